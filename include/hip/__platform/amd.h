@@ -1,0 +1,126 @@
+// The platform layer on AMD GPUs. platform.h lists what each function does.
+#pragma once
+
+#include <hip/__platform/gpu.h>
+
+#include <type_traits>
+
+#define HIPTHREADS_EITHER_SIDE
+
+namespace hipthreads::detail::platform {
+
+inline constexpr bool lanes_progress_alone = false;
+inline constexpr std::size_t default_stack_size = 16384;
+
+__device__ inline u32 wave_size() { return __builtin_amdgcn_wavefrontsize(); }
+__device__ inline u32 lane_index() { return __lane_id(); }
+__device__ inline u64 launch_id() { return reinterpret_cast<u64>(__builtin_amdgcn_dispatch_ptr()); }
+
+__device__ inline void reconverge() { __builtin_amdgcn_wave_barrier(); }
+__device__ inline lane_mask active_lanes(const char* /*file*/, u32 /*line*/) { return __ballot(1); }
+__device__ inline lane_mask ballot(lane_mask /*lanes*/, bool predicate) { return __ballot(predicate); }
+
+__device__ inline u64 broadcast(lane_mask /*lanes*/, u64 value, u32 from) {
+    const auto half = [from](u64 bits) -> u64 {
+        return static_cast<u32>(__builtin_amdgcn_readlane(static_cast<int>(bits), static_cast<int>(from)));
+    };
+    return half(value) | half(value >> 32) << 32;
+}
+
+__device__ inline void sync_lanes(lane_mask /*lanes*/) {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+template <scope S>
+inline constexpr int hip_scope = S == scope::wave     ? __HIP_MEMORY_SCOPE_WAVEFRONT
+                                 : S == scope::device ? __HIP_MEMORY_SCOPE_AGENT
+                                                      : __HIP_MEMORY_SCOPE_SYSTEM;
+
+template <order O, scope S, class T> __device__ T load(const T* word) {
+    return __hip_atomic_load(word, static_cast<int>(O), hip_scope<S>);
+}
+template <order O, scope S, class T> __device__ void store(T* word, T value) {
+    __hip_atomic_store(word, value, static_cast<int>(O), hip_scope<S>);
+}
+template <order O, scope S, class T> __device__ T fetch_add(T* word, T value) {
+    return __hip_atomic_fetch_add(word, value, static_cast<int>(O), hip_scope<S>);
+}
+template <order O, scope S, class T> __device__ T fetch_or(T* word, T value) {
+    return __hip_atomic_fetch_or(word, value, static_cast<int>(O), hip_scope<S>);
+}
+template <order O, scope S, class T> __device__ T fetch_and(T* word, T value) {
+    return __hip_atomic_fetch_and(word, value, static_cast<int>(O), hip_scope<S>);
+}
+template <order O, scope S, class T> __device__ T compare_exchange(T* word, T expected, T desired) {
+    __hip_atomic_compare_exchange_strong(word, &expected, desired, static_cast<int>(O), __ATOMIC_RELAXED,
+                                         hip_scope<S>);
+    return expected;
+}
+template <scope S, class T> __device__ void acquire_after(const T* /*word*/) {
+    if constexpr (S == scope::system) {
+        __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "");
+    } else {
+        __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "agent");
+    }
+}
+
+using flat_pointer = const __attribute__((address_space(0))) void*;
+
+__device__ inline bool is_private(const void* address) {
+    return __builtin_amdgcn_is_private((flat_pointer)address);
+}
+__device__ inline bool is_shared(const void* address) {
+    return __builtin_amdgcn_is_shared((flat_pointer)address);
+}
+__device__ inline bool has_atomics(const void* address) { return !is_private(address); }
+
+/// The start of HSA's kernel dispatch packet.
+struct dispatch_packet {
+    u32 launch_shape[6];
+    u32 private_segment_size;
+    u32 group_segment_size;
+};
+
+__device__ inline const dispatch_packet& dispatch() {
+    return *(const dispatch_packet*)__builtin_amdgcn_dispatch_ptr();
+}
+
+__device__ inline byte_range shared_memory() {
+    // From a nonzero offset, because the optimiser takes offset zero for a null pointer.
+    constexpr u32 offset = 16;
+    auto* inside = (char*)(__attribute__((address_space(3))) char*)offset;
+    return {inside - offset, dispatch().group_segment_size};
+}
+
+/// Older runtimes give less than was asked for.
+__device__ inline u32 stack_capacity(u32 /*configured*/) { return dispatch().private_segment_size; }
+
+__device__ inline u64 nanoseconds() {
+    // The rate is fixed for each architecture, and the runtime's query for it returns 0 on some cards.
+#if defined(__GFX9__) && !defined(__gfx942__) && !defined(__gfx950__)
+    constexpr u64 tick = 40;
+#else
+    constexpr u64 tick = 10;
+#endif
+    return static_cast<u64>(wall_clock64()) * tick;
+}
+
+__device__ inline void pause(u32 ns) {
+    // s_sleep takes only a constant, in units of 64 clocks: about 30 ns.
+    for (; ns >= 4000; ns -= 4000) __builtin_amdgcn_s_sleep(127);
+    for (; ns >= 500; ns -= 500) __builtin_amdgcn_s_sleep(16);
+    __builtin_amdgcn_s_sleep(1);
+}
+
+[[noreturn]] __device__ inline void trap() { __builtin_trap(); }
+
+template <class Callable> __device__ bool clear_padding(Callable& /*callable*/) {
+    return std::has_unique_object_representations_v<Callable>;
+}
+
+template <class T> inline constexpr bool can_leave_host = std::is_trivially_copyable_v<T>;
+template <class Callable> inline constexpr bool result_is_known = true;
+
+}  // namespace hipthreads::detail::platform

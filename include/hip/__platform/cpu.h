@@ -1,0 +1,93 @@
+// The platform layer on the CPU back end. platform.h lists what each function does.
+#pragma once
+
+#include <hip/__platform/types.h>
+#include <hip/cpu_device.h>
+
+#include <type_traits>
+
+#define HIPTHREADS_SHARES_GLOBALS 1
+#define HIPTHREADS_EITHER_SIDE
+#define HIPTHREADS_NEEDS_COPYABLE
+#define HIPTHREADS_BY_SIDE(on_device, on_host) \
+    if (::hipthreads::cpu::in_kernel()) {      \
+        HIPTHREADS_UNWRAP on_device            \
+    } else {                                   \
+        HIPTHREADS_UNWRAP on_host              \
+    }
+
+namespace hipthreads::detail::platform {
+
+inline constexpr bool lanes_progress_alone = false;
+inline constexpr std::size_t default_stack_size = cpu::default_stack_size;
+
+using cpu::active_lanes;
+using cpu::ballot;
+using cpu::broadcast;
+using cpu::is_private;
+using cpu::is_shared;
+using cpu::lane_index;
+using cpu::launch_id;
+using cpu::nanoseconds;
+using cpu::pause;
+using cpu::trap;
+using cpu::wave_size;
+
+inline void reconverge() {}
+inline void sync_lanes(lane_mask lanes) { ballot(lanes, true); }
+
+template <order O, scope, class T> T load(const T* word) {
+    cpu::interleave();
+    return __atomic_load_n(word, static_cast<int>(O));
+}
+template <order O, scope, class T> void store(T* word, T value) {
+    cpu::interleave();
+    __atomic_store_n(word, value, static_cast<int>(O));
+}
+template <order O, scope, class T> T fetch_add(T* word, T value) {
+    cpu::interleave();
+    return __atomic_fetch_add(word, value, static_cast<int>(O));
+}
+template <order O, scope, class T> T fetch_or(T* word, T value) {
+    cpu::interleave();
+    return __atomic_fetch_or(word, value, static_cast<int>(O));
+}
+template <order O, scope, class T> T fetch_and(T* word, T value) {
+    cpu::interleave();
+    return __atomic_fetch_and(word, value, static_cast<int>(O));
+}
+template <order O, scope, class T> T compare_exchange(T* word, T expected, T desired) {
+    cpu::interleave();
+    __atomic_compare_exchange_n(word, &expected, desired, false, static_cast<int>(O), __ATOMIC_RELAXED);
+    return expected;
+}
+
+/// A load, because ThreadSanitizer cannot see a fence.
+template <scope, class T> void acquire_after(const T* word) { __atomic_load_n(word, __ATOMIC_ACQUIRE); }
+
+inline bool has_atomics(const void* /*address*/) { return true; }
+
+inline byte_range shared_memory() { return {cpu::shared_memory(), cpu::shared_memory_size()}; }
+
+inline u64 stack_address() { return reinterpret_cast<u64>(__builtin_frame_address(0)); }
+inline u32 stack_capacity(u32 configured) { return configured; }
+
+template <class State> State& device_state() {
+    static const std::size_t offset = cpu::reserve_device_state(sizeof(State));
+    return *reinterpret_cast<State*>(cpu::device_state() + offset);
+}
+
+template <class Callable> bool clear_padding([[maybe_unused]] Callable& callable) {
+#if __has_builtin(__builtin_clear_padding)
+    // GCC says that a closure which holds a reference has padding, `[&]` included.
+    __builtin_clear_padding(&callable);
+    return true;
+#else
+    return std::has_unique_object_representations_v<Callable>;
+#endif
+}
+
+template <class T> inline constexpr bool can_leave_host = std::is_trivially_copyable_v<T>;
+template <class Callable> inline constexpr bool result_is_known = true;
+
+}  // namespace hipthreads::detail::platform

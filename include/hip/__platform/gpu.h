@@ -1,0 +1,41 @@
+// The part of the platform layer that is the same on AMD and NVIDIA.
+#pragma once
+
+#include <hip/__platform/types.h>
+#include <hip/hip_runtime.h>
+
+#if defined(__CLANG_RDC__) || defined(__CUDACC_RDC__)
+#define HIPTHREADS_SHARES_GLOBALS 1
+#else
+#define HIPTHREADS_SHARES_GLOBALS 0
+#endif
+
+#if defined(__HIP_DEVICE_COMPILE__) || defined(__CUDA_ARCH__)
+#define HIPTHREADS_BY_SIDE(on_device, on_host) {HIPTHREADS_UNWRAP on_device}
+#else
+#define HIPTHREADS_BY_SIDE(on_device, on_host) {HIPTHREADS_UNWRAP on_host}
+#endif
+
+// Not a static_assert: the host pass also instantiates the templates that only device code calls, and
+// would reject those. This fails only where host code is generated.
+#define HIPTHREADS_NEEDS_COPYABLE                                                            \
+    __attribute__((                                                                          \
+        error("hipthreads: a thread made on the host takes a trivially copyable __device__ " \
+              "lambda or function object, and trivially copyable arguments")))
+
+namespace hipthreads::detail::platform {
+
+#if HIPTHREADS_SHARES_GLOBALS
+template <class State> __device__ State state_of_device;
+#else
+template <class State> static __device__ State state_of_device;
+#endif
+
+template <class State> __device__ State& device_state() { return state_of_device<State>; }
+
+__device__ inline u64 stack_address() {
+    const char here{};
+    return reinterpret_cast<u64>(&here);  // NOLINT(clang-analyzer-core.StackAddressEscape): only compared
+}
+
+}  // namespace hipthreads::detail::platform

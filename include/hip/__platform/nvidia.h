@@ -1,0 +1,101 @@
+// The platform layer on NVIDIA GPUs. platform.h lists what each function does.
+#pragma once
+
+#include <hip/__platform/gpu.h>
+#include <hip/__platform/nvidia_atomics.h>
+
+#include <string_view>
+#include <type_traits>
+
+#define HIPTHREADS_EITHER_SIDE _Pragma("nv_exec_check_disable")
+
+namespace hipthreads::detail::platform {
+
+inline constexpr bool lanes_progress_alone = true;
+inline constexpr std::size_t default_stack_size = 16384;
+
+__device__ inline u32 wave_size() { return 32; }
+
+__device__ inline u32 lane_index() {
+    u32 lane;
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return lane;
+}
+
+__device__ inline u64 launch_id() {
+    u64 grid;
+    asm("mov.u64 %0, %%gridid;" : "=l"(grid));
+    return grid;
+}
+
+__device__ inline void reconverge() {}
+__device__ inline lane_mask active_lanes(const char* /*file*/, u32 /*line*/) { return __activemask(); }
+
+__device__ inline lane_mask ballot(lane_mask lanes, bool predicate) {
+    return __ballot_sync(static_cast<u32>(lanes), predicate);
+}
+__device__ inline u64 broadcast(lane_mask lanes, u64 value, u32 from) {
+    return __shfl_sync(static_cast<u32>(lanes), value, static_cast<int>(from));
+}
+__device__ inline void sync_lanes(lane_mask lanes) { __syncwarp(static_cast<u32>(lanes)); }
+
+__device__ inline bool is_private(const void* address) { return __isLocal(address) != 0; }
+__device__ inline bool is_shared(const void* address) { return __isShared(address) != 0; }
+__device__ inline bool has_atomics(const void* address) { return !is_private(address); }
+
+__device__ inline byte_range shared_memory() {
+    u32 size;
+    u32 start = 0;
+    asm("mov.u32 %0, %%total_smem_size;" : "=r"(size));
+#if __CUDA_ARCH__ >= 800
+    // The system's own kilobyte comes first.
+    asm("mov.u32 %0, %%reserved_smem_offset_cap;" : "=r"(start));
+#endif
+    return {__cvta_shared_to_generic(start), size};
+}
+
+__device__ inline u32 stack_capacity(u32 configured) { return configured; }
+
+__device__ inline u64 nanoseconds() {
+    u64 time;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+    return time;
+}
+
+__device__ inline void pause(u32 ns) { __nanosleep(ns); }
+
+[[noreturn]] __device__ inline void trap() {
+    __trap();
+    __builtin_unreachable();
+}
+
+/// nvcc says that every closure which holds a reference has padding, `[&]` included, and cannot clear it.
+template <class Callable> __device__ bool clear_padding(Callable& /*callable*/) {
+    return std::has_unique_object_representations_v<Callable> ||
+           (!std::is_standard_layout_v<Callable> && !std::is_copy_assignable_v<Callable>);
+}
+
+/// nvcc refuses a kernel that is instantiated on a lambda of device code, and has no trait for one.
+template <class T> constexpr bool names_a_lambda() {
+    return std::string_view(__PRETTY_FUNCTION__).find("lambda [") != std::string_view::npos;
+}
+
+template <class T> struct is_kernel_argument : std::bool_constant<!names_a_lambda<T>()> {};
+
+template <class T>
+inline constexpr bool can_leave_host =
+    __nv_is_extended_host_device_lambda_closure_type(T) ||
+    (std::is_trivially_copyable_v<T> &&
+     (__nv_is_extended_device_lambda_closure_type(T) || is_kernel_argument<T>::value));
+
+template <template <class...> class Template, class... Parts>
+struct is_kernel_argument<Template<Parts...>>
+    : std::bool_constant<(
+          (__nv_is_extended_device_lambda_closure_type(Parts) || is_kernel_argument<Parts>::value) && ...)> {
+};
+
+template <class Callable>
+inline constexpr bool result_is_known = !__nv_is_extended_device_lambda_closure_type(Callable) ||
+                                        __nv_is_extended_device_lambda_with_preserved_return_type(Callable);
+
+}  // namespace hipthreads::detail::platform

@@ -1,0 +1,69 @@
+// Scoped atomics in PTX. libcu++ has them, but including it would put its names in front of ours in `hip::`.
+#pragma once
+
+#include <hip/__platform/types.h>
+
+namespace hipthreads::detail::platform {
+
+// clang-format off
+template <order> struct ptx_order;
+template <> struct ptx_order<order::relaxed> { static constexpr char name[] = ".relaxed"; };
+template <> struct ptx_order<order::acquire> { static constexpr char name[] = ".acquire"; };
+template <> struct ptx_order<order::release> { static constexpr char name[] = ".release"; };
+template <> struct ptx_order<order::acq_rel> { static constexpr char name[] = ".acq_rel"; };
+
+template <scope> struct ptx_scope;
+template <> struct ptx_scope<scope::wave>   { static constexpr char name[] = ".cta"; };
+template <> struct ptx_scope<scope::device> { static constexpr char name[] = ".gpu"; };
+template <> struct ptx_scope<scope::system> { static constexpr char name[] = ".sys"; };
+
+// In `operands`, %0 is the result, %1 the address, and %2 and %3 the values.
+#define HIPTHREADS_PTX_SIZED(instruction, type, operands, reg, a, b)                                \
+    asm volatile(instruction "%4%5" type " " operands ";"                                           \
+                 : "=" reg(result)                                                                  \
+                 : "l"(word), reg(a), reg(b), "C"(ptx_order<O>::name), "C"(ptx_scope<S>::name)      \
+                 : "memory")
+#define HIPTHREADS_PTX(instruction, type, operands, a, b)                                           \
+    T result;                                                                                       \
+    if constexpr (sizeof(T) == 8) HIPTHREADS_PTX_SIZED(instruction, type "64", operands, "l", a, b);\
+    else HIPTHREADS_PTX_SIZED(instruction, type "32", operands, "r", a, b)
+// clang-format on
+
+template <order O, scope S, class T> __device__ T load(const T* word) {
+    HIPTHREADS_PTX("ld", ".b", "%0, [%1]", T{}, T{});
+    return result;
+}
+template <order O, scope S, class T> __device__ void store(T* word, T value) {
+    HIPTHREADS_PTX("st", ".b", "[%1], %2", value, value);
+    static_cast<void>(result);
+}
+template <order O, scope S, class T> __device__ T fetch_add(T* word, T value) {
+    HIPTHREADS_PTX("atom", ".add.u", "%0, [%1], %2", value, value);
+    return result;
+}
+template <order O, scope S, class T> __device__ T fetch_or(T* word, T value) {
+    HIPTHREADS_PTX("atom", ".or.b", "%0, [%1], %2", value, value);
+    return result;
+}
+template <order O, scope S, class T> __device__ T fetch_and(T* word, T value) {
+    HIPTHREADS_PTX("atom", ".and.b", "%0, [%1], %2", value, value);
+    return result;
+}
+template <order O, scope S, class T> __device__ T compare_exchange(T* word, T expected, T desired) {
+    HIPTHREADS_PTX("atom", ".cas.b", "%0, [%1], %2, %3", expected, desired);
+    return result;
+}
+
+#undef HIPTHREADS_PTX
+#undef HIPTHREADS_PTX_SIZED
+
+template <scope S, class T> __device__ void acquire_after(const T* word) {
+#if __CUDA_ARCH__ >= 900
+    static_cast<void>(word);
+    asm volatile("fence.acquire%0;" : : "C"(ptx_scope<S>::name) : "memory");
+#else
+    load<order::acquire, S>(word);
+#endif
+}
+
+}  // namespace hipthreads::detail::platform

@@ -1,0 +1,42 @@
+// The platform layer: all that the library knows about a vendor.
+//
+// Each back end defines these in hipthreads::detail::platform.
+//
+// lanes_progress_alone         whether a lane can go on while a sibling waits
+// default_stack_size           bytes a fiber
+// wave_size(), lane_index()
+// launch_id()                  differs between any two running kernels
+// active_lanes(file, line)     the lanes that make this call together; the place is the user's call
+// ballot(lanes, predicate)     each of `lanes` must call these three
+// broadcast(lanes, value, from)
+// sync_lanes(lanes)            also orders memory among them
+// reconverge()                 keeps the optimiser from putting a later wait before an earlier branch
+// load, store, fetch_add, fetch_or, fetch_and, compare_exchange    <order, scope>
+// acquire_after<scope>(word)   makes the last relaxed load of `word` an acquire
+// has_atomics(address)         false where plain accesses must stand in
+// is_private(address), is_shared(address)
+// shared_memory()              all of the block's __shared__
+// stack_address(), stack_capacity(configured)
+// nanoseconds(), pause(ns), trap()
+// device_state<T>()            one zero-initialised T for each device
+// clear_padding(callable)      true if no byte of it is garbage afterwards
+// can_leave_host<T>            whether the host can hand a T to a kernel
+// result_is_known<F>           whether the host can see what F returns
+//
+// HIPTHREADS_SHARES_GLOBALS    1 if a __device__ variable can be one object across files
+// HIPTHREADS_BY_SIDE((a), (b)) a on the device, b on the host
+// HIPTHREADS_EITHER_SIDE       precedes a __host__ __device__ template that may call device-only code
+// HIPTHREADS_NEEDS_COPYABLE    marks the function that rejects a callable which cannot leave the host
+#pragma once
+
+#include <hip/hip_runtime.h>
+
+#if defined(HIPTHREADS_CPU_RUNTIME)
+#include <hip/__platform/cpu.h>
+#elif defined(__HIP__)
+#include <hip/__platform/amd.h>
+#elif defined(__NVCC__)
+#include <hip/__platform/nvidia.h>
+#else
+#error "hipthreads: compile this file as HIP (hipcc, or hipthreads_add_executable in CMake)"
+#endif

@@ -1,0 +1,31 @@
+// shuffle(lanes, value, from): each of `lanes` gets the value of the lane that it names. Apart from
+// platform.h because rocPRIM and CUB are slow to compile.
+#pragma once
+
+#include <hip/__platform/platform.h>
+
+#if defined(HIPTHREADS_CPU_RUNTIME)
+#include <cstring>
+#elif defined(__HIP__)
+#include <rocprim/intrinsics/warp_shuffle.hpp>
+#else
+#include <cub/util_ptx.cuh>
+#endif
+
+namespace hipthreads::detail::platform {
+
+template <class T> __device__ T shuffle([[maybe_unused]] lane_mask lanes, const T& value, u32 from) {
+#if defined(HIPTHREADS_CPU_RUNTIME)
+    T result = value;
+    const u64 source = broadcast(lanes, reinterpret_cast<u64>(&value), from);
+    std::memcpy(static_cast<void*>(&result), reinterpret_cast<const void*>(source), sizeof result);
+    sync_lanes(lanes);
+    return result;
+#elif defined(__HIP__)
+    return rocprim::warp_shuffle(value, static_cast<int>(from), static_cast<int>(wave_size()));
+#else
+    return cub::ShuffleIndex<32>(value, static_cast<int>(from), static_cast<u32>(lanes));
+#endif
+}
+
+}  // namespace hipthreads::detail::platform

@@ -1,0 +1,41 @@
+// The vocabulary that the back ends share.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#define HIPTHREADS_UNWRAP(...) __VA_ARGS__
+
+/// A slow path, kept out of the caller's registers.
+#define HIPTHREADS_OUTLINED __attribute__((noinline))
+
+namespace hipthreads::detail {
+
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+
+/// One bit for each lane of a wave. Always 64 bits, so that no layout depends on the wave size.
+using lane_mask = u64;
+
+enum class order {
+    relaxed = __ATOMIC_RELAXED,
+    acquire = __ATOMIC_ACQUIRE,
+    release = __ATOMIC_RELEASE,
+    acq_rel = __ATOMIC_ACQ_REL,
+};
+
+/// Who must see an atomic access. `wave` may be served by the nearest cache; `system` includes the host.
+enum class scope { wave, device, system };
+
+struct byte_range {
+    void* data;
+    std::size_t size;
+};
+
+}  // namespace hipthreads::detail
+
+// libhipcxx declares `hip` as this same alias, so it cannot be a namespace of its own.
+namespace cuda {
+using namespace ::hipthreads;
+}  // namespace cuda
+namespace hip = cuda;  // NOLINT(misc-unused-alias-decls)

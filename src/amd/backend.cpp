@@ -1,0 +1,37 @@
+#include "backend.h"
+
+#include <dlfcn.h>
+
+namespace {
+
+void** postponed_module = nullptr;
+
+}  // namespace
+
+// The compiler has this called at exit, before the program's static destructors. HIP's version waits for
+// every kernel, and so would hang on a thread that a static destructor is to stop, or that is detached. This
+// one, which is seen only by the program or library that links the archive, postpones that to end_of_program.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" __attribute__((visibility("hidden"))) void __hipUnregisterFatBinary(void** module) {
+    postponed_module = module;
+}
+
+namespace hipthreads::detail::backend {
+
+u64 context_of(const void* pinned) noexcept {
+    u64 allocation = 0;
+    if (hipPointerGetAttribute(&allocation, HIP_POINTER_ATTRIBUTE_BUFFER_ID, const_cast<void*>(pinned)) ==
+        hipSuccess) {
+        return allocation + 1;
+    }
+    static_cast<void>(hipGetLastError());
+    return 0;
+}
+
+void end_of_program(bool is_idle) noexcept {
+    if (!is_idle || postponed_module == nullptr) return;
+    void* const unregister = dlsym(RTLD_DEFAULT, "__hipUnregisterFatBinary");
+    if (unregister != nullptr) reinterpret_cast<void (*)(void**)>(unregister)(postponed_module);
+}
+
+}  // namespace hipthreads::detail::backend

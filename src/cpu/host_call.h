@@ -1,0 +1,36 @@
+// What every host call of the CPU back end goes through.
+#pragma once
+
+#include "device.h"
+
+namespace hipthreads::cpu {
+
+/// The calling host thread's.
+int& current_device();
+hipError_t& last_error();
+
+/// What the hook of set_call_hook says, or hipSuccess.
+hipError_t injected_error(const char* call);
+
+/// Runs `body(device, lock)` on the current device under the mutex, and notes an error for hipGetLastError.
+template <class Body> hipError_t host_call(const char* call, Body body) {
+    device& current = device::at(current_device());
+    hipError_t code = injected_error(call);
+    if (code == hipSuccess) {
+        device::lock_type lock(device::mutex());
+        code = body(current, lock);
+    }
+    if (code != hipSuccess && code != hipErrorNotReady) last_error() = code;
+    return code;
+}
+
+/// As host_call, with `body(device, stream, lock)` for the stream's own device. Fails if that has trapped.
+template <class Body> hipError_t stream_call(const char* call, hipStream_t given, Body body) {
+    return host_call(call, [&](device& current, device::lock_type& lock) {
+        stream& queue = given != nullptr ? *given : current.default_stream();
+        device& owner = *queue.owner;
+        return owner.status() != hipSuccess ? owner.status() : body(owner, queue, lock);
+    });
+}
+
+}  // namespace hipthreads::cpu
