@@ -1,0 +1,114 @@
+// Who is calling: a fiber of a thread, or a lane of an ordinary kernel.
+#pragma once
+
+#include <hip/__support/atomic.h>
+#include <hip/__support/bits.h>
+#include <hip/__support/source_location.h>
+
+namespace hipthreads::detail {
+
+/// Identifies a lane among all running kernels, and is never zero.
+///
+/// bits  | a thread's fiber    | a lane of an ordinary kernel
+/// 63    | 0                   | 1
+/// 62..6 | the thread's number | a hash of the launch and the block, then the wave
+/// 5..0  | the fiber           | the lane
+using lane_id = u64;
+
+inline constexpr u32 lane_bits = 6;
+inline constexpr u32 max_workers = 16383;
+
+__host__ __device__ constexpr u64 wave_of(lane_id id) { return id >> lane_bits; }
+__host__ __device__ constexpr bool is_fiber(lane_id id) { return (id & bit(63)) == 0; }
+
+/// What the locks and the wait loop know of a thread.
+struct thread_frame {
+    lane_id id;  ///< Of fiber 0.
+    u32 width;
+    u32 locks_held;
+    thread_frame* joiner;       ///< The thread under this one, if that is running it in place.
+    source_location joined_at;  ///< Where the joiner waits.
+};
+
+/// One of the scheduler's waves. `id` and `width` repeat the top thread's, to save the locks a load.
+struct alignas(64) worker_context {
+    u64 launch;  ///< One more than the scheduler's launch_id() while this worker is up, else 0.
+    lane_id id;
+    thread_frame* top;
+    u64 stack_base;
+    u32 width;
+    u32 stack_size;
+    u32 has_blocked_lane;
+    u32 threads_beneath;  ///< Waiters on this worker's stack that gave way.
+};
+
+struct worker_contexts {
+    worker_context of[max_workers];
+};
+
+/// The workers are laid out along z, which lets most ordinary kernels rule themselves out without a load.
+__device__ inline u32 worker_index() { return blockIdx.z; }
+
+/// For the scheduler's own code, which knows that it runs on a worker.
+__device__ inline worker_context& this_worker() {
+    return platform::device_state<worker_contexts>().of[worker_index()];
+}
+
+/// Null in an ordinary kernel.
+__device__ inline worker_context* current_worker() {
+    if (gridDim.z == 1 || worker_index() >= max_workers) return nullptr;
+    worker_context& worker = this_worker();
+    return load<order::relaxed, scope::wave>(worker.launch) == platform::launch_id() + 1 ? &worker : nullptr;
+}
+
+__device__ inline u32 thread_in_block() {
+    return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+}
+
+__device__ inline lane_id kernel_lane_id() {
+    const u64 block = (u64{blockIdx.z} * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+    const u64 launch = (platform::launch_id() * scatter) >> 12;
+    const u64 wave = (launch + block) << 5 | thread_in_block() / platform::wave_size();
+    return bit(63) | wave << lane_bits | platform::lane_index();
+}
+
+/// The lane that is making a call.
+struct caller {
+    worker_context* worker = current_worker();
+    lane_id id = worker != nullptr ? worker->id | threadIdx.x : kernel_lane_id();
+
+    /// A thread that holds a lock must neither end nor give way.
+    __device__ void count_lock() const {
+        if (worker != nullptr) fetch_add<order::relaxed, scope::wave>(worker->top->locks_held, 1);
+    }
+    __device__ void count_unlock() const {
+        if (worker != nullptr) fetch_sub<order::relaxed, scope::wave>(worker->top->locks_held, 1);
+    }
+};
+
+__device__ inline bool holds_locks(const thread_frame& thread) {
+    return static_cast<int>(load<order::relaxed, scope::wave>(thread.locks_held)) > 0;
+}
+
+__device__ inline u32 stack_left(const worker_context& worker) {
+    const u64 here = platform::stack_address();
+    const u64 used = larger(here, worker.stack_base) - smaller(here, worker.stack_base);
+    return used < worker.stack_size ? worker.stack_size - static_cast<u32>(used) : 0;
+}
+
+/// A thread that starts on top of another is promised a quarter of the stack.
+__device__ inline bool has_stack_for_thread(const worker_context& worker) {
+    return stack_left(worker) >= worker.stack_size / 4;
+}
+
+/// Only a lone fiber can run another thread: the wave's other lanes are then out of the way. And no lock may
+/// be held on this stack, since the other thread might want it.
+__device__ inline bool may_give_way(const worker_context& worker) {
+    if (worker.width != 1 || !has_stack_for_thread(worker)) return false;
+    for (const thread_frame* thread = worker.top; thread != nullptr; thread = thread->joiner) {
+        if (holds_locks(*thread)) return false;
+    }
+    return true;
+}
+
+}  // namespace hipthreads::detail

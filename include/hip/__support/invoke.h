@@ -1,0 +1,57 @@
+#pragma once
+
+#include <hip/__platform/platform.h>
+
+#include <type_traits>
+#include <utility>
+
+namespace hipthreads::detail {
+
+/// Any library's reference_wrapper.
+template <class T, class = void> inline constexpr bool is_reference_wrapper = false;
+template <class T>
+inline constexpr bool is_reference_wrapper<
+    T, std::enable_if_t<std::is_same_v<decltype(std::declval<const T&>().get()), typename T::type&>>> = true;
+
+template <class Class, class Object> __device__ decltype(auto) object_of(Object&& object) {
+    if constexpr (std::is_base_of_v<Class, std::decay_t<Object>>) {
+        return std::forward<Object>(object);
+    } else if constexpr (is_reference_wrapper<std::decay_t<Object>>) {
+        return object.get();
+    } else {
+        return *object;
+    }
+}
+
+template <class Member, class Class, class Object, class... Args>
+__device__ decltype(auto) invoke_member(Member Class::* member, Object&& object, Args&&... args) {
+    if constexpr (std::is_function_v<Member>) {
+        return (object_of<Class>(std::forward<Object>(object)).*member)(std::forward<Args>(args)...);
+    } else {
+        return object_of<Class>(std::forward<Object>(object)).*member;
+    }
+}
+
+/// std::invoke is host code before C++20.
+template <class Fn, class... Args> __device__ decltype(auto) invoke(Fn&& fn, Args&&... args) {
+    if constexpr (std::is_member_pointer_v<std::decay_t<Fn>>) {
+        return detail::invoke_member(fn, std::forward<Args>(args)...);
+    } else {
+        return std::forward<Fn>(fn)(std::forward<Args>(args)...);
+    }
+}
+
+/// std::exchange and std::swap are host code before C++20, too. For pointers and numbers.
+template <class T> __host__ __device__ T take(T& value) {
+    const T old = value;
+    value = T{};
+    return old;
+}
+
+template <class T> __host__ __device__ void swap_values(T& a, T& b) {
+    const T old = a;
+    a = b;
+    b = old;
+}
+
+}  // namespace hipthreads::detail

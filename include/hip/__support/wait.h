@@ -1,0 +1,157 @@
+// The one wait loop. It owns back-off, deadlines, hang diagnosis and giving way.
+#pragma once
+
+#include <hip/__support/blocked_worker.h>
+
+namespace hipthreads::detail {
+
+/// What a poll returns: `ready`, or else the least time in nanoseconds that the wait can still take. The loop
+/// sleeps that long, and takes any change in it for progress.
+using poll_result = u32;
+inline constexpr poll_result ready = 0;
+inline constexpr poll_result soon = 1;
+
+__device__ constexpr poll_result ready_if(bool condition) { return condition ? ready : soon; }
+
+enum class wait_result {
+    satisfied,
+    timed_out,
+    gave_way,  ///< Another thread ran; see wait_or_give_way.
+    skipped,   ///< It was reported as misuse, in test mode.
+};
+
+/// The state of one wait between its polls.
+class waiter {
+public:
+    __device__ waiter(const wait_site& site, deadline limit) : site_(site), limit_(limit) {}
+    waiter(const waiter&) = delete;
+    waiter& operator=(const waiter&) = delete;
+
+    __device__ ~waiter() {
+        if (needs_clearing_) clear();
+    }
+
+    /// `after_roll_call` runs when every worker is blocked, and ends the wait by returning true.
+    template <class Poll, class AfterRollCall>
+    __device__ wait_result run(Poll& poll, poll_result first, AfterRollCall after_roll_call) {
+        if (!expect_stack(current_worker(), site_.where)) return wait_result::skipped;
+        const u64 start = platform::nanoseconds();
+        u64 last_progress = start;
+        u64 now = start;
+        for (poll_result expected = first;;) {
+            const u64 left = limit_.left_at(now);
+            if (left == 0) return wait_result::timed_out;
+            if (now - start >= blocked_after && !limit_.is_set()) {
+                const finding found = review(now - start);
+                if (found == finding::hopeless) return wait_result::skipped;
+                if (found == finding::all_blocked && after_roll_call()) return wait_result::gave_way;
+            }
+            // Sleeping an eighth of the time without progress makes a wait at most an eighth too long.
+            const u64 back_off = smaller((now - last_progress) / 8, longest_back_off);
+            platform::pause(
+                static_cast<u32>(smaller(smaller(larger<u64>(expected, back_off), left), longest_pause)));
+            // The time is read first, so that a wait that times out has polled after its deadline.
+            now = platform::nanoseconds();
+            const poll_result latest = poll();
+            if (latest == ready) return wait_result::satisfied;
+            if (latest != expected) last_progress = now;
+            expected = latest;
+        }
+    }
+
+    __device__ thread_frame* take_queued_thread() { return blocked_.take_queued_thread(); }
+
+private:
+    static constexpr u64 blocked_after = 100 * microsecond;
+    static constexpr u64 diagnosis_period = 100 * millisecond;
+    static constexpr u64 longest_back_off = 100 * microsecond;
+    static constexpr u64 longest_pause = 500 * microsecond;
+
+    enum class finding { nothing, all_blocked, hopeless };
+
+    __device__ HIPTHREADS_OUTLINED finding review(u64 waited) {
+        needs_clearing_ = true;
+        if (waited >= next_diagnosis_) {
+            next_diagnosis_ = waited + diagnosis_period;
+            if (report_if_hopeless()) return finding::hopeless;
+            if (blocked_.has_entered()) blocked_.post_notice(site_, waited);
+        }
+        if (blocked_.has_entered())
+            return blocked_.answer_roll_call() ? finding::all_blocked : finding::nothing;
+        if (worker_context* const worker = current_worker()) blocked_.enter(*worker);
+        return finding::nothing;
+    }
+
+    __device__ bool report_if_hopeless() {
+        if (site_.depends_on == nullptr) return false;
+        const caller self;
+        if (!platform::lanes_progress_alone && site_.kind == wait_kind::mutex) {
+            const lane_id owner = load<order::relaxed, scope::device>(*site_.depends_on);
+            if (wave_of(owner) == wave_of(self.id)) {
+                report_misuse(
+                    misuse::same_wave_wait,
+                    "another lane of this wave holds the mutex, and on AMD it cannot go on while this "
+                    "one waits; use hip::with_lock(mutex, fn)",
+                    site_.where);
+                return true;
+            }
+        }
+        auto& graph = platform::device_state<wait_graph>();
+        if (listed_ == 0) listed_ = graph.add(self, site_);
+        if (listed_ == 0 || !graph.closes_cycle(listed_, site_)) return false;
+        graph.report_cycle(listed_, site_.where);
+        return true;
+    }
+
+    __device__ HIPTHREADS_OUTLINED void clear() {
+        platform::device_state<wait_graph>().remove(listed_);
+        blocked_.leave();
+    }
+
+    const wait_site& site_;
+    deadline limit_;
+    u64 next_diagnosis_ = diagnosis_period;
+    blocked_worker blocked_;
+    wait_graph::token listed_ = 0;
+    bool needs_clearing_ = false;
+};
+
+/// Polls until `poll` returns `ready`. Polls must be relaxed; acquire once afterwards.
+///
+/// This one never gives way. Locks use it, so that they put no indirect call into the user's kernel.
+template <class Poll> __device__ wait_result wait_in_line(const wait_site& site, deadline limit, Poll poll) {
+    const poll_result first = poll();
+    if (first == ready) return wait_result::satisfied;
+    return waiter(site, limit).run(poll, first, [] { return false; });
+}
+
+/// As wait_in_line, but as a last resort it calls `leave_line`, runs one queued thread and returns
+/// `gave_way`.
+template <class Poll, class LeaveLine>
+__device__ wait_result wait_or_give_way(const wait_site& site, deadline limit, Poll poll,
+                                        LeaveLine leave_line) {
+    const poll_result first = poll();
+    if (first == ready) return wait_result::satisfied;
+    thread_frame* queued = nullptr;
+    {
+        waiter self(site, limit);
+        const wait_result result = self.run(poll, first, [&] {
+            queued = self.take_queued_thread();
+            return queued != nullptr;
+        });
+        if (result != wait_result::gave_way) return result;
+    }
+    leave_line();
+    scheduler().run_on_top(queued);
+    return wait_result::gave_way;
+}
+
+/// For a wait that has no place in a line, and so can go on after giving way. False if it timed out or was
+/// skipped.
+template <class Poll> __device__ bool wait_until(const wait_site& site, deadline limit, Poll poll) {
+    wait_result result = wait_result::gave_way;
+    while (result == wait_result::gave_way) result = wait_or_give_way(site, limit, poll, [] {});
+    return result == wait_result::satisfied;
+}
+
+}  // namespace hipthreads::detail

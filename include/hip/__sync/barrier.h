@@ -1,0 +1,124 @@
+#pragma once
+
+#include <hip/__sync/count.h>
+
+#include <utility>
+
+namespace hipthreads {
+namespace detail {
+
+struct no_completion {
+    __host__ __device__ void operator()() const noexcept {}
+};
+
+/// A barrier without its completion function.
+///
+/// state_ bits | meaning
+/// 63..32      | arrivals still to come; 0 or less while the last one completes the phase
+/// 31..0       | the phase
+class phase_counter {
+public:
+    struct arrival {
+        u32 phase;
+        bool is_counted;  ///< False if it was skipped as misuse.
+        bool is_last;
+    };
+
+    constexpr phase_counter() = default;
+    __host__ __device__ constexpr explicit phase_counter(u64 expected)
+        : state_(expected << 32), expected_(static_cast<u32>(expected)) {}
+
+    __device__ arrival arrive(std::ptrdiff_t count, source_location where) {
+        const auto fits = [count](u64 state) { return count > 0 && count <= pending(state); };
+        const auto lowered = [&](u64 state) {
+            return fits(state) ? state - (static_cast<u64>(count) << 32) : state;
+        };
+        // One too many can only come when none is pending, and the next phase overwrites it.
+        const u64 before = count == 1 ? fetch_sub<order::release, scope::device>(state_, bit(32))
+                                      : update<order::release, scope::device>(state_, lowered);
+        const bool is_counted = expect(
+            fits(before), misuse::count_out_of_range,
+            "more arrivals than the barrier expects in this phase; each arriving lane counts as one", where);
+        const bool is_last = is_counted && count == pending(before);
+        if (is_last) acquire_after<scope::device>(state_);
+        return {static_cast<u32>(before), is_counted, is_last};
+    }
+
+    __device__ void change_expected(int change) {
+        fetch_add<order::relaxed, scope::device>(expected_, static_cast<u32>(change));
+    }
+
+    __device__ void end_phase(u32 phase) {
+        const u64 expected = load<order::relaxed, scope::device>(expected_);
+        store<order::release, scope::device>(state_, expected << 32 | static_cast<u32>(phase + 1));
+    }
+
+    __device__ HIPTHREADS_OUTLINED void wait(u32 phase, source_location where) const {
+        wait_until({wait_kind::barrier, this, where}, deadline::never(), [&] {
+            const u64 state = load<order::relaxed, scope::device>(state_);
+            // Polls hold up the arrivals, which go to the same word: stay away while many are due.
+            return static_cast<u32>(state) != phase ? ready
+                                                    : soon + static_cast<u32>(larger(pending(state), 0));
+        });
+        acquire_after<scope::device>(state_);
+    }
+
+private:
+    __device__ static int pending(u64 state) { return static_cast<int>(state >> 32); }
+
+    u64 state_ = 0;
+    u32 expected_ = 0;
+};
+
+}  // namespace detail
+
+/// For any set of lanes; each arriving lane counts as one. The last to arrive runs the completion function.
+template <class Completion = detail::no_completion> class barrier {
+    using place = detail::source_location;
+
+public:
+    class arrival_token {
+        friend barrier;
+        __device__ explicit arrival_token(detail::phase_counter::arrival arrival) : arrival_(arrival) {}
+        detail::phase_counter::arrival arrival_;
+    };
+
+    constexpr barrier() = default;
+    HIPTHREADS_EITHER_SIDE
+    __host__
+    __device__ constexpr explicit barrier(std::ptrdiff_t expected, Completion completion = Completion(),
+                                          place where = place::current())
+        : counter_(detail::initial_count(expected, max(), where)), completion_(std::move(completion)) {}
+    barrier(const barrier&) = delete;
+    barrier& operator=(const barrier&) = delete;
+
+    __host__ __device__ static constexpr std::ptrdiff_t max() noexcept { return 0x7fff'ffff; }
+
+    [[nodiscard]] __device__ arrival_token arrive(std::ptrdiff_t update = 1, place where = place::current()) {
+        const detail::phase_counter::arrival arrival = counter_.arrive(update, where);
+        if (arrival.is_last) {
+            completion_();
+            counter_.end_phase(arrival.phase);
+        }
+        // The last lane must be done before its siblings start to wait for it.
+        detail::platform::reconverge();
+        return arrival_token(arrival);
+    }
+
+    __device__ void wait(arrival_token&& token, place where = place::current()) const {
+        if (token.arrival_.is_counted && !token.arrival_.is_last) counter_.wait(token.arrival_.phase, where);
+    }
+
+    __device__ void arrive_and_wait(place where = place::current()) { wait(arrive(1, where), where); }
+
+    __device__ void arrive_and_drop(place where = place::current()) {
+        counter_.change_expected(-1);
+        if (!arrive(1, where).arrival_.is_counted) counter_.change_expected(+1);
+    }
+
+private:
+    detail::phase_counter counter_;
+    Completion completion_{};
+};
+
+}  // namespace hipthreads

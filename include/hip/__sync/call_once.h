@@ -1,0 +1,38 @@
+#pragma once
+
+#include <hip/__support/invoke.h>
+#include <hip/__sync/with_lock.h>
+
+namespace hipthreads {
+
+class once_flag;
+
+/// For any set of lanes. All of them return after `fn` has, and see what it wrote.
+template <class Fn, class... Args>
+__device__ void call_once(detail::located<once_flag&> flag, Fn&& fn, Args&&... args);
+
+class once_flag {
+    template <class Fn, class... Args>
+    friend __device__ void call_once(detail::located<once_flag&> flag, Fn&& fn, Args&&... args);
+
+    __device__ bool is_done() const {
+        return detail::load<detail::order::acquire, detail::scope::device>(is_done_) != 0;
+    }
+
+    detail::lock_word word_;
+    detail::u32 is_done_ = 0;
+};
+
+template <class Fn, class... Args>
+__device__ void call_once(detail::located<once_flag&> flag, Fn&& fn, Args&&... args) {
+    once_flag& once = flag.value;
+    if (once.is_done()) return;
+    const auto first_call = [&] {
+        if (once.is_done()) return;
+        detail::invoke(std::forward<Fn>(fn), std::forward<Args>(args)...);
+        detail::store<detail::order::release, detail::scope::device>(once.is_done_, 1);
+    };
+    detail::run_locked(once.word_, first_call, flag.where);
+}
+
+}  // namespace hipthreads

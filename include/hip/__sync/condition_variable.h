@@ -1,0 +1,142 @@
+// Condition variables. One lane of a wave waits at a time, since it holds a lock; any lanes may notify.
+#pragma once
+
+#include <hip/__sync/unique_lock.h>
+#include <hip/__sync/wait_line.h>
+
+#include <condition_variable>
+
+namespace hipthreads {
+
+using std::cv_status;
+
+namespace detail {
+
+class basic_condition_variable {
+public:
+    __device__ void notify_one() noexcept { line_.wake_one(); }
+    __device__ void notify_all() noexcept { line_.wake_all(); }
+
+    template <class Lock>
+    __device__ void wait(Lock& lock, source_location where = source_location::current()) {
+        wait_once(lock, deadline::never(), never_stops{}, where);
+    }
+
+    template <class Lock, class Predicate>
+    __device__ void wait(Lock& lock, Predicate done, source_location where = source_location::current()) {
+        wait_while_not(lock, deadline::never(), never_stops{}, done, where);
+    }
+
+    template <class Lock, class Duration>
+    __device__ cv_status wait_for(Lock& lock, const Duration& duration,
+                                  source_location where = source_location::current()) {
+        return status(wait_once(lock, deadline::after(duration), never_stops{}, where));
+    }
+
+    template <class Lock, class Duration, class Predicate>
+    __device__ bool wait_for(Lock& lock, const Duration& duration, Predicate done,
+                             source_location where = source_location::current()) {
+        return wait_while_not(lock, deadline::after(duration), never_stops{}, done, where);
+    }
+
+    template <class Lock, class TimePoint>
+    __device__ cv_status wait_until(Lock& lock, const TimePoint& time,
+                                    source_location where = source_location::current()) {
+        return status(wait_once(lock, deadline::at(time), never_stops{}, where));
+    }
+
+    template <class Lock, class TimePoint, class Predicate>
+    __device__ bool wait_until(Lock& lock, const TimePoint& time, Predicate done,
+                               source_location where = source_location::current()) {
+        return wait_while_not(lock, deadline::at(time), never_stops{}, done, where);
+    }
+
+    // With a stop_token, which also ends the wait.
+
+    template <class Lock, class Token, class Predicate, class = decltype(&Token::stop_requested)>
+    __device__ bool wait(Lock& lock, const Token& token, Predicate done,
+                         source_location where = source_location::current()) {
+        return wait_while_not(lock, deadline::never(), token, done, where);
+    }
+
+    template <class Lock, class Token, class Duration, class Predicate,
+              class = decltype(&Token::stop_requested)>
+    __device__ bool wait_for(Lock& lock, const Token& token, const Duration& duration, Predicate done,
+                             source_location where = source_location::current()) {
+        return wait_while_not(lock, deadline::after(duration), token, done, where);
+    }
+
+    template <class Lock, class Token, class TimePoint, class Predicate,
+              class = decltype(&Token::stop_requested)>
+    __device__ bool wait_until(Lock& lock, const Token& token, const TimePoint& time, Predicate done,
+                               source_location where = source_location::current()) {
+        return wait_while_not(lock, deadline::at(time), token, done, where);
+    }
+
+private:
+    struct never_stops {
+        __device__ bool stop_requested() const { return false; }
+    };
+
+    __device__ static cv_status status(wait_result result) {
+        return result == wait_result::satisfied ? cv_status::no_timeout : cv_status::timeout;
+    }
+
+    template <class Lock> __device__ static bool expect_held(Lock& lock, source_location where) {
+        return expect(exclusively::is_held(lock), misuse::invalid_lock_state,
+                      "waiting on a condition variable without its lock; lock it before the wait", where);
+    }
+
+    template <class Lock, class Token, class Predicate>
+    __device__ bool wait_while_not(Lock& lock, deadline limit, const Token& token, Predicate& done,
+                                   source_location where) {
+        if (!expect_held(lock, where)) return false;
+        while (!done()) {
+            if (token.stop_requested()) return done();
+            const wait_result result = wait_once(lock, limit, token, where);
+            if (result != wait_result::satisfied) return result == wait_result::timed_out && done();
+        }
+        return true;
+    }
+
+    template <class Lock, class Token>
+    __device__ wait_result wait_once(Lock& lock, deadline limit, const Token& token, source_location where) {
+        if (!expect_held(lock, where)) return wait_result::skipped;
+        const u32 ticket = line_.join();
+        exclusively::unlock(lock, where);
+        const bool is_in_time = sleep(ticket, limit, token, where);
+        if (!exclusively::lock(lock, where)) return wait_result::skipped;
+        return is_in_time ? wait_result::satisfied : wait_result::timed_out;
+    }
+
+    template <class Token>
+    __device__ HIPTHREADS_OUTLINED bool sleep(u32 ticket, deadline limit, const Token& token,
+                                              source_location where) {
+        bool is_woken = false;
+        const auto poll = [&] {
+            is_woken = line_.is_woken(ticket);
+            return ready_if(is_woken || token.stop_requested());
+        };
+        // A waiter under another thread cannot act on a notification, so it passes on one that it has just
+        // had.
+        const auto leave_line = [&] {
+            if (!line_.leave(ticket)) line_.wake_one();
+        };
+        const wait_result result =
+            wait_or_give_way({wait_kind::condition_variable, this, where}, limit, poll, leave_line);
+        if (is_woken || result == wait_result::gave_way) return true;
+        return !line_.leave(ticket) || result == wait_result::satisfied;
+    }
+
+    wait_line line_;
+};
+
+}  // namespace detail
+
+// One implementation, which takes any lock.
+class condition_variable : public detail::basic_condition_variable {};
+class condition_variable_any : public detail::basic_condition_variable {};
+class spin_condition_variable : public detail::basic_condition_variable {};
+class pseudo_condition_variable : public detail::basic_condition_variable {};
+
+}  // namespace hipthreads

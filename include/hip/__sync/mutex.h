@@ -1,0 +1,129 @@
+// The exclusive mutexes. All are device code; a blocking lock is for one lane of a wave at a time, and
+// with_lock is for many.
+#pragma once
+
+#include <hip/__sync/lock_word.h>
+#include <hip/__sync/thread_safety.h>
+
+namespace hipthreads {
+namespace detail {
+
+/// What the library's guards and waits may do with its mutexes, beyond the standard's members.
+struct mutex_access {
+    template <class Mutex> __device__ static bool lock(Mutex& mutex, source_location where) {
+        return mutex.lock_or_skip(where);
+    }
+    template <class Mutex> __device__ static bool lock_shared(Mutex& mutex, source_location where) {
+        return mutex.lock_shared_or_skip(where);
+    }
+    template <class Mutex> __device__ static lock_word& word(Mutex& mutex) { return mutex.word_; }
+};
+
+class HIPTHREADS_ANALYSIS(capability("mutex")) basic_mutex {
+public:
+    __device__ void lock(source_location where = source_location::current())
+        HIPTHREADS_ANALYSIS(acquire_capability()) HIPTHREADS_UNANALYSED {
+        lock_or_skip(where);
+    }
+
+    /// For any set of lanes. The owner gets false, which is not misuse.
+    __device__ bool try_lock() HIPTHREADS_ANALYSIS(try_acquire_capability(true)) {
+        return word_.try_lock(caller());
+    }
+
+    __device__ void unlock(source_location where = source_location::current())
+        HIPTHREADS_ANALYSIS(release_capability()) HIPTHREADS_UNANALYSED {
+        const caller self;
+        if (word_.expect_held_by(self, where)) word_.unlock(self);
+    }
+
+protected:
+    __device__ bool try_lock_by(deadline limit, source_location where) {
+        return word_.try_lock(caller(), limit, where);
+    }
+
+private:
+    friend mutex_access;
+
+    __device__ bool lock_or_skip(source_location where) {
+        return expect_one_lane(this, where) && word_.lock(caller(), where);
+    }
+
+    lock_word word_;
+};
+
+class HIPTHREADS_ANALYSIS(capability("mutex")) basic_recursive_mutex {
+public:
+    __device__ void lock(source_location where = source_location::current())
+        HIPTHREADS_ANALYSIS(acquire_capability()) HIPTHREADS_UNANALYSED {
+        lock_or_skip(where);
+    }
+
+    __device__ bool try_lock() HIPTHREADS_ANALYSIS(try_acquire_capability(true)) {
+        const caller self;
+        return lock_again(self) || word_.try_lock(self);
+    }
+
+    __device__ void unlock(source_location where = source_location::current())
+        HIPTHREADS_ANALYSIS(release_capability()) HIPTHREADS_UNANALYSED {
+        const caller self;
+        if (!word_.expect_held_by(self, where)) return;
+        if (extra_levels_ == 0) {
+            word_.unlock(self);
+        } else {
+            --extra_levels_;
+        }
+    }
+
+protected:
+    __device__ bool try_lock_by(deadline limit, source_location where) {
+        const caller self;
+        return lock_again(self) || word_.try_lock(self, limit, where);
+    }
+
+private:
+    friend mutex_access;
+
+    __device__ bool lock_again(const caller& self) {
+        if (!word_.is_held_by(self)) return false;
+        ++extra_levels_;
+        return true;
+    }
+
+    __device__ bool lock_or_skip(source_location where) {
+        const caller self;
+        return lock_again(self) || (expect_one_lane(this, where) && word_.lock(self, where));
+    }
+
+    lock_word word_;
+    u64 extra_levels_ = 0;
+};
+
+/// Adds the timed members. A timed waiter takes no place in the line.
+template <class Mutex> class timed : public Mutex {
+public:
+    template <class Duration>
+    __device__ bool try_lock_for(const Duration& duration, source_location where = source_location::current())
+        HIPTHREADS_ANALYSIS(try_acquire_capability(true)) {
+        return this->try_lock_by(deadline::after(duration), where);
+    }
+
+    template <class TimePoint>
+    __device__ bool try_lock_until(const TimePoint& time, source_location where = source_location::current())
+        HIPTHREADS_ANALYSIS(try_acquire_capability(true)) {
+        return this->try_lock_by(deadline::at(time), where);
+    }
+};
+
+}  // namespace detail
+
+class mutex : public detail::basic_mutex {};
+class timed_mutex : public detail::timed<detail::basic_mutex> {};
+class recursive_mutex : public detail::basic_recursive_mutex {};
+class recursive_timed_mutex : public detail::timed<detail::basic_recursive_mutex> {};
+
+/// hipThreads' names for `mutex`.
+class spin_mutex : public detail::basic_mutex {};
+class pseudo_mutex : public detail::basic_mutex {};
+
+}  // namespace hipthreads

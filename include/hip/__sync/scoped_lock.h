@@ -1,0 +1,141 @@
+// Several locks at once: lock, try_lock and scoped_lock.
+#pragma once
+
+#include <hip/__sync/lockable.h>
+
+namespace hipthreads {
+namespace detail {
+
+/// Calls `action` on the lockable at `index`.
+template <class Action, class... Lockables>
+__device__ bool apply_at(int index, Action action, Lockables&... all) {
+    int position = 0;
+    return ((position++ == index && action(all)) || ...);
+}
+
+/// Tries each lockable but the one at `held` (-1 for none). Returns -1, or the index of the first that
+/// failed, having unlocked the others.
+template <class... Lockables>
+__device__ int try_lock_others(int held, source_location where, Lockables&... all) {
+    constexpr int count = sizeof...(all);
+    const auto try_one = [where](auto& one) { return exclusively::try_lock(one, where); };
+    const auto unlock_one = [where](auto& one) {
+        exclusively::unlock(one, where);
+        return true;
+    };
+    int failed = 0;
+    while (failed < count && (failed == held || detail::apply_at(failed, try_one, all...))) ++failed;
+    if (failed == count) return -1;
+    for (int index = 0; index < count; ++index) {
+        if (index < failed || index == held) detail::apply_at(index, unlock_one, all...);
+    }
+    return failed;
+}
+
+/// Blocks on one lockable while it holds none, so that no order of arguments can deadlock. False if it was
+/// skipped as misuse.
+template <class... Lockables> __device__ bool lock_all(source_location where, Lockables&... all) {
+    const auto lock_one = [where](auto& one) { return exclusively::lock(one, where); };
+    const void* const addresses[] = {&all...};
+    for (int next = 0; next != -1;) {
+        if (!detail::apply_at(next, lock_one, all...)) return false;
+        const int held = next;
+        next = detail::try_lock_others(held, where, all...);
+        if (next != -1 && !expect(addresses[next] != addresses[held], misuse::recursive_lock,
+                                  "the same mutex is given twice; pass each mutex once", where)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+template <class... Mutexes> struct only_mutex {};
+template <class Mutex> struct only_mutex<Mutex> {
+    using mutex_type = Mutex;
+};
+
+template <class... Mutexes> struct mutex_references {
+    __device__ void unlock(source_location /*where*/) {}
+};
+template <class First, class... Rest> struct mutex_references<First, Rest...> {
+    __device__ explicit mutex_references(First& head, Rest&... tail) : first(head), rest{tail...} {}
+    __device__ void unlock(source_location where) {
+        rest.unlock(where);
+        exclusively::unlock(first, where);
+    }
+
+    First& first;
+    mutex_references<Rest...> rest;
+};
+
+}  // namespace detail
+
+// A variadic function cannot note its caller's place, so the usual numbers of arguments have overloads.
+
+template <class A, class B>
+__device__ void lock(A& a, B& b, detail::source_location&& where = detail::source_location::current())
+    HIPTHREADS_ANALYSIS(acquire_capability(a, b)) HIPTHREADS_UNANALYSED {
+    detail::lock_all(where, a, b);
+}
+
+template <class A, class B, class C>
+__device__ void lock(A& a, B& b, C& c, detail::source_location&& where = detail::source_location::current())
+    HIPTHREADS_ANALYSIS(acquire_capability(a, b, c)) HIPTHREADS_UNANALYSED {
+    detail::lock_all(where, a, b, c);
+}
+
+template <class A, class B, class C, class D, class... Rest>
+__device__ void lock(A& a, B& b, C& c, D& d, Rest&... rest) {
+    detail::lock_all(detail::source_location::current(), a, b, c, d, rest...);
+}
+
+/// Returns -1 with all locked, or the index of the first that failed with none locked.
+template <class A, class B>
+__device__ int try_lock(A& a, B& b, detail::source_location&& where = detail::source_location::current()) {
+    return detail::try_lock_others(-1, where, a, b);
+}
+
+template <class A, class B, class C, class... Rest> __device__ int try_lock(A& a, B& b, C& c, Rest&... rest) {
+    return detail::try_lock_others(-1, detail::source_location::current(), a, b, c, rest...);
+}
+
+template <class... Mutexes> class scoped_lock {
+public:
+    scoped_lock() = default;
+    __device__ explicit scoped_lock(adopt_lock_t /*tag*/) {}
+    scoped_lock(const scoped_lock&) = delete;
+    scoped_lock& operator=(const scoped_lock&) = delete;
+};
+
+template <class First, class... Rest>
+class HIPTHREADS_ANALYSIS(scoped_lockable) scoped_lock<First, Rest...>
+    : public detail::only_mutex<First, Rest...> {
+    using place = detail::source_location;
+
+public:
+    __device__ explicit scoped_lock(First& first, Rest&... rest, place where = place::current())
+        HIPTHREADS_ANALYSIS(acquire_capability(first, rest...))
+        : mutexes_(first, rest...), made_at_(where), owns_(detail::lock_all(where, first, rest...)) {}
+
+    __device__ explicit scoped_lock(adopt_lock_t /*tag*/, First& first, Rest&... rest,
+                                    place where = place::current())
+        HIPTHREADS_ANALYSIS(requires_capability(first, rest...))
+        : mutexes_(first, rest...), made_at_(where) {}
+
+    scoped_lock(const scoped_lock&) = delete;
+    scoped_lock& operator=(const scoped_lock&) = delete;
+
+    __device__ ~scoped_lock() HIPTHREADS_ANALYSIS(release_capability()) {
+        if (owns_) mutexes_.unlock(made_at_);
+    }
+
+private:
+    detail::mutex_references<First, Rest...> mutexes_;
+    place made_at_;
+    bool owns_ = true;  // False if the lock was skipped as misuse.
+};
+
+template <class... Mutexes> scoped_lock(Mutexes&...) -> scoped_lock<Mutexes...>;
+template <class... Mutexes> scoped_lock(adopt_lock_t, Mutexes&...) -> scoped_lock<Mutexes...>;
+
+}  // namespace hipthreads

@@ -1,0 +1,148 @@
+#pragma once
+
+#include <hip/__sync/mutex.h>
+
+namespace hipthreads {
+namespace detail {
+
+/// A writer takes word_, raises `writer` and waits for the readers to drain. A reader that finds `writer`
+/// raised queues for word_ like a writer, and holds it only to count itself in. So neither side starves the
+/// other.
+///
+/// readers_ bits | meaning
+/// 31            | a writer holds word_, and no reader may enter
+/// 30..0         | the readers, who are counted and not identified
+class HIPTHREADS_ANALYSIS(capability("mutex")) basic_shared_mutex {
+public:
+    __device__ void lock(source_location where = source_location::current())
+        HIPTHREADS_ANALYSIS(acquire_capability()) HIPTHREADS_UNANALYSED {
+        lock_or_skip(where);
+    }
+
+    __device__ bool try_lock() HIPTHREADS_ANALYSIS(try_acquire_capability(true)) {
+        const caller self;
+        if (load<order::relaxed, scope::device>(readers_) != 0 || !word_.try_lock(self)) return false;
+        if (compare_exchange<order::acquire, scope::device>(readers_, 0, writer) == 0) return true;
+        word_.unlock(self);
+        return false;
+    }
+
+    __device__ void unlock(source_location where = source_location::current())
+        HIPTHREADS_ANALYSIS(release_capability()) HIPTHREADS_UNANALYSED {
+        const caller self;
+        if (word_.expect_held_by(self, where)) admit_readers(self);
+    }
+
+    __device__ void lock_shared(source_location where = source_location::current())
+        HIPTHREADS_ANALYSIS(acquire_shared_capability()) HIPTHREADS_UNANALYSED {
+        lock_shared_or_skip(where);
+    }
+
+    __device__ bool try_lock_shared() HIPTHREADS_ANALYSIS(try_acquire_shared_capability(true)) {
+        return count_reader_in() && settle_reader();
+    }
+
+    __device__ void unlock_shared(source_location where = source_location::current())
+        HIPTHREADS_ANALYSIS(release_shared_capability()) HIPTHREADS_UNANALYSED {
+        const caller self;
+        const bool may_be_reader = (load<order::relaxed, scope::device>(readers_) & ~writer) != 0 &&
+                                   (self.worker == nullptr || holds_locks(*self.worker->top));
+        if (!expect(
+                may_be_reader, misuse::unlock_not_owned,
+                "the caller holds no shared lock on this mutex; call unlock_shared once for each lock_shared",
+                where)) {
+            return;
+        }
+        fetch_sub<order::release, scope::device>(readers_, 1);
+        self.count_unlock();
+    }
+
+protected:
+    __device__ bool try_lock_by(deadline limit, source_location where) {
+        const caller self;
+        return word_.try_lock(self, limit, where) && drain_readers(self, limit, where);
+    }
+
+    __device__ bool try_lock_shared_by(deadline limit, source_location where) {
+        const wait_result result = wait_in_line({wait_kind::mutex, this, where}, limit,
+                                                [this] { return ready_if(count_reader_in()); });
+        return result == wait_result::satisfied && settle_reader();
+    }
+
+private:
+    friend mutex_access;
+
+    static constexpr u32 writer = 0x8000'0000;
+
+    __device__ bool lock_or_skip(source_location where) {
+        const caller self;
+        return expect_one_lane(this, where) && word_.lock(self, where) &&
+               drain_readers(self, deadline::never(), where);
+    }
+
+    __device__ bool lock_shared_or_skip(source_location where) {
+        if (!expect_one_lane(this, where)) return false;
+        if (!count_reader_in()) {
+            const caller self;
+            if (!word_.lock(self, where)) return false;
+            fetch_add<order::relaxed, scope::device>(readers_, 1);
+            word_.unlock(self);
+        }
+        return settle_reader();
+    }
+
+    __device__ HIPTHREADS_OUTLINED bool drain_readers(caller self, deadline limit, source_location where) {
+        fetch_or<order::relaxed, scope::device>(readers_, writer);
+        const wait_result result = wait_in_line({wait_kind::readers, this, where}, limit, [this] {
+            return ready_if(load<order::relaxed, scope::device>(readers_) == writer);
+        });
+        acquire_after<scope::device>(readers_);
+        if (result != wait_result::satisfied) admit_readers(self);
+        return result == wait_result::satisfied;
+    }
+
+    __device__ void admit_readers(const caller& self) {
+        fetch_and<order::release, scope::device>(readers_, ~writer);
+        word_.unlock(self);
+    }
+
+    __device__ bool count_reader_in() {
+        if ((load<order::relaxed, scope::device>(readers_) & writer) != 0) return false;
+        if ((fetch_add<order::relaxed, scope::device>(readers_, 1) & writer) == 0) return true;
+        // A writer came in between. Step back, unless it has already gone.
+        const auto step_back = [](u32 readers) { return (readers & writer) != 0 ? readers - 1 : readers; };
+        return (update<order::relaxed, scope::device>(readers_, step_back) & writer) == 0;
+    }
+
+    __device__ bool settle_reader() {
+        acquire_after<scope::device>(readers_);
+        caller().count_lock();
+        return true;
+    }
+
+    lock_word word_;
+    u32 readers_ = 0;
+};
+
+}  // namespace detail
+
+class shared_mutex : public detail::basic_shared_mutex {};
+
+class shared_timed_mutex : public detail::timed<detail::basic_shared_mutex> {
+public:
+    template <class Duration>
+    __device__ bool try_lock_shared_for(const Duration& duration,
+                                        detail::source_location where = detail::source_location::current())
+        HIPTHREADS_ANALYSIS(try_acquire_shared_capability(true)) {
+        return try_lock_shared_by(detail::deadline::after(duration), where);
+    }
+
+    template <class TimePoint>
+    __device__ bool try_lock_shared_until(const TimePoint& time,
+                                          detail::source_location where = detail::source_location::current())
+        HIPTHREADS_ANALYSIS(try_acquire_shared_capability(true)) {
+        return try_lock_shared_by(detail::deadline::at(time), where);
+    }
+};
+
+}  // namespace hipthreads

@@ -1,0 +1,11 @@
+#pragma once
+
+/// One of Clang's thread-safety attributes, for -Wthread-safety.
+#if __has_attribute(capability)
+#define HIPTHREADS_ANALYSIS(...) __attribute__((__VA_ARGS__))
+#else
+#define HIPTHREADS_ANALYSIS(...)
+#endif
+
+/// For the library's own code, which locks and unlocks where the analysis cannot follow.
+#define HIPTHREADS_UNANALYSED HIPTHREADS_ANALYSIS(no_thread_safety_analysis)

@@ -1,0 +1,193 @@
+// unique_lock and shared_lock, which differ only in the members of the mutex that they call.
+#pragma once
+
+#include <hip/__support/invoke.h>
+#include <hip/__sync/lockable.h>
+
+namespace hipthreads {
+namespace detail {
+
+template <class T, class = void> inline constexpr bool is_time_point = false;
+template <class T> inline constexpr bool is_time_point<T, std::void_t<typename T::clock>> = true;
+
+template <class Mutex, class Mode> class movable_lock {
+public:
+    using mutex_type = Mutex;
+
+    movable_lock(const movable_lock&) = delete;
+    movable_lock& operator=(const movable_lock&) = delete;
+
+    __device__ bool try_lock(source_location where = source_location::current()) {
+        return can_lock(where) && note(Mode::try_lock(*mutex_, where));
+    }
+
+    template <class Duration>
+    __device__ bool try_lock_for(const Duration& duration,
+                                 source_location where = source_location::current()) {
+        return can_lock(where) && note(Mode::try_lock_for(*mutex_, duration));
+    }
+
+    template <class TimePoint>
+    __device__ bool try_lock_until(const TimePoint& time,
+                                   source_location where = source_location::current()) {
+        return can_lock(where) && note(Mode::try_lock_until(*mutex_, time));
+    }
+
+    __device__ Mutex* release() noexcept {
+        owns_ = false;
+        return detail::take(mutex_);
+    }
+
+    __device__ void swap(movable_lock& other) noexcept {
+        swap_values(mutex_, other.mutex_);
+        swap_values(owns_, other.owns_);
+        swap_values(made_at_, other.made_at_);
+    }
+
+    __device__ Mutex* mutex() const noexcept { return mutex_; }
+    __device__ bool owns_lock() const noexcept { return owns_; }
+    __device__ explicit operator bool() const noexcept { return owns_; }
+
+protected:
+    movable_lock() = default;
+    __device__ movable_lock(Mutex& mutex, bool owns, source_location where)
+        : mutex_(&mutex), owns_(owns), made_at_(where) {}
+    __device__ movable_lock(movable_lock&& other) noexcept { swap(other); }
+
+    __device__ movable_lock& operator=(movable_lock&& other) noexcept {
+        movable_lock old(std::move(other));
+        swap(old);
+        return *this;
+    }
+
+    __device__ ~movable_lock() {
+        if (owns_) Mode::unlock(*mutex_, made_at_);
+    }
+
+    __device__ bool lock_or_skip(source_location where) {
+        return can_lock(where) && note(Mode::lock(*mutex_, where));
+    }
+
+    __device__ void unlock_or_skip(source_location where) {
+        if (!expect(owns_, misuse::invalid_lock_state,
+                    "this lock object owns nothing; check owns_lock() first", where)) {
+            return;
+        }
+        Mode::unlock(*mutex_, where);
+        owns_ = false;
+    }
+
+    /// For a duration or a time point.
+    template <class Limit> __device__ static bool try_lock_within(Mutex& mutex, const Limit& limit) {
+        if constexpr (is_time_point<Limit>) {
+            return Mode::try_lock_until(mutex, limit);
+        } else {
+            return Mode::try_lock_for(mutex, limit);
+        }
+    }
+
+private:
+    friend mutex_access;
+
+    __device__ bool can_lock(source_location where) const {
+        return expect(mutex_ != nullptr, misuse::invalid_lock_state,
+                      "this lock object has no mutex; construct it from one, and do not use it after a move "
+                      "or release",
+                      where) &&
+               expect(!owns_, misuse::invalid_lock_state,
+                      "this lock object already owns its mutex; unlock it first", where);
+    }
+
+    __device__ bool note(bool has_locked) {
+        owns_ = has_locked;
+        return has_locked;
+    }
+
+    Mutex* mutex_ = nullptr;
+    bool owns_ = false;
+    source_location made_at_{};
+};
+
+}  // namespace detail
+
+template <class Mutex>
+class HIPTHREADS_ANALYSIS(scoped_lockable) unique_lock
+    : public detail::movable_lock<Mutex, detail::exclusively> {
+    using mode = detail::exclusively;
+    using base = detail::movable_lock<Mutex, mode>;
+    using place = detail::source_location;
+
+public:
+    unique_lock() = default;
+    unique_lock(unique_lock&&) noexcept = default;
+    unique_lock& operator=(unique_lock&&) noexcept = default;
+    __device__ ~unique_lock() HIPTHREADS_ANALYSIS(release_capability()) {
+    }  // NOLINT(modernize-use-equals-default)
+
+    __device__ explicit unique_lock(Mutex& mutex, place where = place::current())
+        HIPTHREADS_ANALYSIS(acquire_capability(mutex))
+        : base(mutex, mode::lock(mutex, where), where) {}
+    __device__ unique_lock(Mutex& mutex, defer_lock_t /*tag*/, place where = place::current()) noexcept
+        HIPTHREADS_ANALYSIS(locks_excluded(mutex))
+        : base(mutex, false, where) {}
+    __device__ unique_lock(Mutex& mutex, adopt_lock_t /*tag*/, place where = place::current())
+        HIPTHREADS_ANALYSIS(requires_capability(mutex))
+        : base(mutex, true, where) {}
+    __device__ unique_lock(Mutex& mutex, try_to_lock_t /*tag*/, place where = place::current())
+        : base(mutex, mode::try_lock(mutex, where), where) {}
+    template <class Limit, class = typename Limit::rep>
+    __device__ unique_lock(Mutex& mutex, const Limit& limit, place where = place::current())
+        : base(mutex, base::try_lock_within(mutex, limit), where) {}
+
+    __device__ void lock(place where = place::current()) HIPTHREADS_ANALYSIS(acquire_capability()) {
+        this->lock_or_skip(where);
+    }
+    __device__ void unlock(place where = place::current()) HIPTHREADS_ANALYSIS(release_capability()) {
+        this->unlock_or_skip(where);
+    }
+};
+
+template <class Mutex>
+class HIPTHREADS_ANALYSIS(scoped_lockable) shared_lock : public detail::movable_lock<Mutex, detail::sharing> {
+    using mode = detail::sharing;
+    using base = detail::movable_lock<Mutex, mode>;
+    using place = detail::source_location;
+
+public:
+    shared_lock() = default;
+    shared_lock(shared_lock&&) noexcept = default;
+    shared_lock& operator=(shared_lock&&) noexcept = default;
+    __device__ ~shared_lock() HIPTHREADS_ANALYSIS(release_capability()) {
+    }  // NOLINT(modernize-use-equals-default)
+
+    __device__ explicit shared_lock(Mutex& mutex, place where = place::current())
+        HIPTHREADS_ANALYSIS(acquire_shared_capability(mutex))
+        : base(mutex, mode::lock(mutex, where), where) {}
+    __device__ shared_lock(Mutex& mutex, defer_lock_t /*tag*/, place where = place::current()) noexcept
+        HIPTHREADS_ANALYSIS(locks_excluded(mutex))
+        : base(mutex, false, where) {}
+    __device__ shared_lock(Mutex& mutex, adopt_lock_t /*tag*/, place where = place::current())
+        HIPTHREADS_ANALYSIS(requires_shared_capability(mutex))
+        : base(mutex, true, where) {}
+    __device__ shared_lock(Mutex& mutex, try_to_lock_t /*tag*/, place where = place::current())
+        : base(mutex, mode::try_lock(mutex, where), where) {}
+    template <class Limit, class = typename Limit::rep>
+    __device__ shared_lock(Mutex& mutex, const Limit& limit, place where = place::current())
+        : base(mutex, base::try_lock_within(mutex, limit), where) {}
+
+    __device__ void lock(place where = place::current()) HIPTHREADS_ANALYSIS(acquire_shared_capability()) {
+        this->lock_or_skip(where);
+    }
+    __device__ void unlock(place where = place::current()) HIPTHREADS_ANALYSIS(release_capability()) {
+        this->unlock_or_skip(where);
+    }
+};
+
+template <class Mutex> __device__ void swap(unique_lock<Mutex>& a, unique_lock<Mutex>& b) noexcept {
+    a.swap(b);
+}
+template <class Mutex> __device__ void swap(shared_lock<Mutex>& a, shared_lock<Mutex>& b) noexcept {
+    a.swap(b);
+}
+
+}  // namespace hipthreads
