@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(hipthreads VERSION 0.1.0 LANGUAGES CXX
+    DESCRIPTION "C++ threads, mutexes and futures inside HIP kernels, with misuse detection in every build")
+
+option(HIPTHREADS_BUILD_TESTS "Build the tests (needs Catch2)" ${PROJECT_IS_TOP_LEVEL})
+option(HIPTHREADS_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(HIPTHREADS_BUILD_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" ${PROJECT_IS_TOP_LEVEL})
+option(HIPTHREADS_INSTALL "Add the install and package rules" ${PROJECT_IS_TOP_LEVEL})
+option(HIPTHREADS_WARNINGS_AS_ERRORS "Treat warnings in this project's sources as errors" ${PROJECT_IS_TOP_LEVEL})
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/choose_backend.cmake)
+include(cmake/hipthreads-functions.cmake)
+include(cmake/warnings.cmake)
+hipthreads_enable_backend(${HIPTHREADS_CHOSEN_BACKEND})
+
+add_subdirectory(src)
+
+if(HIPTHREADS_INSTALL)
+    include(cmake/install.cmake)
+endif()
+if(HIPTHREADS_BUILD_TESTS)
+    enable_testing()
+    add_subdirectory(test)
+endif()
+if(HIPTHREADS_BUILD_EXAMPLES)
+    add_subdirectory(examples)
+endif()
+if(HIPTHREADS_BUILD_BENCHMARKS)
+    add_subdirectory(bench)
+endif()

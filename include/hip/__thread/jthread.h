@@ -1,0 +1,175 @@
+#pragma once
+
+#include <hip/__thread/stop_token.h>
+#include <hip/__thread/wthread.h>
+
+namespace hipthreads {
+namespace detail {
+
+/// Passes a stop token to a callable that takes one. Only the device can tell: nvcc hides a lambda's
+/// parameters from the host.
+struct stop_role {
+    stop_state* state;       ///< From the device, with a reference for the thread.
+    thread_record* channel;  ///< From the host.
+
+    template <bool MayBeWide, class Call> __device__ void run(Call& call) {
+        const lane_mask fibers = low_bits(MayBeWide ? this_worker().width : 1);
+        if (threadIdx.x == 0 && state == nullptr) state = &stop_state::of_channel(*channel);
+        platform::sync_lanes(fibers);
+        if constexpr (Call::template accepts<stop_token>) {
+            call.template call<MayBeWide>(stop_token(state));
+        } else {
+            call.template call<MayBeWide>();
+        }
+        platform::sync_lanes(fibers);
+        if (threadIdx.x == 0) state->release();
+    }
+};
+
+/// A short thread, the host's last word to a stop state: it runs the callbacks and drops the host's
+/// reference.
+struct close_stop_channel {
+    thread_record* channel;
+
+    __device__ void operator()() const {
+        stop_state& state = stop_state::of_channel(*channel);
+        if (state.is_requested()) state.request(this_worker_thread().made_at);
+        state.remove_source();
+        state.release();
+    }
+};
+
+}  // namespace detail
+
+/// A wthread that is asked to stop and then joined on destruction. A callable that takes a stop_token first
+/// gets one.
+class jthread {
+    using place = detail::source_location;
+
+public:
+    using id = wthread::id;
+
+    constexpr jthread() = default;
+
+    template <class... Args>
+    __host__
+    __device__ explicit jthread(const detail::same_as<detail::located_callable<jthread, Args...>>& fn,
+                                Args&&... args) {
+        fn.start(*this, std::forward<Args>(args)...);
+    }
+
+    template <class Fn, class... Args>
+    __host__ __device__ explicit jthread(detail::located_width width, Fn&& fn, Args&&... args) {
+        start<true>(width, std::forward<Fn>(fn), std::forward<Args>(args)...);
+    }
+
+    __host__ __device__ jthread(jthread&& other) noexcept { swap(other); }
+    jthread(const jthread&) = delete;
+    jthread& operator=(const jthread&) = delete;
+
+    __host__ __device__ jthread& operator=(jthread&& other) noexcept {
+        jthread old(std::move(other));
+        swap(old);
+        return *this;
+    }
+
+    __host__ __device__ ~jthread() { HIPTHREADS_BY_SIDE((finish_on_device();), (finish_on_host();)) }
+
+    /// From the host, the thread's tokens see the request at once, and a short thread then runs the
+    /// callbacks.
+    __host__ __device__ bool request_stop([[maybe_unused]] place where = place::current()) noexcept {
+        HIPTHREADS_BY_SIDE((return stop_.state != nullptr && stop_.state->request(where);),
+                           (return close_channel(true);))
+    }
+
+    [[nodiscard]] __device__ stop_source get_stop_source() noexcept { return stop_source(stop_.state); }
+    [[nodiscard]] __device__ stop_token get_stop_token() const noexcept { return stop_token(stop_.state); }
+
+    __host__ __device__ bool joinable() const noexcept { return thread_.joinable(); }
+    __host__ __device__ void join(place where = place::current()) { thread_.join(where); }
+    __host__ __device__ void detach(place where = place::current()) { thread_.detach(where); }
+    __host__ __device__ id get_id(unsigned fiber = 0, place where = place::current()) const {
+        return thread_.get_id(fiber, where);
+    }
+
+    __host__ __device__ void swap(jthread& other) noexcept {
+        thread_.swap(other.thread_);
+        detail::swap_values(stop_, other.stop_);
+    }
+
+    __host__ __device__ static constexpr unsigned max_width() noexcept { return wthread::max_width(); }
+    __host__ __device__ static unsigned native_width() { return wthread::native_width(); }
+    __host__ __device__ static unsigned hardware_concurrency() { return wthread::hardware_concurrency(); }
+
+private:
+    template <class, class...> friend class detail::located_callable;
+
+    template <bool MayBeWide, class Fn, class... Args>
+    __host__ __device__ void start(detail::located_width width, Fn&& fn, Args&&... args) {
+        detail::spawner<detail::plain_role, false, detail::close_stop_channel>::register_entry();
+        struct undo_if_not_started {
+            jthread& self;
+            __host__ __device__ ~undo_if_not_started() {
+                if (!self.joinable()) self.unmake_stop_state();
+            }
+        };
+        HIPTHREADS_BY_SIDE((stop_.state = detail::stop_state::make(width.where); stop_.state->retain();),
+                           (open_channel();))
+        const undo_if_not_started undo{*this};
+        thread_.record_ = detail::spawn<MayBeWide>(nullptr, stop_, width, std::forward<Fn>(fn),
+                                                   std::forward<Args>(args)...);
+    }
+
+    __host__ __device__ void unmake_stop_state() {
+        HIPTHREADS_BY_SIDE((stop_.state->release(); detail::take(stop_.state)->release();),
+                           (detail::host::release(*detail::take(stop_.channel));))
+    }
+
+    void open_channel() {
+        stop_.channel = &detail::host::reserve(sizeof(detail::stop_channel));
+        ::new (stop_.channel->task) detail::stop_channel{};
+    }
+
+    /// False if there is no channel, or no longer one.
+    bool close_channel(bool requests_stop) noexcept {
+        if (stop_.channel == nullptr) return false;
+        detail::thread_record& channel = *detail::take(stop_.channel);
+        if (requests_stop)
+            __atomic_store_n(&static_cast<detail::stop_channel*>(channel.task)->is_requested, 1,
+                             __ATOMIC_RELEASE);
+        try {
+            if (!detail::host::has_failed(channel)) {
+                detail::host::detach(*detail::spawn<false>(&channel, detail::plain_role{}, 1,
+                                                           detail::close_stop_channel{&channel}));
+            }
+        } catch (const std::exception& failure) {
+            std::fprintf(stderr, "hipThreads: a jthread's stop callbacks were not run: %s\n", failure.what());
+        }
+        detail::host::detach(channel);
+        return true;
+    }
+
+    void finish_on_host() noexcept {
+        close_channel(joinable());
+        if (joinable()) detail::host::join_quietly(*detail::take(thread_.record_));
+    }
+
+    __device__ void finish_on_device() {
+        if (joinable()) {
+            const place where = thread_.record_->made_at;
+            request_stop(where);
+            join(where);
+            if (joinable()) detach(where);  // The join was skipped as misuse.
+        }
+        if (stop_.state == nullptr) return;
+        stop_.state->remove_source();
+        stop_.state->release();
+    }
+
+    wthread thread_;
+    detail::stop_role stop_{};
+};
+
+__host__ __device__ inline void swap(jthread& a, jthread& b) noexcept { a.swap(b); }
+
+}  // namespace hipthreads

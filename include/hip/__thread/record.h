@@ -1,0 +1,48 @@
+#pragma once
+
+#include <hip/__support/context.h>
+
+namespace hipthreads::detail {
+
+/// Runs a task and destroys it. Every fiber of the thread calls it.
+using thread_entry = void (*)(void* task);
+
+/// Something to do when a thread has ended.
+struct exit_action {
+    exit_action* next;
+    void (*run)(exit_action*);
+};
+
+/// A thread, from its creation until it is joined. The host's are in pinned memory, and a worker runs a copy.
+struct alignas(64) thread_record : thread_frame {
+    static constexpr u32 finished = 1;
+    static constexpr u32 detached = 2;
+    static constexpr std::size_t inline_capacity = 80;
+
+    thread_entry entry;
+    source_location made_at;
+    void* task;        ///< The callable and its arguments: `inline_task`, or an allocation.
+    u64 exit_actions;  ///< The address of the first exit_action.
+    union {
+        thread_record* original;  ///< On the device: the host's record, if the host made the thread.
+        void* runtime;            ///< On the host: what made it.
+    };
+    u32 task_size;
+    u32 state;
+    alignas(16) unsigned char inline_task[inline_capacity];
+};
+
+static_assert(sizeof(thread_record) == 192);
+
+/// For code that knows that it runs in a thread.
+__device__ inline thread_record& this_worker_thread() {
+    return *static_cast<thread_record*>(this_worker().top);
+}
+
+/// What to reserve for a T. Asking for more than fits inline is how it gets an allocation's alignment.
+template <class T> __host__ __device__ constexpr std::size_t reserved_size() {
+    static_assert(alignof(T) <= 64, "hipthreads stores values that are aligned to at most 64 bytes");
+    return alignof(T) <= 16 ? sizeof(T) : larger(sizeof(T), thread_record::inline_capacity + 16);
+}
+
+}  // namespace hipthreads::detail

@@ -1,0 +1,65 @@
+// The interface of the archive, over which the handles are built.
+#pragma once
+
+#include <hip/__support/clock.h>
+#include <hip/__thread/record.h>
+
+#include <atomic>
+
+namespace hipthreads::detail {
+
+namespace device {
+
+/// Returns a record whose task is yet to be constructed, or null if the call was skipped as misuse.
+__device__ thread_record* create(thread_entry entry, std::size_t task_size, u32 width, source_location where);
+__device__ void start(thread_record& thread);
+
+/// Waits for the thread, running it in place if it can, and frees its record. False if skipped as misuse.
+__device__ bool join(thread_record& thread, source_location where);
+/// As join, but for any number of waiters; the record stays until detach. False also on a timeout.
+__device__ bool await(thread_record& thread, deadline limit, source_location where);
+__device__ void detach(thread_record& thread);
+
+__device__ void yield();
+
+/// Memory that any thread can reach, aligned to 64 bytes. Traps if there is none.
+__device__ void* allocate(std::size_t size, source_location where);
+__device__ void deallocate(void* memory, std::size_t size);
+
+}  // namespace device
+
+namespace host {
+
+/// The host cannot name a device function, but it can launch a kernel that returns the function's address.
+struct entry_point {
+    void (*fetch_address)(thread_entry*);
+    std::atomic<unsigned> number;  ///< 0 until it is registered.
+};
+
+/// Entry points that are known before the scheduler starts need no kernel launch beside it.
+unsigned register_entry_point(entry_point& point);
+
+/// A record in pinned memory with `task_size` bytes at `task`, for the device of `beside` or the current one.
+thread_record& reserve(std::size_t task_size, const thread_record* beside = nullptr);
+/// Releases the record if it throws.
+void start(thread_record& thread, entry_point& entry, long long width, source_location where);
+
+/// False on a timeout. Throws hip::error if the scheduler has failed.
+bool await(const thread_record& thread, deadline limit);
+/// For a destructor: waits, releases the record, and prints a failure instead of throwing it.
+void join_quietly(thread_record& thread) noexcept;
+bool has_failed(const thread_record& thread) noexcept;
+
+/// For a record that the device does not use.
+void release(thread_record& record) noexcept;
+/// Releases the record once the device has marked it finished.
+void detach(thread_record& record) noexcept;
+
+unsigned hardware_concurrency();
+unsigned native_width();
+
+/// Throws where the compiler cannot tell host code from device code.
+HIPTHREADS_NEEDS_COPYABLE void reject_callable();
+
+}  // namespace host
+}  // namespace hipthreads::detail

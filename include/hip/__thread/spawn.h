@@ -1,0 +1,137 @@
+// Starts a thread from either side. wthread, jthread and async all come through here.
+#pragma once
+
+#include <hip/__support/misuse.h>
+#include <hip/__thread/private_address.h>
+#include <hip/__thread/scheduler.h>
+#include <hip/__thread/task.h>
+
+#include <new>
+
+namespace hipthreads::detail {
+
+/// Signed and wide, so that a wrong width is reported as it was written.
+using located_width = located<long long>;
+
+template <class Role, bool MayBeWide, class Fn, class... Args>
+__global__ void fetch_entry_address(thread_entry* address) {
+    *address = run_task<Role, MayBeWide, Fn, Args...>;
+}
+
+/// The host's way to a type of task.
+template <class Role, bool MayBeWide, class Fn, class... Args> struct host_entry {
+    static inline host::entry_point point{fetch_entry_address<Role, MayBeWide, Fn, Args...>, {0}};
+    static inline const unsigned registered_at_start_up = host::register_entry_point(point);
+};
+
+template <class Role, bool MayBeWide, class Fn, class... Args> struct spawner {
+    using task_type = task<Role, MayBeWide, Fn, Args...>;
+    using entry = host_entry<Role, MayBeWide, Fn, Args...>;
+
+    static constexpr bool can_be_wide = (std::is_copy_constructible_v<Args> && ...);
+    // A function pointer of the host's means nothing on the device.
+    static constexpr bool can_leave_host =
+        std::is_class_v<Fn> && platform::can_leave_host<Fn> && (platform::can_leave_host<Args> && ...);
+
+    template <class F, class... A>
+    __device__ static thread_record* on_device(Role&& role, located_width width, F&& fn, A&&... args) {
+        const bool is_valid =
+            expect(
+                !MayBeWide || (width.value >= 1 && width.value <= (can_be_wide ? platform::wave_size() : 1)),
+                misuse::invalid_width,
+                "a thread has 1 to wthread::native_width() fibers, and only 1 if an argument cannot be "
+                "copied",
+                width.where) &&
+            expect(!captures_private_address<Fn>(fn) && !(is_private_argument<Args>(args) || ...),
+                   misuse::private_address,
+                   "the new thread is given the address of a local or __shared__ variable, which it cannot "
+                   "reach; "
+                   "pass the value, or keep the variable in global memory",
+                   width.where);
+        if (!is_valid) return nullptr;
+        thread_record* const thread =
+            device::create(run_task<Role, MayBeWide, Fn, Args...>, reserved_size<task_type>(),
+                           static_cast<u32>(width.value), width.where);
+        if (thread == nullptr) return nullptr;
+        ::new (thread->task)
+            task_type{std::move(role), {{Args(std::forward<A>(args))}..., Fn(std::forward<F>(fn))}};
+        device::start(*thread);
+        return thread;
+    }
+
+    HIPTHREADS_EITHER_SIDE
+    template <class F, class... A>
+    static thread_record* on_host([[maybe_unused]] const thread_record* beside, [[maybe_unused]] Role&& role,
+                                  [[maybe_unused]] located_width width, [[maybe_unused]] F&& fn,
+                                  [[maybe_unused]] A&&... args) {
+        if constexpr (can_leave_host) {
+            const auto make_task = [&] {
+                return task_type{role, {{Args(std::forward<A>(args))}..., Fn(std::forward<F>(fn))}};
+            };
+            thread_record& thread = host::reserve(reserved_size<task_type>(), beside);
+            if constexpr (std::is_trivially_destructible_v<task_type>) {
+                ::new (thread.task) task_type(make_task());
+            } else {
+                // nvcc's __host__ __device__ lambdas own host memory, which the device does not need.
+                const task_type task = make_task();
+                ::memcpy(thread.task, static_cast<const void*>(&task), sizeof task);
+            }
+            host::start(thread, entry::point, width.value, width.where);
+            return &thread;
+        } else {
+            host::reject_callable();
+            return nullptr;
+        }
+    }
+
+    /// Naming the variable is what makes the device pass compile the kernel that the host will launch.
+    __host__ __device__ static void register_entry() {
+        if constexpr (can_leave_host) {
+            static_cast<void>(
+                sizeof(std::integral_constant<const unsigned*, &entry::registered_at_start_up>));
+        }
+    }
+};
+
+/// Null if it was skipped as misuse. On the host, the thread runs on the device of `beside` or the current
+/// one.
+HIPTHREADS_EITHER_SIDE
+template <bool MayBeWide, class Role, class Fn, class... Args>
+__host__ __device__ thread_record* spawn([[maybe_unused]] const thread_record* beside, Role role,
+                                         located_width width, Fn&& fn, Args&&... args) {
+    using maker = spawner<Role, MayBeWide, std::decay_t<Fn>, std::decay_t<Args>...>;
+    maker::register_entry();
+    HIPTHREADS_BY_SIDE(
+        (return maker::on_device(std::move(role), width, std::forward<Fn>(fn), std::forward<Args>(args)...);),
+        (return maker::on_host(beside, std::move(role), width, std::forward<Fn>(fn),
+                               std::forward<Args>(args)...);))
+}
+
+/// A thread's callable as the first parameter of a variadic constructor. It is converted to this type so that
+/// the conversion can note the caller's place; the optimiser sees through the pointers.
+template <class Handle, class... Args> class located_callable {
+public:
+    template <class Fn, class = std::enable_if_t<!std::is_convertible_v<Fn, long long> &&
+                                                 !std::is_base_of_v<Handle, std::decay_t<Fn>> &&
+                                                 !std::is_same_v<located_callable, std::decay_t<Fn>>>>
+    __host__ __device__ located_callable(Fn&& fn, source_location where = source_location::current())
+        : fn_((void*)__builtin_addressof(fn)), start_(start_as<Fn>), where_(where) {}
+
+    __host__ __device__ __forceinline__ void start(Handle& handle, Args&&... args) const {
+        start_(handle, where_, fn_, std::forward<Args>(args)...);
+    }
+
+private:
+    template <class Fn>
+    __host__ __device__ static void start_as(Handle& handle, source_location where, void* fn,
+                                             Args&&... args) {
+        handle.template start<false>({1, where}, std::forward<Fn>(*(std::remove_reference_t<Fn>*)fn),
+                                     std::forward<Args>(args)...);
+    }
+
+    void* fn_;
+    void (*start_)(Handle&, source_location, void*, Args&&...);
+    source_location where_;
+};
+
+}  // namespace hipthreads::detail

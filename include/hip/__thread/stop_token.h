@@ -1,0 +1,163 @@
+// stop_token, stop_source and stop_callback. All are device code, for any set of lanes.
+#pragma once
+
+#include <hip/__thread/private_address.h>
+#include <hip/__thread/stop_state.h>
+
+namespace hipthreads {
+
+class stop_token {
+public:
+    stop_token() = default;
+    /// Adds a reference to `state`, which may be null.
+    __device__ explicit stop_token(detail::stop_state* state) noexcept : state_(state) {
+        if (state_ != nullptr) state_->retain();
+    }
+    __device__ stop_token(const stop_token& other) noexcept : stop_token(other.state_) {}
+    __device__ stop_token(stop_token&& other) noexcept : state_(detail::take(other.state_)) {}
+
+    __device__ stop_token& operator=(stop_token other) noexcept {
+        swap(other);
+        return *this;
+    }
+
+    __device__ ~stop_token() {
+        if (state_ != nullptr) state_->release();
+    }
+
+    [[nodiscard]] __device__ bool stop_requested() const noexcept {
+        return state_ != nullptr && state_->is_requested();
+    }
+    [[nodiscard]] __device__ bool stop_possible() const noexcept {
+        return state_ != nullptr && state_->is_possible();
+    }
+
+    __device__ void swap(stop_token& other) noexcept { detail::swap_values(state_, other.state_); }
+    __device__ friend void swap(stop_token& a, stop_token& b) noexcept { a.swap(b); }
+    __device__ friend bool operator==(const stop_token& a, const stop_token& b) noexcept {
+        return a.state_ == b.state_;
+    }
+    __device__ friend bool operator!=(const stop_token& a, const stop_token& b) noexcept { return !(a == b); }
+
+private:
+    friend class stop_source;
+    template <class> friend class stop_callback;
+
+    detail::stop_state* state_ = nullptr;
+};
+
+struct nostopstate_t {
+    explicit nostopstate_t() = default;
+};
+inline constexpr nostopstate_t nostopstate{};
+
+class stop_source {
+    using place = detail::source_location;
+
+public:
+    __device__ stop_source(place where = place::current()) {
+        token_.state_ = detail::stop_state::make(where);
+    }
+    __device__ explicit stop_source(nostopstate_t /*tag*/) noexcept {}
+    /// Adds a source to `state`, which may be null.
+    __device__ explicit stop_source(detail::stop_state* state) noexcept : token_(state) {
+        if (state != nullptr) state->add_source();
+    }
+    __device__ stop_source(const stop_source& other) noexcept : stop_source(other.token_.state_) {}
+    __device__ stop_source(stop_source&& other) noexcept { swap(other); }
+
+    __device__ stop_source& operator=(stop_source other) noexcept {
+        swap(other);
+        return *this;
+    }
+
+    __device__ ~stop_source() {
+        if (stop_possible()) token_.state_->remove_source();
+    }
+
+    /// The first request runs the callbacks, in the calling lane, and returns true.
+    __device__ bool request_stop(place where = place::current()) const noexcept {
+        return stop_possible() && token_.state_->request(where);
+    }
+
+    [[nodiscard]] __device__ stop_token get_token() const noexcept { return token_; }
+    [[nodiscard]] __device__ bool stop_requested() const noexcept { return token_.stop_requested(); }
+    [[nodiscard]] __device__ bool stop_possible() const noexcept { return token_.state_ != nullptr; }
+
+    __device__ void swap(stop_source& other) noexcept { token_.swap(other.token_); }
+    __device__ friend void swap(stop_source& a, stop_source& b) noexcept { a.swap(b); }
+    __device__ friend bool operator==(const stop_source& a, const stop_source& b) noexcept {
+        return a.token_ == b.token_;
+    }
+    __device__ friend bool operator!=(const stop_source& a, const stop_source& b) noexcept {
+        return !(a == b);
+    }
+
+private:
+    stop_token token_;
+};
+
+/// The callback runs in the lane that requests the stop, so it may hold the address of a local variable only
+/// if that is the lane that registered it.
+template <class Callback> class stop_callback {
+    using place = detail::source_location;
+
+public:
+    using callback_type = Callback;
+
+    template <class Given>
+    __device__ explicit stop_callback(stop_token token, Given&& callback, place where = place::current())
+        : token_(std::move(token)) {
+        if (!token_.stop_possible()) return;
+        // Only this lane can recognise its own addresses.
+        const bool is_private = detail::captures_private_address<std::decay_t<Given>>(callback);
+        listener_ = ::new (detail::device::allocate(sizeof(listener), where))
+            listener{{nullptr, nullptr, call, destroy, detail::stop_listener::listed},
+                     detail::caller().id,
+                     is_private,
+                     where,
+                     Callback(std::forward<Given>(callback))};
+        if (token_.state_->add(*listener_, where)) return;
+        listener& too_late = *detail::take(listener_);
+        call(too_late);
+        destroy(too_late);
+    }
+
+    stop_callback(const stop_callback&) = delete;
+    stop_callback& operator=(const stop_callback&) = delete;
+
+    __device__ ~stop_callback() {
+        if (listener_ != nullptr) token_.state_->remove(*listener_, listener_->made_at);
+    }
+
+private:
+    struct listener : detail::stop_listener {
+        detail::lane_id owner;
+        bool is_private;
+        place made_at;
+        Callback callback;
+    };
+
+    __device__ static void call(detail::stop_listener& base) {
+        auto& self = static_cast<listener&>(base);
+        if (detail::expect(
+                !self.is_private || self.owner == detail::caller().id, misuse::private_address,
+                "another thread requested the stop, and cannot reach the local or __shared__ variable that "
+                "this callback refers to; keep the variable in global memory",
+                self.made_at)) {
+            std::move(self.callback)();
+        }
+    }
+
+    __device__ static void destroy(detail::stop_listener& base) {
+        static_cast<listener&>(base).~listener();
+        detail::device::deallocate(&base, sizeof(listener));
+    }
+
+    stop_token token_;
+    listener* listener_ = nullptr;
+};
+
+template <class Callback> stop_callback(stop_token, Callback) -> stop_callback<Callback>;
+
+}  // namespace hipthreads

@@ -1,0 +1,58 @@
+// The calling thread. In an ordinary kernel each lane counts as a thread of width 1.
+#pragma once
+
+#include <hip/__support/wait.h>
+#include <hip/__thread/id.h>
+#include <hip/__thread/scheduler.h>
+
+#include <thread>
+
+namespace hipthreads {
+namespace detail {
+
+__device__ HIPTHREADS_OUTLINED inline void sleep_on_device(deadline limit, source_location where) {
+    wait_in_line({wait_kind::sleep, nullptr, where}, limit, [] { return soon; });
+}
+
+__host__ __device__ inline void sleep(deadline limit, [[maybe_unused]] source_location where) {
+    HIPTHREADS_BY_SIDE((sleep_on_device(limit, where);),
+                       (std::this_thread::sleep_for(std::chrono::nanoseconds(limit.left()));))
+}
+
+}  // namespace detail
+
+namespace this_thread {
+
+__device__ inline detail::thread_id get_id() noexcept { return detail::thread_id(detail::caller().id); }
+
+__device__ inline unsigned get_fiber_id() noexcept {
+    return detail::current_worker() != nullptr ? unsigned{threadIdx.x} : 0;
+}
+
+__device__ inline unsigned get_width() noexcept {
+    const detail::worker_context* const worker = detail::current_worker();
+    return worker != nullptr ? worker->width : 1;
+}
+
+/// If no worker is free, runs one queued thread on top of the caller, under the rules for giving way.
+__host__ __device__ inline void yield() noexcept {
+    HIPTHREADS_BY_SIDE((detail::device::yield();), (std::this_thread::yield();))
+}
+
+/// hipThreads' name for yield.
+__host__ __device__ inline void pseudo_yield() noexcept { yield(); }
+
+template <class Duration>
+__host__ __device__ void sleep_for(const Duration& duration,
+                                   detail::source_location where = detail::source_location::current()) {
+    detail::sleep(detail::deadline::after(duration), where);
+}
+
+template <class TimePoint>
+__host__ __device__ void sleep_until(const TimePoint& time,
+                                     detail::source_location where = detail::source_location::current()) {
+    detail::sleep(detail::deadline::at(time), where);
+}
+
+}  // namespace this_thread
+}  // namespace hipthreads

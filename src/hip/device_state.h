@@ -1,0 +1,80 @@
+// The scheduler's state on the device, and the steps that workers, joiners and waiters share.
+#pragma once
+
+#include <hip/__support/wait.h>
+#include <hip/__thread/scheduler.h>
+
+#include "device_pool.h"
+#include "host_queue.h"
+
+namespace hipthreads::detail {
+
+struct alignas(32) worker_state {
+    u64 threads_made;
+    u32 launch;
+    u32 shared_size;
+    bool has_checked_in;
+};
+
+struct scheduler_state {
+    u32 stack_size;
+    host_queue from_host;
+    device_pool pool;
+    worker_state workers[max_workers];
+};
+
+__device__ inline scheduler_state& state() { return platform::device_state<scheduler_state>(); }
+__device__ inline worker_state& this_worker_state() { return state().workers[worker_index()]; }
+
+__device__ inline void make_current(worker_context& worker, thread_frame& thread) {
+    worker.top = &thread;
+    worker.id = thread.id;
+    worker.width = thread.width;
+}
+
+__device__ inline void free_record(thread_record& thread, bool is_alone) {
+    if (thread.task_size > thread_record::inline_capacity) device::deallocate(thread.task, thread.task_size);
+    state().pool.deallocate(&thread, 1, is_alone);
+}
+
+/// After the thread's function has returned, while it is still the current one.
+__device__ inline void end_thread(thread_record& thread) {
+    expect(!holds_locks(thread), misuse::exit_holding_lock,
+           "the thread made here ended while it held a lock; unlock it first, or use a guard",
+           thread.made_at);
+    for (auto* action = reinterpret_cast<exit_action*>(thread.exit_actions); action != nullptr;) {
+        exit_action* const current = replace(action, action->next);
+        current->run(current);
+    }
+}
+
+/// Tells whoever waits for the thread. For one lane, with no sibling running.
+__device__ inline void announce_end(thread_record& thread) {
+    if (thread_record* const original = thread.original) {
+        state().from_host.finish(*original);
+    } else if ((fetch_or<order::acq_rel, scope::device>(thread.state, thread_record::finished) &
+                thread_record::detached) == 0) {
+        return;
+    }
+    free_record(thread, true);
+}
+
+// In device_memory.cpp.
+
+/// Null if there is no room.
+__device__ void* try_allocate(std::size_t size);
+__device__ const char* out_of_storage();
+/// Copies a host's thread to the device, where it is fast to read. Each of `lanes`, from lane 0 up, must
+/// call.
+__device__ thread_record& import_thread(thread_record& original, u32 lanes);
+/// The block's __shared__ memory belongs to the thread underneath, so a thread that runs on top gets it on
+/// loan.
+__device__ void* save_shared_memory(source_location where);
+__device__ void restore_shared_memory(void* saved);
+
+// In device_threads.cpp: the wait loop's hooks.
+
+__device__ thread_frame* take_queued_thread();
+__device__ void give_way_to(thread_frame* thread);
+
+}  // namespace hipthreads::detail

@@ -1,0 +1,166 @@
+// What a running thread asks of the scheduler: to make, join and detach threads, and to give way.
+#include "device_state.h"
+
+namespace hipthreads::detail {
+namespace {
+
+/// Runs a thread of width 1 in the calling lane, whose own thread has width 1 too.
+__device__ __forceinline__ void run_on_top(worker_context& worker, thread_record& thread) {
+    thread_frame& beneath = *worker.top;
+    void* const saved = this_worker_state().shared_size != 0 ? save_shared_memory(thread.made_at) : nullptr;
+    make_current(worker, thread);
+    thread.entry(thread.task);
+    end_thread(thread);
+    make_current(worker, beneath);
+    if (saved != nullptr) restore_shared_memory(saved);
+}
+
+/// Runs the thread in place if it has not started and may. True if it did.
+__device__ __forceinline__ bool run_in_place(worker_context* worker, thread_record& thread,
+                                             source_location where) {
+    if (worker == nullptr || worker->width != 1 || thread.width != 1 || !has_stack_for_thread(*worker) ||
+        !state().pool.take_back(thread)) {
+        return false;
+    }
+    thread.joiner = worker->top;
+    thread.joined_at = where;
+    run_on_top(*worker, thread);
+    return true;
+}
+
+__device__ bool has_finished(const thread_record& thread) {
+    return (load<order::relaxed, scope::device>(thread.state) & thread_record::finished) != 0;
+}
+
+__device__ HIPTHREADS_OUTLINED bool wait_for_end(const thread_record& thread, deadline limit,
+                                                 source_location where) {
+    const worker_context* const worker = current_worker();
+    if (!expect(worker == nullptr || worker->top != &thread, misuse::self_join,
+                "a thread is waiting for its own end; join it from another thread, or detach it", where)) {
+        return false;
+    }
+    const bool lacks_stack = worker != nullptr && !has_stack_for_thread(*worker);
+    const wait_site site{lacks_stack ? wait_kind::join_without_stack : wait_kind::join, &thread, where,
+                         &thread.id};
+    if (!wait_until(site, limit, [&] { return ready_if(has_finished(thread)); })) return false;
+    acquire_after<scope::device>(thread.state);
+    return true;
+}
+
+/// A wider thread needs a whole wave, so it is left in the queue.
+__device__ thread_record* keep_if_narrow(thread_record* thread) {
+    if (thread == nullptr || thread->width == 1) return thread;
+    state().pool.enqueue(*thread);
+    return nullptr;
+}
+
+__device__ thread_record* take_narrow_from_device(u32 slabs) {
+    device_pool& pool = state().pool;
+    return pool.search(slabs, [&pool](u32 slab, u64 queued) -> thread_record* {
+        for (; queued != 0; queued &= queued - 1) {
+            if (thread_record* const thread = keep_if_narrow(pool.steal(slab, lowest_bit(queued))))
+                return thread;
+        }
+        return nullptr;
+    });
+}
+
+__device__ thread_record* take_narrow_from_host() {
+    for (;;) {
+        thread_record* original = state().from_host.take_available();
+        host_queue::reader reader(state().from_host);
+        if (original == nullptr && reader.try_to_become()) original = reader.poll(this_worker_state().launch);
+        if (original == nullptr) return nullptr;
+        if (thread_record* const thread = keep_if_narrow(&import_thread(*original, 1))) return thread;
+    }
+}
+
+__device__ HIPTHREADS_OUTLINED thread_record* take_narrow_thread(u32 slabs) {
+    thread_record* const thread = take_narrow_from_device(slabs);
+    return thread != nullptr ? thread : take_narrow_from_host();
+}
+
+}  // namespace
+
+__device__ thread_frame* take_queued_thread() { return take_narrow_thread(state().pool.slabs_in_use()); }
+
+__device__ void give_way_to(thread_frame* thread) {
+    worker_context& worker = this_worker();
+    ++worker.threads_beneath;
+    run_on_top(worker, *static_cast<thread_record*>(thread));
+    --worker.threads_beneath;
+    announce_end(*static_cast<thread_record*>(thread));
+}
+
+__device__ thread_record* device::create(thread_entry entry, std::size_t task_size, u32 width,
+                                         source_location where) {
+    const worker_context* const worker = current_worker();
+    if (!expect(worker != nullptr, misuse::no_runtime,
+                "an ordinary kernel cannot make threads; make them on the host, or in another thread",
+                where) ||
+        !expect_stack(worker, where)) {
+        return nullptr;
+    }
+    const bool is_alone = worker->width == 1;
+    auto* const thread = static_cast<thread_record*>(state().pool.allocate(1, is_alone));
+    if (!expect(thread != nullptr, misuse::out_of_resources, out_of_storage(), where)) return nullptr;
+    void* const task =
+        task_size <= thread_record::inline_capacity ? thread->inline_task : try_allocate(task_size);
+    if (!expect(task != nullptr, misuse::out_of_resources, out_of_storage(), where)) {
+        state().pool.deallocate(thread, 1, is_alone);
+        return nullptr;
+    }
+    u64& made = this_worker_state().threads_made;
+    thread->id = thread_id_for(worker_index() + 1,
+                               is_alone ? made++ : fetch_add<order::relaxed, scope::wave>(made, 1));
+    thread->width = width;
+    thread->locks_held = 0;
+    thread->joiner = nullptr;
+    thread->entry = entry;
+    thread->made_at = where;
+    thread->task = task;
+    thread->exit_actions = 0;
+    thread->original = nullptr;
+    thread->task_size = static_cast<u32>(task_size);
+    thread->state = 0;
+    return thread;
+}
+
+__device__ void device::start(thread_record& thread) { state().pool.enqueue(thread); }
+
+__device__ bool device::join(thread_record& thread, source_location where) {
+    worker_context* const worker = current_worker();
+    if (!run_in_place(worker, thread, where) && !wait_for_end(thread, deadline::never(), where)) return false;
+    free_record(thread, worker != nullptr && worker->width == 1);
+    return true;
+}
+
+__device__ bool device::await(thread_record& thread, deadline limit, source_location where) {
+    // A timed wait must come back on time, so it runs nothing.
+    if (limit.is_set() || !run_in_place(current_worker(), thread, where))
+        return wait_for_end(thread, limit, where);
+    store<order::release, scope::device>(thread.state, thread_record::finished);
+    return true;
+}
+
+__device__ void device::detach(thread_record& thread) {
+    if ((fetch_or<order::acq_rel, scope::device>(thread.state, thread_record::detached) &
+         thread_record::finished) != 0) {
+        free_record(thread, false);
+    }
+}
+
+__device__ void device::yield() {
+    // Callers loop on yield, so each call looks at a part of the queue.
+    constexpr u32 slabs = 64;
+    const worker_context* const worker = current_worker();
+    const bool is_due = worker != nullptr && busy_workers() >= settled_workers() && may_give_way(*worker);
+    if (thread_record* const thread =
+            is_due ? take_narrow_thread(smaller(slabs, state().pool.slabs_in_use())) : nullptr) {
+        give_way_to(thread);
+    } else {
+        platform::pause(microsecond / 4);
+    }
+}
+
+}  // namespace hipthreads::detail

@@ -1,0 +1,2 @@
+hipthreads_add_executable(smoke smoke.cpp)
+hipthreads_enable_warnings(smoke)
