@@ -69,9 +69,12 @@ void coroutine::start(context::transfer_t from) {
     static_cast<coroutine*>(from.data)->next_->body_();
 }
 
+std::size_t coroutine::offset_on_stack(const void* address) const {
+    return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(stack_);
+}
+
 bool coroutine::is_on_stack(const void* address) const {
-    if (reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(stack_) < stack_size_)
-        return true;
+    if (offset_on_stack(address) < stack_size_) return true;
     return __asan_addr_is_in_fake_stack != nullptr &&
            __asan_addr_is_in_fake_stack(__asan_get_current_fake_stack(), const_cast<void*>(address), nullptr,
                                         nullptr) != nullptr;

@@ -21,6 +21,7 @@ public:
     void switch_to(coroutine& next);
 
     /// For the running coroutine.
+    std::size_t offset_on_stack(const void* address) const;
     bool is_on_stack(const void* address) const;
 
 private:

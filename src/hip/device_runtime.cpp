@@ -228,9 +228,11 @@ void device_runtime::wait_until_gone() noexcept {
     if (std::exchange(is_gone_, true)) return;
     if (service_.joinable()) service_.join();
     if (is_abandoned_) return;
-    // On a device that is lost every release would fail too.
-    is_abandoned_ = hipStreamSynchronize(resources_->stream.get()) != hipSuccess;
-    if (is_abandoned_) static_cast<void>(hipGetLastError());
+    const auto synchronise = [this] { return hipStreamSynchronize(resources_->stream.get()) == hipSuccess; };
+    if (synchronise()) return;
+    // An error that stays means that the device is lost, and every release would fail too.
+    is_abandoned_ = !synchronise();
+    static_cast<void>(hipGetLastError());
 }
 
 bool device_runtime::shut_down() noexcept {

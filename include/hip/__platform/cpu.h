@@ -30,6 +30,7 @@ using cpu::lane_index;
 using cpu::launch_id;
 using cpu::nanoseconds;
 using cpu::pause;
+using cpu::stack_address;
 using cpu::trap;
 using cpu::wave_size;
 
@@ -69,7 +70,6 @@ inline bool has_atomics(const void* /*address*/) { return true; }
 
 inline byte_range shared_memory() { return {cpu::shared_memory(), cpu::shared_memory_size()}; }
 
-inline u64 stack_address() { return reinterpret_cast<u64>(__builtin_frame_address(0)); }
 inline u32 stack_capacity(u32 configured) { return configured; }
 
 template <class State> State& device_state() {

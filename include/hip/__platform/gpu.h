@@ -34,8 +34,9 @@ template <class State> static __device__ State state_of_device;
 template <class State> __device__ State& device_state() { return state_of_device<State>; }
 
 __device__ inline u64 stack_address() {
-    const char here{};
-    return reinterpret_cast<u64>(&here);  // NOLINT(clang-analyzer-core.StackAddressEscape): only compared
+    u64 here = 0;
+    here = reinterpret_cast<u64>(&here);
+    return here;
 }
 
 }  // namespace hipthreads::detail::platform

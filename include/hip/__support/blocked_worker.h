@@ -73,7 +73,7 @@ public:
     }
 
     /// After a full roll call. One worker gets a thread, and is then no longer blocked.
-    __device__ thread_frame* take_queued_thread() {
+    __device__ HIPTHREADS_OUTLINED thread_frame* take_queued_thread() {
         if (!may_give_way(*worker_)) return nullptr;
         u64& roll_call = scheduler().roll_call;
         const u64 seen = fetch_or<order::acquire, scope::device>(roll_call, looking);

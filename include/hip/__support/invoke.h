@@ -41,6 +41,18 @@ template <class Fn, class... Args> __device__ decltype(auto) invoke(Fn&& fn, Arg
     }
 }
 
+// To Clang, std::invoke_result asks as host code, and so finds no __device__ operator().
+template <class Fn, class... Args>
+__host__ __device__ auto probe_call(int)
+    -> std::enable_if<true, decltype(std::declval<Fn>()(std::declval<Args>()...))>;
+template <class Fn, class... Args>
+__host__ __device__ auto probe_call(long) -> std::invoke_result<Fn, Args...>;
+
+template <class Fn, class... Args> using invoke_result = decltype(probe_call<Fn, Args...>(0));
+
+template <class Result, class = void> inline constexpr bool has_type = false;
+template <class Result> inline constexpr bool has_type<Result, std::void_t<typename Result::type>> = true;
+
 /// std::exchange and std::swap are host code before C++20, too. For pointers and numbers.
 template <class T> __host__ __device__ T take(T& value) {
     const T old = value;

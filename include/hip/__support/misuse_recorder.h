@@ -104,6 +104,19 @@ private:
     bool was_nonfatal_ = false;
 };
 
+/// The count, and a line for each of the first reports.
+inline std::ostream& operator<<(std::ostream& out, const misuse_recorder& recorder) {
+    constexpr std::size_t most_listed = 20;
+    const std::size_t count = recorder.count();
+    const std::vector<misuse_report> reports = recorder.reports();
+    out << count << (count == 1 ? " misuse report" : " misuse reports");
+    for (std::size_t index = 0; index < std::min(reports.size(), most_listed); ++index) {
+        out << "\n  " << reports[index];
+    }
+    if (count > most_listed) out << "\n  and " << count - most_listed << " more";
+    return out << '\n';
+}
+
 #else
 
 class misuse_recorder {

@@ -20,7 +20,7 @@ template <class Fn, class... Args> struct async_result {
         platform::result_is_known<std::decay_t<Fn>>,
         "nvcc hides the result of a __device__ lambda from the host: give it a trailing return type, as in "
         "[] __device__() -> int { ... }");
-    using type = std::invoke_result_t<std::decay_t<Fn>, std::decay_t<Args>...>;
+    using type = typename invoke_result<std::decay_t<Fn>, std::decay_t<Args>...>::type;
 };
 
 template <class Fn, class... Args> using async_future = future<typename async_result<Fn, Args...>::type>;

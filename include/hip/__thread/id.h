@@ -27,8 +27,8 @@ public:
     // clang-format on
 
 #ifdef __cpp_impl_three_way_comparison
-    __host__ __device__ friend constexpr auto operator<= > (thread_id a, thread_id b) noexcept {
-        return a.value_ <= > b.value_;
+    __host__ __device__ friend constexpr auto operator<=>(thread_id a, thread_id b) noexcept {
+        return a.value_ <=> b.value_;
     }
 #endif
 

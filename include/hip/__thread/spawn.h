@@ -22,6 +22,8 @@ __global__ void fetch_entry_address(thread_entry* address) {
 template <class Role, bool MayBeWide, class Fn, class... Args> struct host_entry {
     static inline host::entry_point point{fetch_entry_address<Role, MayBeWide, Fn, Args...>, {0}};
     static inline const unsigned registered_at_start_up = host::register_entry_point(point);
+    // Naming the variable instantiates it, and with it the kernel.
+    using registration = std::integral_constant<const unsigned*, &registered_at_start_up>;
 };
 
 template <class Role, bool MayBeWide, class Fn, class... Args> struct spawner {
@@ -84,12 +86,9 @@ template <class Role, bool MayBeWide, class Fn, class... Args> struct spawner {
         }
     }
 
-    /// Naming the variable is what makes the device pass compile the kernel that the host will launch.
+    /// Makes the device pass compile the kernel that the host will launch.
     __host__ __device__ static void register_entry() {
-        if constexpr (can_leave_host) {
-            static_cast<void>(
-                sizeof(std::integral_constant<const unsigned*, &entry::registered_at_start_up>));
-        }
+        if constexpr (can_leave_host) static_cast<void>(sizeof(typename entry::registration));
     }
 };
 

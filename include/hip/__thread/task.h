@@ -20,7 +20,7 @@ struct bound_call<std::index_sequence<Index...>, Fn, Args...> : stored_argument<
     // Last and aligned, because nvcc makes a __host__ __device__ lambda a pointer longer on the host.
     alignas(larger(alignof(Fn), alignof(void*))) Fn fn;
 
-    template <class... Front> static constexpr bool accepts = std::is_invocable_v<Fn, Front..., Args...>;
+    template <class... Front> static constexpr bool accepts = has_type<invoke_result<Fn, Front..., Args...>>;
 
     /// As std::thread calls it: once, moving the arguments.
     template <class... Front> __device__ decltype(auto) call_alone(Front&&... front) {

@@ -1,0 +1,147 @@
+// Makes the CPU back end's HIP calls fail, one at a time.
+#include <hip/future>
+#include <hip/thread>
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "support/catch.h"
+#include "support/device_check.h"
+
+using namespace test;
+
+namespace {
+
+/// Notes the calls made in its scope, and fails those that `choose` gives an error for.
+class injection {
+public:
+    template <class Choose> explicit injection(Choose choose) {
+        hip::cpu::set_call_hook([this, choose](const char* call) {
+            calls.emplace_back(call);
+            return choose(calls);
+        });
+    }
+    injection(const injection&) = delete;
+    injection& operator=(const injection&) = delete;
+    ~injection() { hip::cpu::set_call_hook(nullptr); }
+
+    std::vector<std::string> calls;
+};
+
+bool is_release(const std::string& call) {
+    return call == "hipFreeAsync" || call == "hipHostFree" || call == "hipStreamDestroy";
+}
+
+int ask_a_thread() {
+    return hip::async([] { return 42; }).get();
+}
+
+/// Start-up, spawns, joins and a second launch. Then it sets `loses_scheduler`, after which a query fails and
+/// the runtime shuts down.
+void use_the_runtime(bool& loses_scheduler) {
+    static_cast<void>(hip::wthread::hardware_concurrency());
+    CHECK(ask_a_thread() == 42);
+    HIPTHREADS_CHECK(hipDeviceSynchronize());
+    const hip::jthread running([](const hip::stop_token& token) {
+        while (!token.stop_requested()) hip::this_thread::sleep_for(100us);
+    });
+    const hip::future<void> slow = hip::async([] { hip::this_thread::sleep_for(5ms); });
+    loses_scheduler = true;
+    while (slow.wait_for(0s) == hip::future_status::timeout) {
+    }
+}
+
+/// Returns false if there are fewer calls than that.
+bool fail_call_number(std::size_t number) {
+    HIPTHREADS_CHECK(hipDeviceReset());
+    bool loses_scheduler = false;
+    std::vector<std::string> calls;
+    {
+        const injection failure([&](const std::vector<std::string>& so_far) {
+            const bool is_lost = loses_scheduler && so_far.back() == "hipStreamQuery";
+            return so_far.size() == number || is_lost ? hipErrorUnknown : hipSuccess;
+        });
+        try {
+            use_the_runtime(loses_scheduler);
+            FAIL("nothing was thrown");
+        } catch (const hip::error& error) {
+            CHECK(error.code() == hipErrorUnknown);
+            CHECK((*error.call() != '\0' && error.line() != 0));
+        }
+        calls = failure.calls;
+    }
+    const std::string failed = number <= calls.size() ? calls[number - 1] : "none";
+    INFO("call " << number << " failed: " << failed);
+
+    // Nothing is freed under a kernel. Had the scheduler not been told to leave, the wait would never have
+    // ended.
+    const auto last_launch = std::find(calls.rbegin(), calls.rend(), "hipLaunchKernel").base();
+    const auto first_free = std::find(last_launch, calls.end(), "hipHostFree");
+    if (last_launch != calls.begin() && first_free != calls.end()) {
+        CHECK(std::find(last_launch, first_free, "hipStreamSynchronize") != first_free);
+    }
+
+    // A failure that the runtime survives leaves it as it was. Lose it now.
+    CHECK(ask_a_thread() == 42);
+    {
+        const injection loss([](const auto& so_far) {
+            return so_far.back() == "hipStreamQuery" ? hipErrorUnknown : hipSuccess;
+        });
+        CHECK_THROWS_AS(use_the_runtime(loses_scheduler), hip::error);
+    }
+    HIPTHREADS_CHECK(hipDeviceSynchronize());
+    CHECK(hip::cpu::live_resources() == (is_release(failed) ? 1 : 0));
+    return number <= calls.size();
+}
+
+void check_first_spawn_fails(const std::string& call, hipError_t code, const std::string& advice) {
+    HIPTHREADS_CHECK(hipDeviceReset());
+    {
+        const injection failure(
+            [&](const auto& so_far) { return so_far.back() == call ? code : hipSuccess; });
+        CHECK_THROWS_WITH(ask_a_thread(), contains(hipGetErrorName(code)) && contains(advice));
+    }
+    CHECK(hip::cpu::live_resources() == 0);
+    CHECK(ask_a_thread() == 42);
+}
+
+}  // namespace
+
+// In a process of its own, because the devices are counted once.
+TEST_CASE("no GPU is a clear error", "[no_gpu]") {
+    check_first_spawn_fails("hipGetDeviceCount", hipErrorNoDevice, "no usable GPU was found");
+}
+
+TEST_CASE("no code for the GPU is a clear error", "[failure]") {
+    check_first_spawn_fails("hipLaunchKernel", hipErrorNoBinaryForGpu, "CMAKE_HIP_ARCHITECTURES");
+}
+
+TEST_CASE("whichever call fails, everything is released and the next spawn works", "[failure]") {
+    std::size_t number = 1;
+    while (fail_call_number(number)) ++number;
+    CHECK(number > 40);
+}
+
+TEST_CASE("after a trap and a reset, threads work again", "[failure]") {
+    CHECK_THROWS_AS(hip::wthread([] { hip::cpu::trap(); }).join(), hip::error);
+    CHECK_THROWS_AS(ask_a_thread(), hip::error);
+    HIPTHREADS_CHECK(hipDeviceReset());
+    CHECK(ask_a_thread() == 42);
+}
+
+TEST_CASE("a guard reports a failed release on stderr", "[failure]") {
+    char text[200] = {};
+    std::FILE* const original = std::exchange(stderr, fmemopen(text, sizeof text, "w"));
+    {
+        auto buffer = std::make_unique<hip::device_buffer<int>>(1);
+        const injection failure([](const auto&) { return hipErrorUnknown; });
+        buffer.reset();
+    }
+    std::fclose(std::exchange(stderr, original));
+    CHECK_THAT(text, contains("hipThreads: hipFreeAsync failed"));
+}
+
+TEST_CASE("the host cannot pass what is not trivially copyable", "[failure]") {
+    CHECK_THROWS_WITH(hip::wthread([text = std::string()] {}), contains("trivially copyable"));
+}

@@ -1,0 +1,61 @@
+#include <hip/fibers>
+
+#include "support/device_test.h"
+#include "support/threads.h"
+
+/// A run of fibers. Joining runs is associative but does not commute, and is checked for gaps.
+struct run_of_fibers {
+    int first;
+    int end;
+    double total;
+};
+
+struct join_runs {
+    __device__ run_of_fibers operator()(run_of_fibers left, run_of_fibers right) const {
+        DEVICE_CHECK(left.end == right.first);
+        return {left.first, right.end, left.total + right.total};
+    }
+};
+
+struct slots {
+    unsigned of[64];
+};
+
+namespace {
+
+__device__ bool covers(run_of_fibers run, int first, int end) {
+    return run.first == first && run.end == end && run.total == end - first;
+}
+
+}  // namespace
+
+TEST_CASE("fiber collectives are right at every width", "[fibers]") {
+    const watch device;
+    const on_device<slots> memory;
+    const auto check = [slot = memory.get()] __device__ {
+        const int width = static_cast<int>(hip::this_thread::get_width());
+        const int fiber = static_cast<int>(hip::this_thread::get_fiber_id());
+        const run_of_fibers own{fiber, fiber + 1, 1};
+        DEVICE_CHECK(covers(hip::fibers::broadcast(own, width - 1), width - 1, width));
+        DEVICE_CHECK(covers(hip::fibers::reduce(own, join_runs()), 0, width));
+        DEVICE_CHECK(covers(hip::fibers::inclusive_scan(own, join_runs()), 0, fiber + 1));
+        DEVICE_CHECK(covers(hip::fibers::exclusive_scan(own, {-1, 0, 1}, join_runs()), -1, fiber));
+        DEVICE_CHECK(hip::fibers::reduce(char{1}, [](char a, char b) { return static_cast<char>(a + b); }) ==
+                     width);
+
+        slot->of[fiber] = width;
+        hip::fibers::sync();
+        DEVICE_CHECK(slot->of[width - 1 - fiber] == static_cast<unsigned>(width));
+    };
+    for (unsigned width = 1; width <= wave_size(); ++width) hip::wthread(width, check).join();
+    in_one_lane(check);
+}
+
+TEST_CASE("a broadcast from past the width is reported", "[fibers]") {
+    watch device;
+    hip::wthread(3, [] __device__ {
+        const unsigned fiber = threadIdx.x;
+        DEVICE_CHECK(hip::fibers::broadcast(fiber, fiber == 1 ? 3 : fiber) == fiber);
+    }).join();
+    device.expect(misuse::invalid_width);
+}

@@ -1,0 +1,208 @@
+// How whole programs end. The programs are in programs/.
+#include <set>
+
+#include "support/process.h"
+#include "support/temporary_folder.h"
+
+namespace {
+
+constexpr std::string_view backend = HIPTHREADS_TEST_BACKEND;
+/// On AMD, some ROCm versions abort the process.
+constexpr bool survives_a_trap = backend != "amd";
+
+constexpr const char* fatal_stall = "HIPTHREADS_STALL_SECONDS=0.3 HIPTHREADS_STALL_FATAL=1 ";
+
+void check_one_fatal_report(const std::string& output, const std::string& kind, const std::string& file) {
+    INFO(output);
+    CHECK(occurrences(output, "hipThreads FATAL: ") == 1);
+    CHECK_THAT(output,
+               contains("hipThreads FATAL: " + kind + ": ") && contains(file + ':') && contains("\n  at "));
+}
+
+}  // namespace
+
+TEST_CASE("of many erring lanes one reports, with no archive and with no rdc", "[fatal]") {
+    for (const std::string program : {"headers_only", "without_rdc"}) {
+        CHECK_THAT(succeeds(program), contains("counted 200"));
+        check_one_fatal_report(fails(program + " misuse"), "unlock_not_owned", "headers_only.cpp");
+    }
+}
+
+TEST_CASE("a deadlock is fatal, in threads and with the headers alone", "[fatal][deadlock]") {
+    for (const auto& [command, file] : {std::pair("headers_only deadlock", "headers_only.cpp"),
+                                        std::pair("scenarios deadlock_in_threads", "fatal.cpp")}) {
+        const std::string output = fails(command);
+        check_one_fatal_report(output, "deadlock", file);
+        CHECK(occurrences(output, " wants mutex ") == 2);
+    }
+}
+
+TEST_CASE("of many erring threads one reports, and the host's join throws", "[fatal]") {
+    const std::string output = fails("scenarios misuse_in_many_threads");
+    check_one_fatal_report(output, "unlock_not_owned", "fatal.cpp");
+    if (survives_a_trap)
+        CHECK_THAT(output, contains("threw: ") && contains("stopped for misuse, unlock_not_owned"));
+}
+
+TEST_CASE("a call with no value to return traps in test mode too", "[fatal]") {
+    const std::string output = fails("scenarios no_value_in_test_mode");
+    check_one_fatal_report(output, "invalid_future_state", "fatal.cpp");
+    CHECK_THAT(output, !contains("got "));
+}
+
+TEST_CASE("after a trap or a fault every join throws, and so does the next spawn", "[fatal]") {
+    const std::string trapped = fails("scenarios trap_in_a_thread");
+    const std::string faulted = fails("scenarios memory_fault_in_a_thread");
+    CHECK_THAT(trapped + faulted, !contains("joined"));
+    if (survives_a_trap) CHECK(occurrences(trapped, "threw: hipThreads: ") == 3);
+    // On the CPU a fault is a signal.
+    if (backend == "nvidia") CHECK(occurrences(faulted, "threw: hipThreads: ") == 3);
+}
+
+TEST_CASE("a joinable handle on the host terminates the program", "[fatal]") {
+    CHECK_THAT(fails("scenarios joinable_handle_on_the_host"),
+               contains("fatal.cpp:") && contains("while joinable"));
+}
+
+TEST_CASE("running out of storage or stack names the setting", "[resources]") {
+    const std::string little = "HIPTHREADS_THREAD_STORAGE=1048576 HIPTHREADS_WORKERS=2";
+    const std::string on_device = fails("scenarios endless_spawning_on_the_device", little);
+    check_one_fatal_report(on_device, "out_of_resources", "fatal.cpp");
+    CHECK_THAT(on_device, contains("raise HIPTHREADS_THREAD_STORAGE"));
+    CHECK_THAT(fails("scenarios endless_spawning_on_the_host", little),
+               contains("raise HIPTHREADS_THREAD_STORAGE"));
+
+    const std::string too_deep = fails("scenarios endless_recursion");
+    check_one_fatal_report(too_deep, "out_of_resources", "fatal.cpp");
+    CHECK_THAT(too_deep, contains("raise HIPTHREADS_STACK_SIZE"));
+}
+
+TEST_CASE("a stall report groups the waiters by line", "[stall]") {
+    const std::string output = fails("scenarios lost_notify", fatal_stall);
+    CHECK_THAT(output, contains("hipThreads STALL: ") && contains(" 0 queued") && contains("hangs.cpp:"));
+    CHECK_THAT(output, contains(" threads wait on a condition variable") &&
+                           contains("1 thread waits for a semaphore"));
+    CHECK(occurrences(output, "\n") < 10);
+}
+
+TEST_CASE("a stall report explains a barrier that is too wide, and joins with no stack", "[stall]") {
+    CHECK_THAT(fails("scenarios barrier_wider_than_the_workers", fatal_stall),
+               contains("wait at a barrier") && contains(" 3 queued") && contains("hardware_concurrency()"));
+    CHECK_THAT(fails("scenarios joins_out_of_stack", std::string(fatal_stall) + "HIPTHREADS_WORKERS=2"),
+               contains("hipThreads STALL: ") && contains("raise HIPTHREADS_STACK_SIZE"));
+}
+
+TEST_CASE("a stall is printed once, and the program may go on", "[stall]") {
+    CHECK(occurrences(succeeds("scenarios stall_that_a_kernel_ends", "HIPTHREADS_STALL_SECONDS=0.2"),
+                      "STALL") == 1);
+}
+
+TEST_CASE("sleeps, timed waits and a join on a running thread are no stall", "[stall]") {
+    CHECK_THAT(succeeds("scenarios long_waits_that_end", fatal_stall), !contains("STALL"));
+}
+
+TEST_CASE("a bad setting names the variable and what it accepts", "[settings]") {
+    for (const std::string setting :
+         {"HIPTHREADS_WORKERS=0", "HIPTHREADS_WORKERS=4x", "HIPTHREADS_VCORES_PER_WGP=-1",
+          "HIPTHREADS_STACK_SIZE=16", "HIPTHREADS_THREAD_STORAGE=1", "HIPTHREADS_STALL_SECONDS=nan",
+          "HIPTHREADS_STALL_FATAL=yes", "HIPTHREADS_CPU_WAVE_SIZE=48",
+          "HIPTHREADS_CPU_SEED=99999999999999999999"}) {
+        const std::size_t equals = setting.find('=');
+        CHECK_THAT(
+            fails("scenarios one_thread", setting),
+            contains(setting.substr(0, equals) + " is '" + setting.substr(equals + 1) + "', but must be "));
+    }
+}
+
+TEST_CASE("the settings choose the number of workers", "[settings]") {
+    CHECK_THAT(succeeds("scenarios count_workers", "HIPTHREADS_WORKERS=3"), contains("3 workers\n"));
+    if (backend != "cpu") return;
+    CHECK_THAT(succeeds("scenarios count_workers", "HIPTHREADS_VCORES_PER_WGP=2"), contains("8 workers\n"));
+    CHECK_THAT(succeeds("scenarios count_workers", "HIPTHREADS_WORKERS=5000"), contains("16 workers\n"));
+}
+
+TEST_CASE("reports carry the rank, and are copied to the log", "[settings]") {
+    const temporary_folder folder;
+    for (const std::string launcher : {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+        const std::string output = fails("scenarios misuse_in_many_threads",
+                                         launcher + "=7 HIPTHREADS_LOG=" + folder / (launcher + "-%r.log"));
+        CHECK_THAT(output, contains("hipThreads FATAL: rank 7: unlock_not_owned"));
+        CHECK_THAT(read_file(folder / (launcher + "-7.log")),
+                   contains("hipThreads FATAL: rank 7: unlock_not_owned"));
+    }
+    CHECK_THAT(fails("scenarios one_thread", "HIPTHREADS_LOG=" + folder / "missing/log"),
+               contains("cannot write to HIPTHREADS_LOG") && contains("missing/log"));
+}
+
+TEST_CASE("blocking launches and a missing GPU are clear errors", "[lifetime]") {
+    for (const std::string variable : {"HIP_LAUNCH_BLOCKING", "CUDA_LAUNCH_BLOCKING"}) {
+        CHECK_THAT(fails("scenarios one_thread", variable + "=1"),
+                   contains(variable) && contains("unset it"));
+    }
+    if (backend == "cpu") return;  // See failure_test.cpp.
+    CHECK_THAT(fails("scenarios one_thread", "HIP_VISIBLE_DEVICES=-1 CUDA_VISIBLE_DEVICES=-1"),
+               contains("no usable GPU was found"));
+}
+
+TEST_CASE("threads are made before main and in static destructors, or that is a clear error", "[lifetime]") {
+    const std::string output = succeeds("scenarios one_thread", "SPAWN_OUTSIDE_MAIN=1");
+    CHECK_THAT(output, contains("in main: 42"));
+    for (const std::string when : {"before main: ", "after main: "}) {
+        CHECK_THAT(output, contains(when + "42") ||
+                               contains(when + (backend == "cpu" ? "42" : "threw: hipThreads: ")));
+    }
+}
+
+TEST_CASE("a program ends while threads run", "[lifetime]") {
+    for (const std::string scenario :
+         {"return_with_a_thread_running", "exit_with_a_thread_running", "static_handle_at_exit"}) {
+        CHECK_THAT(succeeds("scenarios " + scenario), !contains("hipThreads"));
+    }
+}
+
+TEST_CASE("threads work after hipDeviceReset", "[lifetime]") {
+    CHECK(occurrences(succeeds("scenarios reset_between_uses"), ": 42\n") == 3);
+}
+
+TEST_CASE("the interleaving depends on the seed alone", "[seed]") {
+    std::set<std::string> orders;
+    for (const std::string seed : {"1", "2", "3"}) {
+        const std::string order = succeeds("scenarios order_of_locking", "HIPTHREADS_CPU_SEED=" + seed);
+        CHECK(succeeds("scenarios order_of_locking", "HIPTHREADS_CPU_SEED=" + seed) == order);
+        orders.insert(order);
+    }
+    CHECK(orders.size() == 3);
+}
+
+TEST_CASE("a search over seeds finds a planted lost wake-up, and its seed fails again", "[seed]") {
+    const auto run_with = [](int seed) {
+        return run("scenarios planted_lost_wake_up",
+                   fatal_stall + ("HIPTHREADS_CPU_SEED=" + std::to_string(seed)));
+    };
+    int passing = -1;
+    int failing = -1;
+    for (int seed = 0; seed < 300 && (passing < 0 || failing < 0); ++seed) {
+        (run_with(seed).status == 0 ? passing : failing) = seed;
+    }
+    REQUIRE((passing >= 0 && failing >= 0));
+    for (int again = 0; again < 2; ++again) {
+        CHECK_THAT(run_with(failing).output, contains("STALL") && contains("on a condition variable"));
+        CHECK(run_with(passing).status == 0);
+    }
+}
+
+TEST_CASE("the torture passes, and fails with a lock that does not exclude", "[torture]") {
+    CHECK_THAT(succeeds("torture 1 4000"), contains("no invariant was broken"));
+    CHECK_THAT(fails("torture 1 4000 no-exclusion"), contains("invariant broken"));
+}
+
+TEST_CASE("the torture fails with a lock that does not order memory", "[weak_memory]") {
+    CHECK_THAT(fails(backend == "cpu" ? "torture 1 4000 no-ordering" : "torture 1 400000 no-ordering"),
+               contains("invariant broken") || contains("ThreadSanitizer: data race"));
+}
+
+TEST_CASE("ThreadSanitizer finds a race between threads, and none under a mutex", "[race]") {
+    CHECK_THAT(fails("scenarios planted_race"),
+               contains("ThreadSanitizer: data race") && contains("balance"));
+    CHECK_THAT(succeeds("scenarios race_cured_by_a_mutex"), !contains("ThreadSanitizer"));
+}

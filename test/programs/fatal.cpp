@@ -1,0 +1,84 @@
+// Misuse and faults outside test mode.
+#include <hip/future>
+#include <hip/mutex>
+
+#include "scenario.h"
+
+__device__ hip::mutex first_mutex;
+__device__ hip::mutex second_mutex;
+__device__ signal_word arrivals;
+
+namespace {
+
+__device__ int recurse_and_spawn(int depth) {
+    volatile int frame[64] = {};
+    hip::wthread([] {}).detach();
+    return depth < 1'000'000 ? recurse_and_spawn(depth + 1) + frame[depth % 64] : 0;
+}
+
+/// One thread runs `fault` while another never ends. Then joins both, and tries a third.
+template <class Fault> void fault_beside_a_waiter(Fault fault) {
+    hip::wthread waiter([] __device__ {
+        arrivals.add();
+        arrivals.await(2);
+    });
+    hip::wthread faulty(fault);
+    try_join(waiter);
+    try_join(faulty);
+    in_thread([] __device__ {});
+}
+
+}  // namespace
+
+SCENARIO(misuse_in_many_threads) {
+    in_thread([] __device__ {
+        for (int count = 0; count < 8; ++count) hip::wthread(32, [] { first_mutex.unlock(); }).detach();
+        arrivals.await();
+    });
+}
+
+SCENARIO(no_value_in_test_mode) {
+    const hip::misuse_recorder recorder;
+    in_thread([] __device__ { printf("got %d\n", hip::future<int>().get()); });
+}
+
+SCENARIO(deadlock_in_threads) {
+    in_threads(2, [] __device__(unsigned index) {
+        const hip::lock_guard held(index == 0 ? first_mutex : second_mutex);
+        arrivals.add();
+        arrivals.await(2);
+        const hip::lock_guard wanted(index == 0 ? second_mutex : first_mutex);
+    });
+}
+
+SCENARIO(trap_in_a_thread) {
+    fault_beside_a_waiter([] __device__ {
+        arrivals.await();
+        hip::detail::platform::trap();
+    });
+}
+
+SCENARIO(memory_fault_in_a_thread) {
+    fault_beside_a_waiter([address = std::uintptr_t{0x100000}] __device__ {
+        arrivals.await();
+        *reinterpret_cast<volatile int*>(address) = 1;
+    });
+}
+
+SCENARIO(joinable_handle_on_the_host) {
+    const hip::wthread forgotten([] __device__ {});
+}
+
+SCENARIO(endless_spawning_on_the_device) {
+    in_thread([] __device__ {
+        for (;;) hip::wthread([] { arrivals.await(); }).detach();
+    });
+}
+
+SCENARIO(endless_spawning_on_the_host) {
+    for (;;) hip::wthread([] __device__ { arrivals.await(); }).detach();
+}
+
+SCENARIO(endless_recursion) {
+    in_thread([] __device__ { printf("returned %d\n", recurse_and_spawn(0)); });
+}

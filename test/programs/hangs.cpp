@@ -1,0 +1,81 @@
+// Programs that stall, or only seem to.
+#include <hip/condition_variable>
+#include <hip/coordination>
+#include <hip/mutex>
+
+#include "scenario.h"
+
+__device__ hip::mutex flag_mutex;
+__device__ hip::condition_variable changed;
+__device__ hip::binary_semaphore permit{0};
+__device__ int is_ready;
+
+namespace {
+
+__device__ void join_for_ever(unsigned depth) {
+    if (depth < 10'000'000) hip::wthread(join_for_ever, depth + 1).join();
+}
+
+}  // namespace
+
+SCENARIO(lost_notify) {
+    in_thread([] __device__ { changed.notify_all(); });
+    in_threads(hip::wthread::hardware_concurrency(), [] __device__(unsigned index) {
+        if (index == 0) return permit.acquire();
+        hip::unique_lock lock(flag_mutex);
+        changed.wait(lock);
+    });
+}
+
+SCENARIO(barrier_wider_than_the_workers) {
+    const unsigned members = hip::wthread::hardware_concurrency() + 3;
+    const on_device<hip::barrier<>> barrier(hip::barrier<>(2 * std::ptrdiff_t{members}));
+    in_threads(members, [all = barrier.get()] __device__(unsigned) { all->arrive_and_wait(); }, 2);
+}
+
+SCENARIO(joins_out_of_stack) {
+    in_thread([] __device__ { join_for_ever(0); });
+}
+
+SCENARIO(stall_that_a_kernel_ends) {
+    hip::wthread waiter([] __device__ { permit.acquire(); });
+    std::this_thread::sleep_for(1500ms);
+    launch(1, 1, [] __device__ { permit.release(); });
+    waiter.join();
+}
+
+SCENARIO(long_waits_that_end) {
+    in_thread([] __device__ { hip::this_thread::sleep_for(700ms); });
+    in_thread([] __device__ { static_cast<void>(permit.try_acquire_for(700ms)); });
+    in_thread([] __device__ {
+        // Wide, so that the join waits and does not run it in place.
+        hip::wthread(2, [] { hip::this_thread::sleep_for(700ms); }).join();
+    });
+}
+
+/// The waiter looks at the flag before it locks, so a notify in between is lost.
+SCENARIO(planted_lost_wake_up) {
+    in_thread([] __device__ {
+        const hip::jthread waiter([] {
+            if (atomicAdd(&is_ready, 0) != 0) return;
+            hip::unique_lock lock(flag_mutex);
+            changed.wait(lock);
+        });
+        const hip::jthread notifier([] {
+            const hip::lock_guard guard(flag_mutex);
+            atomicAdd(&is_ready, 1);
+            changed.notify_one();
+        });
+    });
+}
+
+SCENARIO(order_of_locking) {
+    const auto print_turns = [] __device__(unsigned who) {
+        for (int round = 0; round < 5; ++round) hip::with_lock(flag_mutex, [who] { printf("%u ", who); });
+    };
+    in_kernel(6, 1, [print_turns] __device__ { print_turns(blockIdx.x); });
+    in_thread([print_turns] __device__ {
+        hip::jthread threads[6];
+        for (unsigned who = 0; who < 6; ++who) threads[who] = hip::jthread(print_turns, who);
+    });
+}

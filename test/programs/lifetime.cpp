@@ -1,0 +1,76 @@
+// Threads at the start and the end of a program, and across a reset.
+#include <hip/future>
+
+#include <cstdlib>
+
+#include "scenario.h"
+
+struct answer {
+    __device__ int operator()() const { return 42; }
+};
+
+struct run_for_ever {
+    __device__ void operator()() const {
+        for (;;) hip::this_thread::sleep_for(1ms);
+    }
+};
+
+namespace {
+
+void print_answer(const char* when) { std::printf("%s: %d\n", when, hip::async(answer()).get()); }
+
+class spawns_outside_main {
+public:
+    spawns_outside_main() noexcept {
+        if (is_enabled_) try_to_spawn("before main");
+    }
+    spawns_outside_main(const spawns_outside_main&) = delete;
+    spawns_outside_main& operator=(const spawns_outside_main&) = delete;
+    ~spawns_outside_main() {
+        if (is_enabled_) try_to_spawn("after main");
+    }
+
+private:
+    static void try_to_spawn(const char* when) noexcept {
+        try {
+            print_answer(when);
+        } catch (const std::exception& error) {
+            std::printf("%s: threw: %s\n", when, error.what());
+        }
+    }
+
+    bool is_enabled_ = std::getenv("SPAWN_OUTSIDE_MAIN") != nullptr;  // NOLINT(concurrency-mt-unsafe)
+};
+
+const spawns_outside_main outside_main;
+hip::jthread static_handle;
+
+}  // namespace
+
+SCENARIO(one_thread) { print_answer("in main"); }
+
+SCENARIO(count_workers) { std::printf("%u workers\n", hip::wthread::hardware_concurrency()); }
+
+SCENARIO(return_with_a_thread_running) {
+    print_answer("in main");
+    hip::wthread(run_for_ever()).detach();
+    std::this_thread::sleep_for(50ms);
+}
+
+SCENARIO(exit_with_a_thread_running) {
+    const hip::wthread running{run_for_ever()};
+    std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+}
+
+SCENARIO(static_handle_at_exit) {
+    static_handle = hip::jthread([] __device__(hip::stop_token token) {
+        while (!token.stop_requested()) hip::this_thread::sleep_for(1ms);
+    });
+}
+
+SCENARIO(reset_between_uses) {
+    for (const char* when : {"first", "second", "third"}) {
+        print_answer(when);
+        HIPTHREADS_CHECK(hipDeviceReset());
+    }
+}

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+
+#include "catch.h"
+
+namespace test {
+
+class temporary_folder {
+public:
+    temporary_folder() { REQUIRE(mkdtemp(path_.data()) != nullptr); }
+    temporary_folder(const temporary_folder&) = delete;
+    temporary_folder& operator=(const temporary_folder&) = delete;
+    ~temporary_folder() {
+        std::error_code ignored;
+        std::filesystem::remove_all(path_, ignored);
+    }
+
+    std::string operator/(const std::string& name) const { return path_ + '/' + name; }
+
+private:
+    std::string path_ = std::filesystem::temp_directory_path() / "hipthreads-XXXXXX";
+};
+
+}  // namespace test

@@ -1,0 +1,194 @@
+// One thread of the torture: a random program over all the primitives.
+#pragma once
+
+#include <hip/fibers>
+#include <hip/future>
+#include <hip/thread>
+
+#include "world.h"
+
+namespace torture {
+
+using namespace std::chrono_literals;
+
+class player {
+public:
+    static constexpr unsigned operations_per_round = 50;
+
+    __device__ player(const world& shared, unsigned long long seed, unsigned index)
+        : world_(shared), random_(seed * 1'000'003 + index) {}
+
+    __device__ void play(unsigned rounds) {
+        for (unsigned round = 1; round <= rounds; ++round) {
+            for (unsigned step = 0; step < operations_per_round; ++step) operate(any_station());
+            world_.end_of_round->arrive_and_wait();
+            DEVICE_CHECK(*world_.rounds_done == round);
+        }
+    }
+
+private:
+    /// A linear congruential generator's high bits.
+    __device__ unsigned below(unsigned limit) {
+        random_ = random_ * 6364136223846793005ULL + 1442695040888963407ULL;
+        return static_cast<unsigned>(random_ >> 33) % limit;
+    }
+
+    __device__ station& any_station() { return world_.stations[below(world_.station_count)]; }
+    __device__ std::chrono::microseconds any_timeout() { return std::chrono::microseconds(below(50)); }
+
+    __device__ void operate(station& at) {
+        if (world_.planted != flaw::none && below(2) == 0) return use_broken_lock(at);
+        switch (below(16)) {
+            case 0:
+            case 1: return lock_plainly(at);
+            case 2: return try_lock(at);
+            case 3: return lock_in_time(at);
+            case 4: return lock_recursively(at);
+            case 5: return lock_several(at);
+            case 6:
+            case 7: return read_or_write(at);
+            case 8: return use_semaphores(at);
+            case 9:
+            case 10: return borrow_token(at);
+            case 11: return initialise_once(at);
+            case 12: return fork_and_join();
+            case 13: return keep_a_promise(at);
+            case 14: return stop_a_thread();
+            default: return run_wide_thread(at);
+        }
+    }
+
+    __device__ void use_broken_lock(station& at) const {
+        at.broken.mutex.lock(world_.planted);
+        at.broken.write();
+        at.broken.mutex.unlock();
+    }
+
+    __device__ static void lock_plainly(station& at) {
+        const hip::lock_guard guard(at.plain.mutex);
+        at.plain.write();
+    }
+
+    __device__ static void try_lock(station& at) {
+        if (const hip::unique_lock lock{at.plain.mutex, hip::try_to_lock}) at.plain.write();
+    }
+
+    __device__ void lock_in_time(station& at) {
+        if (const hip::unique_lock lock{at.timed.mutex, any_timeout()}) at.timed.write();
+    }
+
+    __device__ void lock_recursively(station& at) {
+        const unsigned depth = 1 + below(3);
+        for (unsigned level = 0; level < depth; ++level) at.recursive.mutex.lock();
+        for (unsigned level = 0; level < depth; ++level) {
+            at.recursive.write();
+            at.recursive.mutex.unlock();
+        }
+    }
+
+    __device__ void lock_several(station& at) {
+        station& other = any_station();
+        if (&other == &at) return;
+        const hip::scoped_lock all(at.plain.mutex, other.timed.mutex, other.plain.mutex);
+        at.plain.write();
+        other.timed.write();
+        other.plain.write();
+    }
+
+    __device__ void read_or_write(station& at) {
+        const bool is_timed = below(3) == 0;
+        hip::shared_timed_mutex& mutex = at.shared.mutex;
+        if (below(3) == 0) {
+            const auto writing = is_timed ? hip::unique_lock(mutex, any_timeout()) : hip::unique_lock(mutex);
+            if (writing) at.shared.write();
+        } else {
+            const auto reading = is_timed ? hip::shared_lock(mutex, any_timeout()) : hip::shared_lock(mutex);
+            if (reading) at.shared.read();
+        }
+    }
+
+    __device__ void use_semaphores(station& at) {
+        at.turn.acquire();
+        at.signalled.write();
+        at.turn.release();
+        if (!at.room.try_acquire_for(any_timeout())) return;
+        DEVICE_CHECK(atomicAdd(&at.holders, 1) < station::permits);
+        atomicSub(&at.holders, 1);
+        at.room.release();
+    }
+
+    /// A lost wake-up leaves a waiter behind at the end of the round.
+    __device__ void borrow_token(station& at) {
+        const auto is_free = [&] { return at.is_token_free; };
+        hip::unique_lock lock(at.token_mutex);
+        if (below(3) != 0) {
+            at.token_returned.wait(lock, is_free);
+        } else if (!at.token_returned.wait_for(lock, any_timeout(), is_free)) {
+            return;
+        }
+        at.is_token_free = false;
+        lock.unlock();
+        at.by_token.write();
+        hip::with_lock(at.token_mutex, [&] { at.is_token_free = true; });
+        if (below(8) == 0) return at.token_returned.notify_all();
+        at.token_returned.notify_one();
+    }
+
+    __device__ static void initialise_once(station& at) {
+        hip::call_once(at.once_flag, &ledger::write, at.once);
+        DEVICE_CHECK(at.once.second == 1);
+    }
+
+    __device__ static unsigned count_leaves(unsigned depth) {
+        if (depth == 0) return 1;
+        hip::future<unsigned> left = hip::async(count_leaves, depth - 1);
+        return count_leaves(depth - 1) + left.get();
+    }
+
+    __device__ void fork_and_join() {
+        const unsigned depth = 1 + below(3);
+        DEVICE_CHECK(count_leaves(depth) == 1U << depth);
+    }
+
+    __device__ void keep_a_promise(station& at) {
+        const unsigned value = below(1000);
+        hip::promise<unsigned> promise;
+        hip::future<unsigned> future = promise.get_future();
+        const auto keep = [place = &at, value](hip::promise<unsigned> own) {
+            lock_plainly(*place);
+            own.set_value(value);
+        };
+        hip::wthread(keep, std::move(promise)).detach();
+        DEVICE_CHECK(future.get() == value);
+    }
+
+    __device__ void stop_a_thread() {
+        int callbacks = 0;
+        hip::jthread thread([](const hip::stop_token& token) {
+            while (!token.stop_requested()) hip::this_thread::sleep_for(2us);
+        });
+        const hip::stop_callback count(thread.get_stop_token(), [&] { ++callbacks; });
+        hip::this_thread::sleep_for(any_timeout());
+        DEVICE_CHECK(thread.request_stop() && callbacks == 1);
+    }
+
+    __device__ void run_wide_thread(station& at) {
+        const unsigned width = 1 + below(hip::wthread::native_width());
+        station* const other = &any_station();
+        auto* const done = new hip::latch(width);
+        hip::wthread thread(width, [here = &at, other, width, done] {
+            auto& chosen = (threadIdx.x % 3 == 0 ? other : here)->plain;
+            hip::with_lock(chosen.mutex, [&] { chosen.write(); });
+            DEVICE_CHECK(hip::fibers::reduce(1U, [](unsigned a, unsigned b) { return a + b; }) == width);
+            done->count_down();
+        });
+        done->wait();
+        thread.join();
+        delete done;
+    }
+
+    world world_;
+    unsigned long long random_;
+};
+
+}  // namespace torture
