@@ -41,7 +41,8 @@ int ask_a_thread() {
 /// the runtime shuts down.
 void use_the_runtime(bool& loses_scheduler) {
     static_cast<void>(hip::wthread::hardware_concurrency());
-    CHECK(ask_a_thread() == 42);
+    const int answer = ask_a_thread();
+    CHECK(answer == 42);
     HIPTHREADS_CHECK(hipDeviceSynchronize());
     const hip::jthread running([](const hip::stop_token& token) {
         while (!token.stop_requested()) hip::this_thread::sleep_for(100us);

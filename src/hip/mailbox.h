@@ -11,15 +11,16 @@ namespace hipthreads::detail {
 ///
 /// bits   | meaning
 /// 63..22 | the address of its record, over 64
-/// 21..1  | how many threads have been posted, this one included
-/// 0      | the launch that is to stay, odd or even
+/// 21..2  | how many threads have been posted, this one included
+/// 1..0   | the launch that is to stay. A failure can dismiss one before the one ahead of it has gone.
 class posting {
 public:
-    static constexpr u32 count_mask = (1 << 21) - 1;
+    static constexpr u32 count_mask = (1 << 20) - 1;
+    static constexpr u32 launch_mask = 3;
 
     __host__ __device__ explicit posting(u64 word) : word_(word) {}
     __host__ __device__ posting(const thread_record* record, u32 count, u32 launch)
-        : word_(reinterpret_cast<u64>(record) << 16 | (count & count_mask) << 1 | (launch & 1)) {}
+        : word_(reinterpret_cast<u64>(record) << 16 | (count & count_mask) << 2 | (launch & launch_mask)) {}
 
     __host__ __device__ u64 word() const { return word_; }
     __host__ __device__ thread_record* record() const {
@@ -27,9 +28,9 @@ public:
     }
     /// How many were posted after the first `count`.
     __host__ __device__ u32 beyond(u32 count) const {
-        return (static_cast<u32>(word_ >> 1) - count) & count_mask;
+        return (static_cast<u32>(word_ >> 2) - count) & count_mask;
     }
-    __host__ __device__ bool is_for(u32 launch) const { return (word_ & 1) == (launch & 1); }
+    __host__ __device__ bool is_for(u32 launch) const { return ((word_ ^ launch) & launch_mask) == 0; }
 
 private:
     u64 word_;
