@@ -1,0 +1,20 @@
+# Only for a GPU: timing the CPU back end would tell nothing about either.
+if(HIPTHREADS_CHOSEN_BACKEND STREQUAL "cpu")
+    return()
+endif()
+find_package(benchmark REQUIRED)
+
+set(baselines portable)
+if(HIPTHREADS_CHOSEN_BACKEND STREQUAL "nvidia")
+    set(baselines cuda)
+endif()
+
+function(add_benchmark name)
+    hipthreads_add_executable(${name} ${ARGN})
+    target_include_directories(${name} PRIVATE ${baselines})
+    target_link_libraries(${name} PRIVATE benchmark::benchmark_main)
+    hipthreads_enable_warnings(${name})
+endfunction()
+
+add_benchmark(bench_primitives memory.cpp spawn.cpp locks.cpp barrier.cpp bulk.cpp)
+add_benchmark(bench_applications applications.cpp)

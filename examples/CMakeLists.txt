@@ -1,0 +1,47 @@
+# Each example checks its own result. Those that need another package are built where it is found.
+
+# add_example(name SOURCES sources... [RUN arguments...])
+function(add_example name)
+    cmake_parse_arguments(PARSE_ARGV 1 given "" "" "SOURCES;RUN")
+    hipthreads_add_executable(${name} ${given_SOURCES})
+    hipthreads_enable_warnings(${name})
+    add_test(NAME example.${name} COMMAND ${name} ${given_RUN})
+    set_tests_properties(example.${name} PROPERTIES TIMEOUT 300)
+endfunction()
+
+add_example(word_count SOURCES word_count/word_count.cpp RUN ${PROJECT_SOURCE_DIR}/README.md)
+add_example(n_queens SOURCES n_queens/n_queens.cpp)
+add_example(pipeline SOURCES pipeline.cpp)
+add_example(hash_table SOURCES HEADERS_ONLY hash_table.cpp)
+
+find_package(Catch2 QUIET)
+if(TARGET Catch2::Catch2WithMain)
+    add_example(misuse_test SOURCES misuse_test.cpp)
+    target_link_libraries(misuse_test PRIVATE Catch2::Catch2WithMain)
+endif()
+
+find_path(STB_INCLUDE_DIR stb_image_write.h PATH_SUFFIXES stb)
+if(STB_INCLUDE_DIR)
+    add_library(ray_tracer_program STATIC ray_tracer/program.cpp)
+    target_include_directories(ray_tracer_program SYSTEM PRIVATE ${STB_INCLUDE_DIR})
+    target_compile_features(ray_tracer_program PUBLIC cxx_std_17)
+    hipthreads_enable_warnings(ray_tracer_program)
+
+    add_example(ray_tracer SOURCES ray_tracer/main_hip.cpp RUN hip.png 96)
+    target_link_libraries(ray_tracer PRIVATE ray_tracer_program)
+
+    find_package(Threads REQUIRED)
+    add_executable(ray_tracer_std ray_tracer/main_std.cpp)
+    target_link_libraries(ray_tracer_std PRIVATE ray_tracer_program Threads::Threads)
+    hipthreads_enable_warnings(ray_tracer_std)
+    add_test(NAME example.ray_tracer_std COMMAND ray_tracer_std std.png 96)
+    set_tests_properties(example.ray_tracer_std PROPERTIES TIMEOUT 300)
+endif()
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_FOUND)
+    hipthreads_add_executable(word_count_mpi word_count/word_count_mpi.cpp)
+    target_link_libraries(word_count_mpi PRIVATE MPI::MPI_CXX)
+    hipthreads_enable_warnings(word_count_mpi)
+endif()

@@ -47,10 +47,12 @@ void use_the_runtime(bool& loses_scheduler) {
     const hip::jthread running([](const hip::stop_token& token) {
         while (!token.stop_requested()) hip::this_thread::sleep_for(100us);
     });
-    const hip::future<void> slow = hip::async([] { hip::this_thread::sleep_for(5ms); });
+    static signal_word may_end;
+    may_end.set(0);
+    const hip::future<void> pending = hip::async([] { may_end.await(); });
+    const hip::scope_exit let_it_end([] { may_end.set(); });
     loses_scheduler = true;
-    while (slow.wait_for(0s) == hip::future_status::timeout) {
-    }
+    pending.wait_for(0s);
 }
 
 /// Returns false if there are fewer calls than that.

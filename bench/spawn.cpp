@@ -1,0 +1,136 @@
+// The cost of a thread.
+#include <hip/future>
+#include <hip/thread>
+
+#include "baselines.h"
+#include "measure.h"
+
+namespace bench {
+
+struct nothing {
+    __device__ void operator()() const {}
+};
+
+__global__ void empty_kernel() {}
+
+// <cuda/barrier>, which the baselines include, has its own cuda::async.
+__device__ unsigned fibonacci(unsigned n) {
+    if (n < 2) return n;
+    hip::future<unsigned> first = hipthreads::async([n] { return fibonacci(n - 1); });
+    const unsigned second = fibonacci(n - 2);
+    return first.get() + second;
+}
+
+/// Seconds for each of `count` launches and one wait.
+double time_launches(int count, int runs) {
+    const hip::unique_stream stream(hipStreamNonBlocking);
+    const auto launch_all = [&] {
+        for (int index = 0; index < count; ++index)
+            hipLaunchKernelGGL(empty_kernel, dim3(1), dim3(32), 0, stream.get());
+        HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
+    };
+    return median_seconds(runs, launch_all) / count;
+}
+
+double time_one_launch() { return time_launches(1, 2001); }
+double time_one_thread() {
+    return seconds_for([] { hip::wthread(nothing()).join(); });
+}
+
+/// Seconds for each of `count` threads, which are all made and then all joined.
+template <class Fn> double time_threads(std::size_t count, Fn fn) {
+    std::vector<hip::wthread> threads(count);
+    const auto spawn_and_join = [&] {
+        for (hip::wthread& thread : threads) thread = hip::wthread(fn);
+        for (hip::wthread& thread : threads) thread.join();
+    };
+    return seconds_for(spawn_and_join) / static_cast<double>(count);
+}
+
+/// An empty thread has no result to check, so a case also runs threads that count themselves.
+void check_that_threads_run(unsigned count) {
+    const auto counter = zeroed<unsigned>();
+    time_threads(count, [runs = counter.data()] __device__ { atomicAdd(runs, 1U); });
+    require(read(counter.data()) == count, "each thread runs once");
+}
+
+void spawn_join(benchmark::State& state) {
+    check_that_threads_run(1);
+    compare(state, time_one_launch, [] { return median_of(2001, time_one_thread); });
+}
+
+void spawn_cold(benchmark::State& state) {
+    check_that_threads_run(1);
+    compare(state, time_one_launch, [] {
+        return median_of(201, [] {
+            wait_for_device();
+            return time_one_thread();
+        });
+    });
+}
+
+double time_many_threads(std::size_t count) {
+    return median_of(7, [count] { return time_threads(count, nothing()); });
+}
+
+void spawn_many(benchmark::State& state) {
+    constexpr int count = 50'000;
+    check_that_threads_run(count);
+    compare(state, [] { return time_launches(count, 3); }, [] { return time_many_threads(count); });
+}
+
+/// Against the cost of a thread when there are 10,000.
+void spawn_a_million(benchmark::State& state) {
+    check_that_threads_run(1'000'000);
+    compare(state, [] { return time_many_threads(10'000); }, [] { return time_many_threads(1'000'000); });
+}
+
+double time_fibonacci() {
+    constexpr unsigned n = 36;
+    constexpr unsigned result = 14'930'352;
+    constexpr double spawns = 24'157'816;  // fib(n + 1) - 1
+    const auto root = [] __device__() -> unsigned { return fibonacci(n); };
+    return median_seconds(3, [&] { require(hipthreads::async(root).get() == result, "fib(36)"); }) / spawns;
+}
+
+void fork_join(benchmark::State& state) {
+    compare(state, baseline::seconds_per_spawn_on_device, time_fibonacci);
+}
+
+/// The floor under spawn_join: the host writes a word of pinned memory, and a resident kernel answers.
+double time_ping_pong() {
+    using hip::detail::order;
+    using hip::detail::scope;
+    constexpr unsigned rounds = 2001;
+    const hip::pinned_buffer<unsigned> words(64);
+    unsigned* const ping = words.data();
+    unsigned* const pong = words.data() + 32;
+    *ping = *pong = 0;
+    const auto answer = [ping, pong] __device__ {
+        for (unsigned round = 1; round <= rounds + 1; ++round) {
+            while (hip::detail::load<order::relaxed, scope::system>(*ping) != round) {
+            }
+            hip::detail::store<order::relaxed, scope::system>(*pong, round);
+        }
+    };
+    hipLaunchKernelGGL(call_kernel<decltype(answer)>, dim3(1), dim3(1), 0, nullptr, answer);
+    unsigned round = 0;
+    return median_seconds(rounds, [&] {
+        __atomic_store_n(ping, ++round, __ATOMIC_RELAXED);
+        while (__atomic_load_n(pong, __ATOMIC_RELAXED) != round) {
+        }
+    });
+}
+
+void spawn_join_over_ping_pong(benchmark::State& state) {
+    compare(state, time_ping_pong, [] { return median_of(2001, time_one_thread); });
+}
+
+BENCH_CASE(spawn_join);
+BENCH_CASE(spawn_cold);
+BENCH_CASE(spawn_many);
+BENCH_CASE(fork_join);
+BENCH_CASE(spawn_a_million);
+BENCH_CASE(spawn_join_over_ping_pong);
+
+}  // namespace bench

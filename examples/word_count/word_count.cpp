@@ -1,0 +1,20 @@
+// Usage: word_count FILE
+//
+// Counts the whitespace-separated words of a file on the GPU.
+#include <iostream>
+
+#include "count_words.h"
+#include "summary.h"
+#include "text_file.h"
+
+int main(int argc, char** argv) try {
+    if (argc != 2) {
+        std::cerr << "Usage: word_count FILE\n";
+        return 2;
+    }
+    const std::string text = read_text(argv[1]);
+    print_summary(count_words(text));
+} catch (const std::exception& error) {
+    std::cerr << "word_count: " << error.what() << '\n';
+    return 1;
+}
