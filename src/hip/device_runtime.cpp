@@ -63,8 +63,9 @@ void device_runtime::start(thread_record& thread, host::entry_point& entry, long
     thread.locks_held = 0;
     thread.joiner = nullptr;
     thread.exit_actions = 0;
-    thread.entry = resources_->entry_for(entry);
-    thread.made_at = resources_->records.pin(where);
+    const spawn_site& site = resolve(entry, where);
+    thread.entry = site.entry;
+    thread.made_at = site.pinned;
 
     lock_type lock(mutex_);
     // Under a seed a thread should find the scheduler as a launch leaves it, not part-way through its idling.
@@ -85,6 +86,16 @@ void device_runtime::start(thread_record& thread, host::entry_point& entry, long
         take_back.release();
     }
     undo.release();
+}
+
+/// Threads are mostly made in loops, so remembering the last site spares a spawn two locks.
+const device_runtime::spawn_site& device_runtime::resolve(host::entry_point& point, source_location where) {
+    thread_local spawn_site last{};
+    if (last.runtime != this || last.point != &point || last.where.file != where.file ||
+        last.where.function != where.function || last.where.line != where.line) {
+        last = {this, &point, where, resources_->entry_for(point), resources_->records.pin(where)};
+    }
+    return last;
 }
 
 bool device_runtime::try_post(thread_record& thread, const lock_type& /*lock*/) {

@@ -52,6 +52,16 @@ public:
 private:
     using lock_type = std::unique_lock<std::mutex>;
 
+    /// A place that makes threads, with what the device needs of it.
+    struct spawn_site {
+        const device_runtime* runtime;
+        const host::entry_point* point;
+        source_location where;
+        thread_entry entry;
+        source_location pinned;
+    };
+
+    const spawn_site& resolve(host::entry_point& point, source_location where);
     void bring_up(const lock_type& lock);
     bool try_post(thread_record& thread, const lock_type& lock);
     void tell_to_leave(const lock_type& lock) noexcept;

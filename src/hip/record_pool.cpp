@@ -17,6 +17,15 @@ constexpr std::size_t largest_chunk = 8 << 20;
 /// How long a spawn waits for detached threads to make room.
 constexpr std::chrono::seconds patience{2};
 
+/// The device's accesses have taken a free record out of the host's cache.
+constexpr std::size_t prefetch_distance = 4;
+
+void prefetch(const thread_record* record) {
+    for (std::size_t offset = 0; offset < sizeof *record; offset += 64) {
+        __builtin_prefetch(reinterpret_cast<const char*>(record) + offset, 1);
+    }
+}
+
 }  // namespace
 
 std::size_t record_pool::class_of(std::size_t task_size) {
@@ -50,6 +59,7 @@ thread_record& record_pool::reserve(std::size_t task_size, std::unique_lock<std:
     }
     thread_record& record = *::new (free.back()) thread_record;
     free.pop_back();
+    if (free.size() >= prefetch_distance) prefetch(free[free.size() - prefetch_distance]);
     record.task = index == 0 ? record.inline_task : static_cast<void*>(&record + 1);
     record.task_size = static_cast<u32>(task_size);
     record.state = 0;

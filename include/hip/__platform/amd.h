@@ -7,6 +7,13 @@
 
 #define HIPTHREADS_EITHER_SIDE
 
+// Before Clang 22 a deduction guide is host code unless marked; from then on the mark is deprecated.
+#if __clang_major__ < 22
+#define HIPTHREADS_GUIDE __host__ __device__
+#else
+#define HIPTHREADS_GUIDE
+#endif
+
 namespace hipthreads::detail::platform {
 
 inline constexpr bool lanes_progress_alone = false;
@@ -64,6 +71,11 @@ template <scope S, class T> __device__ void acquire_after(const T* /*word*/) {
     } else {
         __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "agent");
     }
+}
+
+template <scope S> __device__ void release_before() {
+    static_assert(S == scope::device);
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
 }
 
 using flat_pointer = const __attribute__((address_space(0))) void*;

@@ -8,6 +8,7 @@
 
 #define HIPTHREADS_SHARES_GLOBALS 1
 #define HIPTHREADS_EITHER_SIDE
+#define HIPTHREADS_GUIDE
 #define HIPTHREADS_NEEDS_COPYABLE
 #define HIPTHREADS_BY_SIDE(on_device, on_host) \
     if (::hipthreads::cpu::in_kernel()) {      \
@@ -65,6 +66,12 @@ template <order O, scope, class T> T compare_exchange(T* word, T expected, T des
 
 /// A load, because ThreadSanitizer cannot see a fence.
 template <scope, class T> void acquire_after(const T* word) { __atomic_load_n(word, __ATOMIC_ACQUIRE); }
+
+template <class T> T load_own(const T* word) { return load<order::relaxed, scope::wave>(word); }
+template <class T> void store_own(T* word, T value) { store<order::relaxed, scope::wave>(word, value); }
+
+inline constexpr order after_release = order::release;
+template <scope> void release_before() {}
 
 inline bool has_atomics(const void* /*address*/) { return true; }
 

@@ -25,6 +25,8 @@
 
 namespace hipthreads::detail::platform {
 
+inline constexpr order after_release = order::relaxed;
+
 #if HIPTHREADS_SHARES_GLOBALS
 template <class State> __device__ State state_of_device;
 #else
@@ -32,6 +34,9 @@ template <class State> static __device__ State state_of_device;
 #endif
 
 template <class State> __device__ State& device_state() { return state_of_device<State>; }
+
+template <class T> __device__ T load_own(const T* word) { return *word; }
+template <class T> __device__ void store_own(T* word, T value) { *word = value; }
 
 __device__ inline u64 stack_address() {
     u64 here = 0;

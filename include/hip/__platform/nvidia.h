@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #define HIPTHREADS_EITHER_SIDE _Pragma("nv_exec_check_disable")
+#define HIPTHREADS_GUIDE
 
 namespace hipthreads::detail::platform {
 

@@ -13,6 +13,8 @@
 // reconverge()                 keeps the optimiser from putting a later wait before an earlier branch
 // load, store, fetch_add, fetch_or, fetch_and, compare_exchange    <order, scope>
 // acquire_after<scope>(word)   makes the last relaxed load of `word` an acquire
+// release_before<scope>()      makes the next store with order `after_release` a release
+// load_own, store_own          of a word that no one else writes now; the optimiser may keep it in a register
 // has_atomics(address)         false where plain accesses must stand in
 // is_private(address), is_shared(address)
 // shared_memory()              all of the block's __shared__
@@ -26,6 +28,7 @@
 // HIPTHREADS_SHARES_GLOBALS    1 if a __device__ variable can be one object across files
 // HIPTHREADS_BY_SIDE((a), (b)) a on the device, b on the host
 // HIPTHREADS_EITHER_SIDE       precedes a __host__ __device__ template that may call device-only code
+// HIPTHREADS_GUIDE             precedes a deduction guide that device code uses
 // HIPTHREADS_NEEDS_COPYABLE    marks the function that rejects a callable which cannot leave the host
 #pragma once
 

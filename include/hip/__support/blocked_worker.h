@@ -86,7 +86,7 @@ public:
     }
 
     /// The host decides from these notices whether the program has stalled.
-    __device__ void post_notice(const wait_site& site, u64 waited) {
+    __device__ HIPTHREADS_OUTLINED void post_notice(const wait_site& site, u64 waited) {
         if (!has_notice_) describe(site);
         has_notice_ = true;
         const u32 busy = busy_workers();

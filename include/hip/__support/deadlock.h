@@ -25,7 +25,7 @@ public:
     using token = u32;
 
     /// Lists a wait by the calling lane. Returns 0 if the table is too full.
-    __device__ token add(const caller& self, const wait_site& site) {
+    __device__ HIPTHREADS_OUTLINED token add(const caller& self, const wait_site& site) {
         const thread_frame* const top = self.worker != nullptr ? self.worker->top : nullptr;
         const token mine = add_one(self.id, site.kind == wait_kind::mutex ? role::locks : role::joins,
                                    site.where, site.object, top);
@@ -54,7 +54,7 @@ public:
     }
 
     /// Notes which wait this one must outlast. True if that closes a cycle which the caller is to report.
-    __device__ bool closes_cycle(token mine, const wait_site& site) {
+    __device__ HIPTHREADS_OUTLINED bool closes_cycle(token mine, const wait_site& site) {
         const lane_id holder = load<order::acquire, scope::device>(*site.depends_on);
         const token theirs = find(holder, site.kind != wait_kind::mutex);
         if (theirs == 0 || load<order::acquire, scope::device>(*site.depends_on) != holder) return false;
@@ -64,7 +64,7 @@ public:
     }
 
     /// Every member of the cycle stays where it is until this returns.
-    __device__ void report_cycle(token mine, source_location where) {
+    __device__ HIPTHREADS_OUTLINED void report_cycle(token mine, source_location where) {
         // One text serves all cycles, in turn. The report is inside the loop, where a sibling cannot delay
         // it.
         for (bool is_done = false; !is_done; platform::reconverge()) {
@@ -117,8 +117,8 @@ private:
         return token_in(edge) == wait ? static_cast<token>(edge) : 0;
     }
 
-    __device__ token add_one(lane_id waiter, role its_role, source_location where, const void* object,
-                             const thread_frame* thread) {
+    __device__ HIPTHREADS_OUTLINED token add_one(lane_id waiter, role its_role, source_location where,
+                                                 const void* object, const thread_frame* thread) {
         for (u32 probe = 0; probe < probes; ++probe) {
             const u32 index = index_for(waiter, probe);
             slot& entry = slots_[index];
@@ -136,7 +136,7 @@ private:
         return 0;
     }
 
-    __device__ token find(lane_id waiter, bool any_fiber) {
+    __device__ HIPTHREADS_OUTLINED token find(lane_id waiter, bool any_fiber) {
         for (u32 probe = 0; waiter != 0 && probe < probes; ++probe) {
             const u32 index = index_for(waiter, probe);
             // The token first: if it still stands later, the id that is read now belongs to it.
@@ -164,7 +164,7 @@ private:
         return true;
     }
 
-    __device__ static void name(text_writer& text, lane_id waiter) {
+    __device__ HIPTHREADS_OUTLINED static void name(text_writer& text, lane_id waiter) {
         if (is_fiber(waiter)) {
             text << "thread " << waiter;
         } else {
@@ -173,8 +173,8 @@ private:
         }
     }
 
-    __device__ void describe_member(text_writer& text, const slot& previous, const slot& member,
-                                    const slot& next) {
+    __device__ HIPTHREADS_OUTLINED void describe_member(text_writer& text, const slot& previous,
+                                                        const slot& member, const slot& next) {
         name(text << "\n    ", member.waiter);
         if (previous.its_role == static_cast<u32>(role::locks))
             text << " holds mutex " << previous.object << " and";

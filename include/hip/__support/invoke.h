@@ -48,7 +48,7 @@ __host__ __device__ auto probe_call(int)
 template <class Fn, class... Args>
 __host__ __device__ auto probe_call(long) -> std::invoke_result<Fn, Args...>;
 
-template <class Fn, class... Args> using invoke_result = decltype(probe_call<Fn, Args...>(0));
+template <class Fn, class... Args> struct invoke_result : decltype(probe_call<Fn, Args...>(0)) {};
 
 template <class Result, class = void> inline constexpr bool has_type = false;
 template <class Result> inline constexpr bool has_type<Result, std::void_t<typename Result::type>> = true;

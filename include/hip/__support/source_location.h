@@ -5,6 +5,9 @@
 namespace hipthreads::detail {
 
 /// A place in the user's code. As a default argument, `current()` is the place of the call.
+///
+/// nvcc gives the template's own place instead if its signature holds an expression, as enable_if_t and
+/// decltype do. So such a template is constrained through a named trait.
 struct source_location {
     const char* file;
     const char* function;

@@ -10,7 +10,11 @@ namespace hipthreads {
 
 using std::cv_status;
 
+class stop_token;
+
 namespace detail {
+
+template <class Token> struct if_stop_token : std::enable_if<std::is_same_v<Token, stop_token>> {};
 
 class basic_condition_variable {
 public:
@@ -53,21 +57,21 @@ public:
 
     // With a stop_token, which also ends the wait.
 
-    template <class Lock, class Token, class Predicate, class = decltype(&Token::stop_requested)>
+    template <class Lock, class Token, class Predicate, class = typename if_stop_token<Token>::type>
     __device__ bool wait(Lock& lock, const Token& token, Predicate done,
                          source_location where = source_location::current()) {
         return wait_while_not(lock, deadline::never(), token, done, where);
     }
 
     template <class Lock, class Token, class Duration, class Predicate,
-              class = decltype(&Token::stop_requested)>
+              class = typename if_stop_token<Token>::type>
     __device__ bool wait_for(Lock& lock, const Token& token, const Duration& duration, Predicate done,
                              source_location where = source_location::current()) {
         return wait_while_not(lock, deadline::after(duration), token, done, where);
     }
 
     template <class Lock, class Token, class TimePoint, class Predicate,
-              class = decltype(&Token::stop_requested)>
+              class = typename if_stop_token<Token>::type>
     __device__ bool wait_until(Lock& lock, const Token& token, const TimePoint& time, Predicate done,
                                source_location where = source_location::current()) {
         return wait_while_not(lock, deadline::at(time), token, done, where);

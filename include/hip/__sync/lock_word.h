@@ -51,9 +51,7 @@ public:
     }
 
     __device__ bool expect_held_by(const caller& self, source_location where) const {
-        return expect(is_held_by(self), misuse::unlock_not_owned,
-                      "the caller does not hold this mutex; unlock it once, from the lane that locked it",
-                      where);
+        return expect_owner(is_held_by(self), where);
     }
 
     /// The caller must hold the lock.
@@ -62,8 +60,27 @@ public:
         self.count_unlock();
     }
 
-    /// Passes the lock from a sibling lane to the caller. The two have synchronised.
-    __device__ void take_over(const caller& self) { store<order::relaxed, scope::device>(owner_, self.id); }
+    __device__ void unlock_if_held(const caller& self, source_location where) {
+        // The lock's acquire emptied the nearest cache, so the load is slow. The fence's wait hides it.
+        const lane_id owner = load<order::relaxed, scope::wave>(owner_);
+        platform::release_before<scope::device>();
+        if (!expect_owner(owner == self.id, where)) return;
+        store<platform::after_release, scope::device>(owner_, 0);
+        self.count_unlock();
+    }
+
+    /// Runs `section` as the owner of a lock that the caller or a sibling lane holds, and still holds it
+    /// afterwards.
+    ///
+    /// To other waves it is taken whichever lane is named, and a long wait publishes the name before it looks
+    /// for a deadlock. So these accesses need no scope, and the check is free unless `section` can write to
+    /// the word.
+    template <class Section>
+    __device__ void take_turn(const caller& self, Section& section, source_location where) {
+        platform::store_own(&owner_, self.id);
+        section();
+        if (platform::load_own(&owner_) != self.id) recover_from_unlock(where);
+    }
 
 private:
     static constexpr u32 head_is_next = 1;  // In serving_, under the ticket.
@@ -73,6 +90,12 @@ private:
 
     __device__ wait_site site(source_location where) const {
         return {wait_kind::mutex, this, where, &owner_};
+    }
+
+    __device__ static bool expect_owner(bool is_owner, source_location where) {
+        return expect(is_owner, misuse::unlock_not_owned,
+                      "the caller does not hold this mutex; unlock it once, from the lane that locked it",
+                      where);
     }
 
     __device__ static bool expect_other_owner(bool is_owner, source_location where) {
@@ -96,6 +119,13 @@ private:
         return true;
     }
 
+    __device__ HIPTHREADS_OUTLINED void recover_from_unlock(source_location where) {
+        report_misuse(misuse::unlock_not_owned,
+                      "with_lock's function unlocked the mutex; leave that to with_lock", where);
+        if (!lock(caller(), where))
+            report_fatal(misuse::deadlock, "with_lock could not lock the mutex again", where);
+    }
+
     /// `owner` is what the fast path found.
     __device__ HIPTHREADS_OUTLINED bool lock_slow(lane_id self, lane_id owner, source_location where) {
         if (!expect_other_owner(owner == self, where)) return false;
@@ -111,7 +141,7 @@ private:
                 if (ahead > 0) return static_cast<u32>(ahead - 1) * shortest_turn + 2 * soon;
                 at_head_since = platform::nanoseconds() | 1;
             }
-            if (claim(self)) return ready;
+            if (compare_exchange<order::relaxed, scope::device>(owner_, 0, self) == 0) return ready;
             if (!has_insisted && platform::nanoseconds() > at_head_since + patience) {
                 has_insisted =
                     (fetch_or<order::relaxed, scope::device>(serving_, head_is_next) & head_is_next) == 0;

@@ -33,8 +33,7 @@ public:
 
     __device__ void unlock(source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(release_capability()) HIPTHREADS_UNANALYSED {
-        const caller self;
-        if (word_.expect_held_by(self, where)) word_.unlock(self);
+        word_.unlock_if_held(caller(), where);
     }
 
 protected:

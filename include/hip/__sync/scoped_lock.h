@@ -135,7 +135,8 @@ private:
     bool owns_ = true;  // False if the lock was skipped as misuse.
 };
 
-template <class... Mutexes> scoped_lock(Mutexes&...) -> scoped_lock<Mutexes...>;
-template <class... Mutexes> scoped_lock(adopt_lock_t, Mutexes&...) -> scoped_lock<Mutexes...>;
+template <class... Mutexes> HIPTHREADS_GUIDE scoped_lock(Mutexes&...) -> scoped_lock<Mutexes...>;
+template <class... Mutexes>
+HIPTHREADS_GUIDE scoped_lock(adopt_lock_t, Mutexes&...) -> scoped_lock<Mutexes...>;
 
 }  // namespace hipthreads

@@ -1,62 +1,63 @@
 #pragma once
 
+#include <hip/__support/invoke.h>
 #include <hip/__support/result_slot.h>
 #include <hip/__sync/lockable.h>
 
 namespace hipthreads {
 namespace detail {
 
-/// One lane's turn with a plain mutex, which passes from lane to lane without being released. Returns whether
-/// the wave still holds it.
-template <class Section>
-__device__ bool take_turn(lock_word& word, bool wave_holds_it, bool is_last, Section& section,
-                          source_location where) {
-    const caller self;
-    if (wave_holds_it) {
-        word.take_over(self);
-    } else if (!word.lock(self, where)) {
-        return false;
+/// Calls `turn` in each lane of `group`, one after another. Each of `lanes` stays in the loop to its end:
+/// were a lane to break out, the optimiser could move its turn behind the loop, where on AMD it would wait
+/// for siblings that are waiting for it.
+template <class Turn> __device__ void in_turn(lane_mask lanes, lane_mask group, Turn turn) {
+    const u32 lane = platform::lane_index();
+    const u32 count = __popcll(group);
+    const u32 own = (group & bit(lane)) != 0 ? __popcll(group & low_bits(lane)) : count;
+    for (u32 current = 0; current < count; ++current) {
+        if (current == own) turn();
+        platform::sync_lanes(lanes);
     }
-    section();
-    if (!word.expect_held_by(self, where)) return false;
-    if (is_last) word.unlock(self);
-    return !is_last;
 }
 
-/// One lane's turn with any other Lockable.
+/// Serves a group of lanes that want one plain mutex, which passes from lane to lane without being released.
+/// Returns the lanes that are done: only the first, if its lock was skipped as misuse.
+template <class Section>
+__device__ lane_mask serve(lane_mask lanes, lane_mask group, lock_word& word, Section& section,
+                           source_location where) {
+    const caller self;
+    const u32 first = lowest_bit(group);
+    const bool is_first = platform::lane_index() == first;
+    const bool has_locked = is_first && word.lock(self, where);
+    platform::sync_lanes(lanes);
+    if (platform::ballot(lanes, has_locked) == 0) return bit(first);
+    detail::in_turn(lanes, group, [&] { word.take_turn(self, section, where); });
+    if (is_first) word.unlock(self);
+    return group;
+}
+
+/// As above, for any other Lockable.
 template <class Lockable, class Section>
-__device__ bool take_turn(Lockable& mutex, bool /*wave_holds_it*/, bool /*is_last*/, Section& section,
-                          source_location where) {
-    if (exclusively::lock(mutex, where)) {
+__device__ lane_mask serve(lane_mask lanes, lane_mask group, Lockable& mutex, Section& section,
+                           source_location where) {
+    detail::in_turn(lanes, group, [&] {
+        if (!exclusively::lock(mutex, where)) return;
         section();
         exclusively::unlock(mutex, where);
-    }
-    return false;
+    });
+    return group;
 }
 
-/// Every one of `lanes` stays in both loops to their ends. Were a lane to break out, the optimiser could move
-/// its turn behind the loop, where on AMD it would wait for siblings that are waiting for it.
+/// Serves the lanes of `wanting`, one mutex at a time. Each of `lanes` must call.
 template <class Lockable, class Section>
 __device__ void take_turns(lane_mask lanes, lane_mask wanting, Lockable& mutex, Section& section,
                            source_location where) {
-    const u32 lane = platform::lane_index();
     // Mutexes on the stacks of different lanes can have one address.
-    const u64 key = platform::is_private(&mutex) ? lane : reinterpret_cast<u64>(&mutex);
+    const u64 key = platform::is_private(&mutex) ? platform::lane_index() : reinterpret_cast<u64>(&mutex);
     while (wanting != 0) {
         const u64 chosen = platform::broadcast(lanes, key, lowest_bit(wanting));
         const lane_mask group = platform::ballot(lanes, key == chosen) & wanting;
-        if ((group & bit(lane)) != 0) {
-            bool wave_holds_it = false;
-            for (lane_mask turns = group; turns != 0; turns &= turns - 1) {
-                bool kept = false;
-                if (lowest_bit(turns) == lane) {
-                    kept = detail::take_turn(mutex, wave_holds_it, turns == bit(lane), section, where);
-                }
-                platform::sync_lanes(group);
-                wave_holds_it = platform::ballot(group, kept) != 0;
-            }
-        }
-        wanting &= ~group;
+        wanting &= ~detail::serve(lanes, group, mutex, section, where);
         platform::reconverge();
     }
 }
@@ -90,10 +91,9 @@ __device__ void run_locked(Lockable& mutex, Section section, source_location whe
 /// lane, as
 /// __syncthreads does.
 template <class Mutex, class Fn>
-__device__ auto with_lock(Mutex& mutex, Fn&& fn,
-                          detail::source_location where = detail::source_location::current())
-    -> decltype(std::forward<Fn>(fn)()) {
-    using result_type = decltype(std::forward<Fn>(fn)());
+__device__ typename detail::invoke_result<Fn>::type with_lock(
+    Mutex& mutex, Fn&& fn, detail::source_location where = detail::source_location::current()) {
+    using result_type = typename detail::invoke_result<Fn>::type;
     if constexpr (std::is_void_v<result_type>) {
         detail::run_locked(mutex, [&] { std::forward<Fn>(fn)(); }, where);
     } else {

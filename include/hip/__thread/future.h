@@ -86,7 +86,9 @@ template <class T> class shared_future : public detail::basic_future<T> {
 public:
     constexpr shared_future() = default;
     __host__ __device__ shared_future(future<T>&& other) noexcept
-        : detail::basic_future<T>(std::move(other.state_)) {}
+        : detail::basic_future<T>(std::move(other.state_)) {
+        if (this->valid()) this->state_->allow_sharing();
+    }
 
     __host__ __device__ reference get(place where = place::current()) const {
         [[maybe_unused]] const bool has_state = this->can_get(where);

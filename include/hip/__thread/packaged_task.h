@@ -9,11 +9,13 @@ template <class Signature> class packaged_task;
 /// Device code. The callable is kept in pool memory, so the task can be moved to another thread.
 template <class Result, class... Args> class packaged_task<Result(Args...)> {
     using place = detail::source_location;
+    template <class Fn>
+    struct if_callable : std::enable_if<!std::is_same_v<std::decay_t<Fn>, packaged_task>> {};
 
 public:
     __device__ packaged_task() noexcept : promise_(nullptr) {}
 
-    template <class Fn, class = std::enable_if_t<!std::is_same_v<std::decay_t<Fn>, packaged_task>>>
+    template <class Fn, class = typename if_callable<Fn>::type>
     __device__ explicit packaged_task(Fn&& fn, place where = place::current()) : promise_(where) {
         using stored = callable<std::decay_t<Fn>>;
         callable_ = ::new (detail::device::allocate(detail::reserved_size<stored>(), where))
@@ -93,15 +95,17 @@ namespace detail {
 
 // For the deduction guide.
 template <class Result, class Class, class... Args>
-auto signature_of(Result (Class::*)(Args...)) -> Result (*)(Args...);
+__host__ __device__ auto signature_of(Result (Class::*)(Args...)) -> Result (*)(Args...);
 template <class Result, class Class, class... Args>
-auto signature_of(Result (Class::*)(Args...) const) -> Result (*)(Args...);
+__host__ __device__ auto signature_of(Result (Class::*)(Args...) const) -> Result (*)(Args...);
 
 }  // namespace detail
 
-template <class Result, class... Args> packaged_task(Result (*)(Args...)) -> packaged_task<Result(Args...)>;
+template <class Result, class... Args>
+HIPTHREADS_GUIDE packaged_task(Result (*)(Args...)) -> packaged_task<Result(Args...)>;
 template <class Fn>
-packaged_task(Fn) -> packaged_task<std::remove_pointer_t<decltype(detail::signature_of(&Fn::operator()))>>;
+HIPTHREADS_GUIDE packaged_task(Fn)
+    -> packaged_task<std::remove_pointer_t<decltype(detail::signature_of(&Fn::operator()))>>;
 
 template <class Signature>
 __device__ void swap(packaged_task<Signature>& a, packaged_task<Signature>& b) noexcept {

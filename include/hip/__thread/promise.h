@@ -8,7 +8,9 @@ namespace detail {
 
 template <class T> class basic_promise {
 public:
-    __device__ basic_promise(source_location where = source_location::current()) : state_(where) {}
+    __device__ basic_promise(source_location where = source_location::current()) : state_(where) {
+        state_->allow_sharing();
+    }
     /// With no shared state.
     __device__ explicit basic_promise(std::nullptr_t) {}
     __device__ basic_promise(basic_promise&& other) noexcept { swap(other); }

@@ -27,9 +27,15 @@ public:
                            (__atomic_fetch_add(&references_, 1, __ATOMIC_RELAXED);))
     }
 
+    /// By the only owner, before a retain. Until then a release needs no atomic, and so no fence.
+    __host__ __device__ void allow_sharing() {
+        if (!may_be_shared_) may_be_shared_ = true;
+    }
+
     __host__ __device__ void release() noexcept {
         HIPTHREADS_BY_SIDE(
-            (if (fetch_sub<order::acq_rel, scope::device>(references_, 1) == 1) destroy_on_device();),
+            (if (!may_be_shared_ || fetch_sub<order::acq_rel, scope::device>(references_, 1) == 1)
+                 destroy_on_device();),
             (if (__atomic_fetch_sub(&references_, 1, __ATOMIC_ACQ_REL) == 1) destroy_on_host();))
     }
 
@@ -64,10 +70,8 @@ public:
     __device__ void abandon() { compare_exchange<order::release, scope::device>(status_, empty, broken); }
 
     /// False on a timeout, or if it was skipped as misuse.
-    __host__ __device__ bool wait(deadline limit, [[maybe_unused]] source_location where) const {
-        HIPTHREADS_BY_SIDE((return thread_ != nullptr ? device::await(*thread_, limit, where)
-                                                      : wait_for_promise(limit, where);),
-                           (return host::await(*thread_, limit);))
+    __host__ __device__ bool wait(deadline limit, [[maybe_unused]] source_location where) {
+        HIPTHREADS_BY_SIDE((return wait_on_device(limit, where);), (return host::await(*thread_, limit);))
     }
 
     /// Waits for the value. If there is none, that is reported, and only a void result can go on.
@@ -91,7 +95,16 @@ private:
         self->release();
     }
 
-    __device__ HIPTHREADS_OUTLINED bool wait_for_promise(deadline limit, source_location where) const {
+    __device__ bool wait_on_device(deadline limit, source_location where) {
+        if (thread_ == nullptr) return wait_for_value(limit, where);
+        if (may_be_shared_ || limit.is_set()) return device::await(*thread_, limit, where);
+        // With no other waiter to tell, a join is cheaper.
+        if (!device::join(*thread_, where)) return false;
+        thread_ = nullptr;
+        return true;
+    }
+
+    __device__ HIPTHREADS_OUTLINED bool wait_for_value(deadline limit, source_location where) const {
         const auto poll = [this] {
             return ready_if(load<order::relaxed, scope::device>(status_) >= has_value);
         };
@@ -127,6 +140,7 @@ private:
 
     u32 references_ = 1;
     u32 status_ = empty;
+    bool may_be_shared_ = false;
     source_location made_at_;
     thread_record* thread_ = nullptr;
     thread_record* home_;

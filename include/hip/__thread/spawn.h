@@ -109,10 +109,13 @@ __host__ __device__ thread_record* spawn([[maybe_unused]] const thread_record* b
 /// A thread's callable as the first parameter of a variadic constructor. It is converted to this type so that
 /// the conversion can note the caller's place; the optimiser sees through the pointers.
 template <class Handle, class... Args> class located_callable {
+    template <class Fn>
+    struct if_callable : std::enable_if<!std::is_convertible_v<Fn, long long> &&
+                                        !std::is_base_of_v<Handle, std::decay_t<Fn>> &&
+                                        !std::is_same_v<located_callable, std::decay_t<Fn>>> {};
+
 public:
-    template <class Fn, class = std::enable_if_t<!std::is_convertible_v<Fn, long long> &&
-                                                 !std::is_base_of_v<Handle, std::decay_t<Fn>> &&
-                                                 !std::is_same_v<located_callable, std::decay_t<Fn>>>>
+    template <class Fn, class = typename if_callable<Fn>::type>
     __host__ __device__ located_callable(Fn&& fn, source_location where = source_location::current())
         : fn_((void*)__builtin_addressof(fn)), start_(start_as<Fn>), where_(where) {}
 

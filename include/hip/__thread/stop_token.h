@@ -158,6 +158,6 @@ private:
     listener* listener_ = nullptr;
 };
 
-template <class Callback> stop_callback(stop_token, Callback) -> stop_callback<Callback>;
+template <class Callback> HIPTHREADS_GUIDE stop_callback(stop_token, Callback) -> stop_callback<Callback>;
 
 }  // namespace hipthreads
