@@ -23,28 +23,33 @@ struct every_lane_mutex {
     hip::mutex mutex;
 };
 
-template <class Lock> struct locked_counter {
-    alignas(256) Lock lock;
-    alignas(256) unsigned value;
+/// Both locks of a comparison lie at one address, since the way to the cache is longer for some than for
+/// others.
+struct locked_counter {
+    alignas(256) unsigned char lock[256];
+    unsigned value;
 };
 
-template <class Lock> __device__ locked_counter<Lock> counter{};
+__device__ locked_counter counter;
 
 /// Seconds for each section.
 template <class Lock> double time_sections(unsigned waves, unsigned lanes, unsigned rounds) {
     constexpr int runs = 3;
-    void* address = nullptr;
-    HIPTHREADS_CHECK(hipGetSymbolAddress(&address, HIP_SYMBOL(counter<Lock>)));
-    const unsigned* const value = &static_cast<locked_counter<Lock>*>(address)->value;
-    const unsigned before = read(value);
+    run_waves(1, [] __device__ {
+        if (threadIdx.x != 0) return;
+        ::new (static_cast<void*>(counter.lock)) Lock;
+        counter.value = 0;
+    });
     const auto work = [lanes, rounds] __device__ {
         if (threadIdx.x % warpSize >= lanes) return;
-        for (unsigned round = 0; round < rounds; ++round)
-            counter<Lock>.lock.run([] { ++counter<Lock>.value; });
+        auto& lock = *reinterpret_cast<Lock*>(counter.lock);
+        for (unsigned round = 0; round < rounds; ++round) lock.run([] { ++counter.value; });
     };
     const double seconds = median_seconds(runs, [&] { run_waves(waves, work); });
     const unsigned sections = waves * lanes * rounds;
-    require(read(value) - before == (runs + 1) * sections, "no increment is lost");
+    locked_counter result{};
+    HIPTHREADS_CHECK(hipMemcpyFromSymbol(&result, HIP_SYMBOL(counter), sizeof result));
+    require(result.value == (runs + 1) * sections, "no increment is lost");
     return seconds / sections;
 }
 
@@ -57,6 +62,8 @@ void compare_locks(benchmark::State& state, unsigned waves, unsigned lanes, unsi
 
 void lock_alone(benchmark::State& state) { compare_locks<one_lane_mutex>(state, 1, 1, 20'000); }
 void lock_contended(benchmark::State& state) { compare_locks<one_lane_mutex>(state, many_waves(), 1, 10); }
+/// No wave locks twice, so every section needs a hand-over.
+void lock_handed_over(benchmark::State& state) { compare_locks<one_lane_mutex>(state, many_waves(), 1, 1); }
 void lock_every_lane(benchmark::State& state) {
     compare_locks<every_lane_mutex>(state, many_waves(), wave_size(), 1);
 }
@@ -109,6 +116,7 @@ void condition_variable_hand_off(benchmark::State& state) {
 
 BENCH_CASE(lock_alone);
 BENCH_CASE(lock_contended);
+BENCH_CASE(lock_handed_over);
 BENCH_CASE(lock_every_lane);
 BENCH_CASE(condition_variable_hand_off);
 

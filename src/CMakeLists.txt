@@ -23,6 +23,7 @@ hipthreads_add_device_sources(hipthreads
     hip/report_output.cpp
     hip/service.cpp
     hip/stall_watch.cpp
+    hip/stop_channel.cpp
     hip/worker.cpp)
 target_link_libraries(hipthreads PUBLIC hipthreads_headers PRIVATE Threads::Threads)
 set_target_properties(hipthreads PROPERTIES POSITION_INDEPENDENT_CODE ON)

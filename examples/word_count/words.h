@@ -50,7 +50,7 @@ struct text_view {
     /// Calls `add(word)` for the words of one part. Repeats are gathered first, or all the parts would queue
     /// to count "the".
     template <class Add> __device__ void count_part(std::size_t index, std::size_t parts, Add add) const {
-        constexpr std::size_t slots = 32;
+        constexpr std::size_t slots = 128;
         word recent[slots] = {};
         const std::size_t end = start_of_part(index + 1, parts);
         for (std::size_t at = start_of_part(index, parts); at < end;) {

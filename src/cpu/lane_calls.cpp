@@ -86,8 +86,9 @@ void trap() {
     block_runner::current().trap();
 }
 
-std::uint64_t stack_address() {
-    return block_runner::current().own_coroutine().offset_on_stack(__builtin_frame_address(0));
+unsigned stack_address() {
+    return static_cast<unsigned>(
+        block_runner::current().own_coroutine().offset_on_stack(__builtin_frame_address(0)));
 }
 
 bool is_private(const void* address) { return block_runner::current().own_coroutine().is_on_stack(address); }

@@ -35,18 +35,42 @@ __device__ void copy_bytes(void* to, const void* from, std::size_t size) {
     ::memcpy(static_cast<char*>(to) + whole, static_cast<const char*>(from) + whole, size - whole);
 }
 
-template <class Allocate> __device__ void* allocate_in_first_lane(lane_mask lanes, Allocate allocate) {
-    void* const memory = platform::lane_index() == 0 ? allocate() : nullptr;
-    platform::sync_lanes(lanes);
-    return reinterpret_cast<void*>(platform::broadcast(lanes, reinterpret_cast<u64>(memory), 0));
-}
-
 /// A part of the saved __shared__ memory, which follows it.
 struct alignas(16) saved_part {
     saved_part* earlier;
     u32 offset;
     u32 size;
 };
+
+__device__ HIPTHREADS_OUTLINED void* allocate_slow(std::size_t size, source_location where) {
+    if (void* const memory = try_allocate(size)) return memory;
+    const bool is_from_pool = current_worker() != nullptr && size <= slab_size;
+    report_fatal(misuse::out_of_resources,
+                 is_from_pool ? out_of_storage() : "the device heap is used up; raise hipLimitMallocHeapSize",
+                 where);
+}
+
+__device__ HIPTHREADS_OUTLINED void deallocate_slow(void* memory, std::size_t size) {
+    if (!state().pool.contains(memory)) return ::free(static_cast<void**>(memory)[-1]);
+    state().pool.deallocate(memory, device_pool::blocks_for(size));
+}
+
+__device__ void* try_take_spare(std::size_t size) {
+    return size <= sizeof(thread_record) && lone_worker() != nullptr ? state().pool.take_spare() : nullptr;
+}
+
+/// With no room on the device, the task runs from pinned memory, which the host frees.
+__device__ HIPTHREADS_OUTLINED void import_large_task(thread_record& thread, u32 lanes) {
+    const lane_mask mask = low_bits(lanes);
+    const bool is_first = platform::lane_index() == 0;
+    void* task = is_first ? try_allocate(thread.task_size) : nullptr;
+    platform::sync_lanes(mask);
+    task = reinterpret_cast<void*>(platform::broadcast(mask, reinterpret_cast<u64>(task), 0));
+    if (task != nullptr) copy_words(task, thread.task, thread.task_size, platform::lane_index(), lanes);
+    platform::sync_lanes(mask);
+    if (is_first && task != nullptr) thread.task = task;
+    if (is_first && task == nullptr) thread.task_size = 0;
+}
 
 }  // namespace
 
@@ -55,71 +79,54 @@ __device__ const char* out_of_storage() {
 }
 
 __device__ void* try_allocate(std::size_t size) {
-    const worker_context* const worker = current_worker();
-    if (worker == nullptr || size > slab_size) return allocate_on_heap(size);
-    return state().pool.allocate(device_pool::blocks_for(size), worker->width == 1);
+    if (void* const spare = try_take_spare(size)) return spare;
+    if (current_worker() == nullptr || size > slab_size) return allocate_on_heap(size);
+    return state().pool.allocate(device_pool::blocks_for(size));
 }
 
 __device__ void* device::allocate(std::size_t size, source_location where) {
-    if (void* const memory = try_allocate(size)) return memory;
-    const bool is_from_pool = current_worker() != nullptr && size <= slab_size;
-    report_fatal(misuse::out_of_resources,
-                 is_from_pool ? out_of_storage() : "the device heap is used up; raise hipLimitMallocHeapSize",
-                 where);
+    void* const spare = try_take_spare(size);
+    return spare != nullptr ? spare : allocate_slow(size, where);
 }
 
 __device__ void device::deallocate(void* memory, std::size_t size) {
-    if (!state().pool.contains(memory)) return ::free(static_cast<void**>(memory)[-1]);
-    const worker_context* const worker = current_worker();
-    state().pool.deallocate(memory, device_pool::blocks_for(size), worker != nullptr && worker->width == 1);
+    const bool is_kept =
+        size <= sizeof(thread_record) && lone_worker() != nullptr && state().pool.keep_spare(memory);
+    if (!is_kept) deallocate_slow(memory, size);
 }
 
-__device__ thread_record& import_thread(thread_record& original, u32 lanes) {
-    const lane_mask mask = low_bits(lanes);
+__device__ void import_thread(thread_record& thread, thread_record& original, u32 lanes) {
     const u32 lane = platform::lane_index();
-    auto* const thread = static_cast<thread_record*>(allocate_in_first_lane(mask, [&] {
-        void* const memory = state().pool.allocate(1, true);
-        if (memory == nullptr) report_fatal(misuse::out_of_resources, out_of_storage(), original.made_at);
-        return memory;
-    }));
-    copy_words(thread, &original, sizeof original, lane, lanes);
-    platform::sync_lanes(mask);
-
-    const std::size_t size = thread->task_size;
-    void* task = thread->inline_task;
-    if (size > thread_record::inline_capacity) {
-        task = allocate_in_first_lane(mask, [size] { return try_allocate(size); });
-        if (task != nullptr) copy_words(task, thread->task, size, lane, lanes);
+    copy_words(&thread, &original, sizeof original, lane, lanes);
+    platform::sync_lanes(low_bits(lanes));
+    if (thread.task_size > thread_record::inline_capacity) {
+        import_large_task(thread, lanes);
+    } else if (lane == 0) {
+        thread.task = thread.inline_task;
     }
-    platform::sync_lanes(mask);
-    if (lane == 0) {
-        thread->original = &original;
-        if (task != nullptr) {
-            thread->task = task;
-        } else {
-            thread->task_size = 0;  // With no room here, it runs from pinned memory, which the host frees.
-        }
-    }
-    return *thread;
+    if (lane == 0) thread.original = &original;
 }
 
-__device__ void* save_shared_memory(source_location where) {
+__device__ HIPTHREADS_OUTLINED void save_shared_memory(const thread_record& borrower) {
     const byte_range shared = platform::shared_memory();
-    saved_part* last = nullptr;
+    auto* last = static_cast<saved_part*>(this_worker_state().saved_shared);
     for (u32 offset = 0; offset < shared.size; offset += last->size) {
         const auto size = static_cast<u32>(smaller(shared.size - offset, slab_size - sizeof(saved_part)));
-        last = ::new (device::allocate(sizeof(saved_part) + size, where)) saved_part{last, offset, size};
+        last = ::new (device::allocate(sizeof(saved_part) + size, borrower.made_at))
+            saved_part{last, offset, size};
         copy_bytes(last + 1, static_cast<const char*>(shared.data) + offset, size);
     }
-    return last;
+    this_worker_state().saved_shared = last;
 }
 
-__device__ void restore_shared_memory(void* saved) {
+__device__ HIPTHREADS_OUTLINED void restore_shared_memory() {
     auto* const shared = static_cast<char*>(platform::shared_memory().data);
-    for (auto* part = static_cast<saved_part*>(saved); part != nullptr;) {
+    for (bool is_whole = false; !is_whole;) {
+        auto* const part = static_cast<saved_part*>(this_worker_state().saved_shared);
         copy_bytes(shared + part->offset, part + 1, part->size);
-        saved_part* const done = replace(part, part->earlier);
-        device::deallocate(done, sizeof(saved_part) + done->size);
+        is_whole = part->offset == 0;
+        this_worker_state().saved_shared = part->earlier;
+        device::deallocate(part, sizeof(saved_part) + part->size);
     }
 }
 

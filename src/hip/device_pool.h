@@ -5,7 +5,8 @@
 // thread: an idle worker that steals it, or the thread that joins it. So any thread can be taken in one step,
 // wherever it is in the queue, and nothing stale is left behind.
 //
-// Each worker allocates from a home slab, and goes to the shared ones behind the homes when that is full.
+// Each worker allocates from a home slab, and goes to the shared ones behind the homes when that is full. The
+// first block of a home is the worker's inbox, where it copies a thread of the host's.
 #pragma once
 
 #include "mailbox.h"
@@ -16,7 +17,9 @@ class device_pool {
 public:
     /// Called by each lane of one wave.
     __device__ void set_up(const scheduler_setup& setup) {
-        for (u32 word = threadIdx.x; word < 2 * setup.slab_count; word += blockDim.x) setup.masks[word] = 0;
+        for (u32 word = threadIdx.x; word < 2 * setup.slab_count; word += blockDim.x) {
+            setup.masks[word] = word < setup.workers ? 1 : 0;
+        }
         for (u32 worker = threadIdx.x; worker < setup.workers; worker += blockDim.x) cursors_[worker] = {};
         if (threadIdx.x != 0) return;
         blocks_ = setup.blocks;
@@ -39,40 +42,66 @@ public:
         return static_cast<u32>((size + sizeof(thread_record) - 1) / sizeof(thread_record));
     }
 
-    /// At most a slab. `is_alone` says that no other lane of this worker is running. Null if there is no
-    /// room.
-    __device__ void* allocate(u32 count, bool is_alone) {
+    __device__ thread_record& inbox() const { return blocks_[worker_index() * blocks_per_slab]; }
+
+    /// The fast way to one block, when no other lane of this worker is running. Null if it has no spare one.
+    __device__ thread_record* take_spare() {
         u64& spare = cursor().spare;
-        if (!is_alone || count != 1 || spare == 0) return allocate_slow(count);
+        if (spare == 0) return nullptr;
         const u32 block = lowest_bit(spare);
         spare &= spare - 1;
-        return blocks_ + worker_index() * blocks_per_slab + block;
+        return &inbox() + block;
     }
 
-    /// `is_alone` must be false in an ordinary kernel.
-    __device__ void deallocate(void* memory, u32 count, bool is_alone) {
-        const u32 index = index_of(memory);
-        const u32 slab = index / blocks_per_slab;
-        if (is_alone && count == 1 && slab == worker_index()) {
-            cursor().spare |= bit(index % blocks_per_slab);
-        } else {
-            fetch_and<order::release, scope::device>(used_[slab],
-                                                     ~(low_bits(count) << index % blocks_per_slab));
+    /// As take_spare. False if the block is not from this worker's home.
+    __device__ bool keep_spare(const void* memory) {
+        const u64 offset = reinterpret_cast<u64>(memory) - reinterpret_cast<u64>(&inbox());
+        if (offset >= slab_size) return false;
+        cursor().spare |= bit(static_cast<u32>(offset) / u32{sizeof(thread_record)});
+        return true;
+    }
+
+    /// At most a slab. Null if there is no room.
+    __device__ HIPTHREADS_OUTLINED void* allocate(u32 count) {
+        if (void* const memory = allocate_in(worker_index(), count)) return memory;
+        // A few of the shared slabs, then a new one: looking at all each time would be quadratic.
+        constexpr u32 probes = 4;
+        u32& overflow = cursor().overflow;
+        u32 slab = load<order::relaxed, scope::wave>(overflow);
+        for (u32 attempt = 0; attempt < 2 * slab_count_; ++attempt, ++slab) {
+            u32 range = slabs_in_use();
+            if ((attempt >= probes || range == homes_) && range < slab_count_) {
+                const auto grown = [this](u32 slabs) { return smaller(slabs + 1, slab_count_); };
+                slab = update<order::relaxed, scope::device>(scheduler().slabs_in_use, grown);
+                range = grown(slab);
+            }
+            if (slab < homes_ || slab >= range) slab = homes_;
+            if (void* const memory = allocate_in(slab, count)) {
+                store<order::relaxed, scope::wave>(overflow, slab);
+                return memory;
+            }
         }
+        return nullptr;
+    }
+
+    __device__ HIPTHREADS_OUTLINED void deallocate(void* memory, u32 count) {
+        const u32 index = index_of(memory);
+        fetch_and<order::release, scope::device>(used_[index / blocks_per_slab],
+                                                 ~(low_bits(count) << index % blocks_per_slab));
     }
 
     __device__ void enqueue(thread_record& thread) {
         const u32 index = index_of(&thread);
-        fetch_or<order::release, scope::device>(queued_[index / blocks_per_slab],
-                                                bit(index % blocks_per_slab));
+        platform::fetch_or<order::release, scope::device>(&queued_[index / blocks_per_slab],
+                                                          bit(index % blocks_per_slab));
     }
 
     /// For the holder of the thread's handle, who already sees the record. True if it had not started.
     __device__ bool take_back(thread_record& thread) {
         const u32 index = index_of(&thread);
         const u64 mine = bit(index % blocks_per_slab);
-        return (fetch_and<order::relaxed, scope::device>(queued_[index / blocks_per_slab], ~mine) & mine) !=
-               0;
+        return (platform::fetch_and<order::relaxed, scope::device>(&queued_[index / blocks_per_slab], ~mine) &
+                mine) != 0;
     }
 
     /// An idle worker's part in looking through the slabs: together they cover all.
@@ -150,28 +179,6 @@ private:
             if (found == used) return blocks_ + slab * blocks_per_slab + lowest_bit(starts);
             used = found;
         }
-    }
-
-    __device__ HIPTHREADS_OUTLINED void* allocate_slow(u32 count) {
-        if (void* const memory = allocate_in(worker_index(), count)) return memory;
-        // A few of the shared slabs, then a new one: looking at all each time would be quadratic.
-        constexpr u32 probes = 4;
-        u32& overflow = cursor().overflow;
-        u32 slab = load<order::relaxed, scope::wave>(overflow);
-        for (u32 attempt = 0; attempt < 2 * slab_count_; ++attempt, ++slab) {
-            u32 range = slabs_in_use();
-            if ((attempt >= probes || range == homes_) && range < slab_count_) {
-                const auto grown = [this](u32 slabs) { return smaller(slabs + 1, slab_count_); };
-                slab = update<order::relaxed, scope::device>(scheduler().slabs_in_use, grown);
-                range = grown(slab);
-            }
-            if (slab < homes_ || slab >= range) slab = homes_;
-            if (void* const memory = allocate_in(slab, count)) {
-                store<order::relaxed, scope::wave>(overflow, slab);
-                return memory;
-            }
-        }
-        return nullptr;
     }
 
     thread_record* blocks_;

@@ -13,6 +13,7 @@ struct alignas(32) worker_state {
     u64 threads_made;
     u32 launch;
     u32 shared_size;
+    void* saved_shared;  ///< See save_shared_memory.
     bool has_checked_in;
 };
 
@@ -32,13 +33,22 @@ __device__ inline void make_current(worker_context& worker, thread_frame& thread
     worker.width = thread.width;
 }
 
-__device__ inline void free_record(thread_record& thread, bool is_alone) {
-    if (thread.task_size > thread_record::inline_capacity) device::deallocate(thread.task, thread.task_size);
-    state().pool.deallocate(&thread, 1, is_alone);
+/// The worker, if the caller is a thread of width 1, and so has the worker's spare blocks to itself.
+__device__ inline worker_context* lone_worker() {
+    worker_context* const worker = current_worker();
+    return worker != nullptr && worker->width == 1 ? worker : nullptr;
 }
 
-/// After the thread's function has returned, while it is still the current one.
-__device__ inline void end_thread(thread_record& thread) {
+__device__ inline void free_task(thread_record& thread) {
+    if (thread.task_size > thread_record::inline_capacity) device::deallocate(thread.task, thread.task_size);
+}
+
+__device__ HIPTHREADS_OUTLINED inline void free_record(thread_record& thread) {
+    free_task(thread);
+    device::deallocate(&thread, sizeof thread);
+}
+
+__device__ HIPTHREADS_OUTLINED inline void end_thread_slow(thread_record& thread) {
     expect(!holds_locks(thread), misuse::exit_holding_lock,
            "the thread made here ended while it held a lock; unlock it first, or use a guard",
            thread.made_at);
@@ -48,15 +58,21 @@ __device__ inline void end_thread(thread_record& thread) {
     }
 }
 
+/// After the thread's function has returned, while it is still the current one.
+__device__ inline void end_thread(thread_record& thread) {
+    if (holds_locks(thread) || thread.exit_actions != 0) end_thread_slow(thread);
+}
+
 /// Tells whoever waits for the thread. For one lane, with no sibling running.
 __device__ inline void announce_end(thread_record& thread) {
     if (thread_record* const original = thread.original) {
         state().from_host.finish(*original);
+        if (&thread == &state().pool.inbox()) return free_task(thread);
     } else if ((fetch_or<order::acq_rel, scope::device>(thread.state, thread_record::finished) &
                 thread_record::detached) == 0) {
         return;
     }
-    free_record(thread, true);
+    free_record(thread);
 }
 
 // In device_memory.cpp.
@@ -66,11 +82,11 @@ __device__ void* try_allocate(std::size_t size);
 __device__ const char* out_of_storage();
 /// Copies a host's thread to the device, where it is fast to read. Each of `lanes`, from lane 0 up, must
 /// call.
-__device__ thread_record& import_thread(thread_record& original, u32 lanes);
+__device__ void import_thread(thread_record& thread, thread_record& original, u32 lanes);
 /// The block's __shared__ memory belongs to the thread underneath, so a thread that runs on top gets it on
 /// loan.
-__device__ void* save_shared_memory(source_location where);
-__device__ void restore_shared_memory(void* saved);
+__device__ void save_shared_memory(const thread_record& borrower);
+__device__ void restore_shared_memory();
 
 // In device_threads.cpp: the wait loop's hooks.
 

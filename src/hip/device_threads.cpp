@@ -4,28 +4,69 @@
 namespace hipthreads::detail {
 namespace {
 
-/// Runs a thread of width 1 in the calling lane, whose own thread has width 1 too.
-__device__ __forceinline__ void run_on_top(worker_context& worker, thread_record& thread) {
-    thread_frame& beneath = *worker.top;
-    void* const saved = this_worker_state().shared_size != 0 ? save_shared_memory(thread.made_at) : nullptr;
-    make_current(worker, thread);
+// In fork-join the time goes on saving registers. So create and join keep nothing but the record across a
+// call, and leave whatever is rare to a function of its own.
+
+/// Runs a thread of width 1 in the calling lane, whose own thread has width 1 too. The caller then makes its
+/// own thread current again.
+__device__ __forceinline__ void run_on_top(thread_record& thread) {
+    make_current(this_worker(), thread);
+    if (this_worker_state().shared_size != 0) save_shared_memory(thread);
     thread.entry(thread.task);
     end_thread(thread);
-    make_current(worker, beneath);
-    if (saved != nullptr) restore_shared_memory(saved);
+    if (this_worker_state().shared_size != 0) restore_shared_memory();
 }
 
 /// Runs the thread in place if it has not started and may. True if it did.
-__device__ __forceinline__ bool run_in_place(worker_context* worker, thread_record& thread,
-                                             source_location where) {
-    if (worker == nullptr || worker->width != 1 || thread.width != 1 || !has_stack_for_thread(*worker) ||
+__device__ __forceinline__ bool run_in_place(thread_record& thread, source_location where) {
+    const worker_context* const worker = lone_worker();
+    if (worker == nullptr || thread.width != 1 || !has_stack_for_thread(*worker) ||
         !state().pool.take_back(thread)) {
         return false;
     }
     thread.joiner = worker->top;
     thread.joined_at = where;
-    run_on_top(*worker, thread);
+    run_on_top(thread);
+    make_current(this_worker(), *thread.joiner);
     return true;
+}
+
+__device__ __forceinline__ thread_record* fill_in(thread_record& thread, u64 count, thread_entry entry,
+                                                  void* task, std::size_t task_size, u32 width,
+                                                  source_location where) {
+    thread.id = thread_id_for(worker_index() + 1, count);
+    thread.width = width;
+    thread.locks_held = 0;
+    thread.joiner = nullptr;
+    thread.entry = entry;
+    thread.made_at = where;
+    thread.task = task;
+    thread.exit_actions = 0;
+    thread.original = nullptr;
+    thread.task_size = static_cast<u32>(task_size);
+    thread.state = 0;
+    return &thread;
+}
+
+__device__ HIPTHREADS_OUTLINED thread_record* create_slow(thread_entry entry, std::size_t task_size,
+                                                          u32 width, source_location where) {
+    const worker_context* const worker = current_worker();
+    if (!expect(worker != nullptr, misuse::no_runtime,
+                "an ordinary kernel cannot make threads; make them on the host, or in another thread",
+                where) ||
+        !expect_stack(worker, where)) {
+        return nullptr;
+    }
+    auto* const thread = static_cast<thread_record*>(try_allocate(sizeof(thread_record)));
+    if (!expect(thread != nullptr, misuse::out_of_resources, out_of_storage(), where)) return nullptr;
+    void* const task =
+        task_size <= thread_record::inline_capacity ? thread->inline_task : try_allocate(task_size);
+    if (!expect(task != nullptr, misuse::out_of_resources, out_of_storage(), where)) {
+        device::deallocate(thread, sizeof *thread);
+        return nullptr;
+    }
+    const u64 count = fetch_add<order::relaxed, scope::wave>(this_worker_state().threads_made, 1);
+    return fill_in(*thread, count, entry, task, task_size, width, where);
 }
 
 __device__ bool has_finished(const thread_record& thread) {
@@ -44,6 +85,12 @@ __device__ HIPTHREADS_OUTLINED bool wait_for_end(const thread_record& thread, de
                          &thread.id};
     if (!wait_until(site, limit, [&] { return ready_if(has_finished(thread)); })) return false;
     acquire_after<scope::device>(thread.state);
+    return true;
+}
+
+__device__ HIPTHREADS_OUTLINED bool wait_and_free(thread_record& thread, source_location where) {
+    if (!wait_for_end(thread, deadline::never(), where)) return false;
+    free_record(thread);
     return true;
 }
 
@@ -71,7 +118,10 @@ __device__ thread_record* take_narrow_from_host() {
         host_queue::reader reader(state().from_host);
         if (original == nullptr && reader.try_to_become()) original = reader.poll(this_worker_state().launch);
         if (original == nullptr) return nullptr;
-        if (thread_record* const thread = keep_if_narrow(&import_thread(*original, 1))) return thread;
+        auto* const thread =
+            static_cast<thread_record*>(device::allocate(sizeof *original, original->made_at));
+        import_thread(*thread, *original, 1);
+        if (keep_if_narrow(thread) != nullptr) return thread;
     }
 }
 
@@ -86,59 +136,37 @@ __device__ thread_frame* take_queued_thread() { return take_narrow_thread(state(
 
 __device__ void give_way_to(thread_frame* thread) {
     worker_context& worker = this_worker();
+    thread_frame& beneath = *worker.top;
     ++worker.threads_beneath;
-    run_on_top(worker, *static_cast<thread_record*>(thread));
+    run_on_top(*static_cast<thread_record*>(thread));
+    make_current(worker, beneath);
     --worker.threads_beneath;
     announce_end(*static_cast<thread_record*>(thread));
 }
 
 __device__ thread_record* device::create(thread_entry entry, std::size_t task_size, u32 width,
                                          source_location where) {
-    const worker_context* const worker = current_worker();
-    if (!expect(worker != nullptr, misuse::no_runtime,
-                "an ordinary kernel cannot make threads; make them on the host, or in another thread",
-                where) ||
-        !expect_stack(worker, where)) {
-        return nullptr;
-    }
-    const bool is_alone = worker->width == 1;
-    auto* const thread = static_cast<thread_record*>(state().pool.allocate(1, is_alone));
-    if (!expect(thread != nullptr, misuse::out_of_resources, out_of_storage(), where)) return nullptr;
-    void* const task =
-        task_size <= thread_record::inline_capacity ? thread->inline_task : try_allocate(task_size);
-    if (!expect(task != nullptr, misuse::out_of_resources, out_of_storage(), where)) {
-        state().pool.deallocate(thread, 1, is_alone);
-        return nullptr;
-    }
-    u64& made = this_worker_state().threads_made;
-    thread->id = thread_id_for(worker_index() + 1,
-                               is_alone ? made++ : fetch_add<order::relaxed, scope::wave>(made, 1));
-    thread->width = width;
-    thread->locks_held = 0;
-    thread->joiner = nullptr;
-    thread->entry = entry;
-    thread->made_at = where;
-    thread->task = task;
-    thread->exit_actions = 0;
-    thread->original = nullptr;
-    thread->task_size = static_cast<u32>(task_size);
-    thread->state = 0;
-    return thread;
+    const worker_context* const worker = lone_worker();
+    const bool is_usual =
+        worker != nullptr && task_size <= thread_record::inline_capacity && has_stack_for_library(*worker);
+    thread_record* const thread = is_usual ? state().pool.take_spare() : nullptr;
+    if (thread == nullptr) return create_slow(entry, task_size, width, where);
+    return fill_in(*thread, this_worker_state().threads_made++, entry, thread->inline_task, task_size, width,
+                   where);
 }
 
 __device__ void device::start(thread_record& thread) { state().pool.enqueue(thread); }
 
 __device__ bool device::join(thread_record& thread, source_location where) {
-    worker_context* const worker = current_worker();
-    if (!run_in_place(worker, thread, where) && !wait_for_end(thread, deadline::never(), where)) return false;
-    free_record(thread, worker != nullptr && worker->width == 1);
+    if (!run_in_place(thread, where)) return wait_and_free(thread, where);
+    if (thread.task_size > thread_record::inline_capacity || !state().pool.keep_spare(&thread))
+        free_record(thread);
     return true;
 }
 
 __device__ bool device::await(thread_record& thread, deadline limit, source_location where) {
     // A timed wait must come back on time, so it runs nothing.
-    if (limit.is_set() || !run_in_place(current_worker(), thread, where))
-        return wait_for_end(thread, limit, where);
+    if (limit.is_set() || !run_in_place(thread, where)) return wait_for_end(thread, limit, where);
     store<order::release, scope::device>(thread.state, thread_record::finished);
     return true;
 }
@@ -146,7 +174,7 @@ __device__ bool device::await(thread_record& thread, deadline limit, source_loca
 __device__ void device::detach(thread_record& thread) {
     if ((fetch_or<order::acq_rel, scope::device>(thread.state, thread_record::detached) &
          thread_record::finished) != 0) {
-        free_record(thread, false);
+        free_record(thread);
     }
 }
 

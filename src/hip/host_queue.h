@@ -109,8 +109,10 @@ private:
     }
 
     __device__ thread_record* accept(posting posted, const u64& word, u32 index) {
+        // Read first: the acquire empties the cache.
+        u32& taken = box_->taken[index % mailbox::ring_size];
         acquire_after<scope::system>(word);
-        store<order::relaxed, scope::system>(box_->taken[index % mailbox::ring_size], index + 1);
+        store<order::relaxed, scope::system>(taken, index + 1);
         return posted.record();
     }
 

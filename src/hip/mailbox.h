@@ -70,7 +70,7 @@ inline constexpr std::size_t slab_size = blocks_per_slab * sizeof(thread_record)
 
 /// A thread's id holds its maker, 0 for the host or a worker's index plus 1, under that maker's count.
 __host__ __device__ constexpr lane_id thread_id_for(u32 maker, u64 count) {
-    return ((count << 14 | maker) << lane_bits) & ~bit(63);
+    return ((count << 14 | maker) << lane_bits) % in_ordinary_kernel;
 }
 
 /// For one wave.

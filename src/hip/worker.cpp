@@ -71,10 +71,10 @@ __device__ u64 find_thread(u32 launch, u32 turn) {
     }
 }
 
-__device__ void check_in(worker_context& worker, u32 launch, u64 stack_base) {
+__device__ void check_in(worker_context& worker, u32 launch, u32 stack_base) {
     constexpr u32 kernel_frame = 256;  // What lies under stack_base, at most.
     worker.stack_base = stack_base;
-    worker.stack_size = platform::stack_capacity(state().stack_size) - kernel_frame;
+    worker.stack_size = static_cast<int>(platform::stack_capacity(state().stack_size) - kernel_frame);
     worker.width = 1;
     worker.has_blocked_lane = 0;
     worker.threads_beneath = 0;
@@ -89,20 +89,25 @@ __device__ void check_in(worker_context& worker, u32 launch, u64 stack_base) {
     state().from_host.announce_worker();
 }
 
-__device__ HIPTHREADS_OUTLINED void work(u32 launch, u64 stack_base) {
+__device__ HIPTHREADS_OUTLINED void work(u32 launch, u32 stack_base) {
     const lane_mask wave = low_bits(platform::wave_size());
     const bool is_first = platform::lane_index() == 0;
     worker_context& worker = this_worker();
     // A block that did not fit starts only when the others have left, and must not be counted.
     if (platform::ballot(wave, is_first && state().from_host.has_left(launch)) != 0) return;
     if (is_first) check_in(worker, launch, stack_base);
+    thread_record& inbox = state().pool.inbox();
 
     for (u32 turn = 0;; ++turn) {
         u64 found = is_first ? find_thread(launch, turn) : 0;
+        platform::sync_lanes(wave);
         found = platform::broadcast(wave, found, 0);
         if (found == 0) break;
         auto* thread = reinterpret_cast<thread_record*>(found & ~from_host);
-        if ((found & from_host) != 0) thread = &import_thread(*thread, platform::wave_size());
+        if ((found & from_host) != 0) {
+            import_thread(inbox, *thread, platform::wave_size());
+            thread = &inbox;
+        }
 
         if (is_first) make_current(worker, *thread);
         platform::sync_lanes(wave);

@@ -20,13 +20,19 @@ public:
 
     __device__ void play(unsigned rounds) {
         for (unsigned round = 1; round <= rounds; ++round) {
-            for (unsigned step = 0; step < operations_per_round; ++step) operate(any_station());
+            for (unsigned step = 0; step < operations_per_round; ++step) {
+                // Every other round all do the same, so that one primitive's fences cannot make up for
+                // another's.
+                operate(round % 2 == 0 ? (round / 2 - 1) % kinds : below(kinds), any_station());
+            }
             world_.end_of_round->arrive_and_wait();
             DEVICE_CHECK(*world_.rounds_done == round);
         }
     }
 
 private:
+    static constexpr unsigned kinds = 16;
+
     /// A linear congruential generator's high bits.
     __device__ unsigned below(unsigned limit) {
         random_ = random_ * 6364136223846793005ULL + 1442695040888963407ULL;
@@ -36,10 +42,9 @@ private:
     __device__ station& any_station() { return world_.stations[below(world_.station_count)]; }
     __device__ std::chrono::microseconds any_timeout() { return std::chrono::microseconds(below(50)); }
 
-    __device__ void operate(station& at) {
-        if (world_.planted != flaw::none && below(2) == 0) return use_broken_lock(at);
-        switch (below(16)) {
-            case 0:
+    __device__ void operate(unsigned kind, station& at) {
+        switch (kind) {
+            case 0: return world_.planted == flaw::none ? lock_plainly(at) : use_broken_lock(at);
             case 1: return lock_plainly(at);
             case 2: return try_lock(at);
             case 3: return lock_in_time(at);

@@ -24,7 +24,7 @@ struct alignas(128) ledger {
 
     unsigned first = 0;
     unsigned second = 0;
-    unsigned writes = 0;
+    alignas(128) unsigned writes = 0;  // An atomic beside the data would refresh a stale copy of it.
 };
 
 template <class Mutex> struct locked_ledger : ledger {

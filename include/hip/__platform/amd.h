@@ -73,11 +73,6 @@ template <scope S, class T> __device__ void acquire_after(const T* /*word*/) {
     }
 }
 
-template <scope S> __device__ void release_before() {
-    static_assert(S == scope::device);
-    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
-}
-
 using flat_pointer = const __attribute__((address_space(0))) void*;
 
 __device__ inline bool is_private(const void* address) {

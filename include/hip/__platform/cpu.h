@@ -70,9 +70,6 @@ template <scope, class T> void acquire_after(const T* word) { __atomic_load_n(wo
 template <class T> T load_own(const T* word) { return load<order::relaxed, scope::wave>(word); }
 template <class T> void store_own(T* word, T value) { store<order::relaxed, scope::wave>(word, value); }
 
-inline constexpr order after_release = order::release;
-template <scope> void release_before() {}
-
 inline bool has_atomics(const void* /*address*/) { return true; }
 
 inline byte_range shared_memory() { return {cpu::shared_memory(), cpu::shared_memory_size()}; }

@@ -25,8 +25,6 @@
 
 namespace hipthreads::detail::platform {
 
-inline constexpr order after_release = order::relaxed;
-
 #if HIPTHREADS_SHARES_GLOBALS
 template <class State> __device__ State state_of_device;
 #else
@@ -38,9 +36,9 @@ template <class State> __device__ State& device_state() { return state_of_device
 template <class T> __device__ T load_own(const T* word) { return *word; }
 template <class T> __device__ void store_own(T* word, T value) { *word = value; }
 
-__device__ inline u64 stack_address() {
-    u64 here = 0;
-    here = reinterpret_cast<u64>(&here);
+__device__ inline u32 stack_address() {
+    u32 here = 0;
+    here = static_cast<u32>(reinterpret_cast<u64>(&here));
     return here;
 }
 

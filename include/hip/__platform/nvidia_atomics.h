@@ -66,12 +66,4 @@ template <scope S, class T> __device__ void acquire_after(const T* word) {
 #endif
 }
 
-template <scope S> __device__ void release_before() {
-#if __CUDA_ARCH__ >= 900
-    asm volatile("fence.release%0;" : : "C"(ptx_scope<S>::name) : "memory");
-#else
-    asm volatile("fence.acq_rel%0;" : : "C"(ptx_scope<S>::name) : "memory");
-#endif
-}
-
 }  // namespace hipthreads::detail::platform

@@ -13,7 +13,6 @@
 // reconverge()                 keeps the optimiser from putting a later wait before an earlier branch
 // load, store, fetch_add, fetch_or, fetch_and, compare_exchange    <order, scope>
 // acquire_after<scope>(word)   makes the last relaxed load of `word` an acquire
-// release_before<scope>()      makes the next store with order `after_release` a release
 // load_own, store_own          of a word that no one else writes now; the optimiser may keep it in a register
 // has_atomics(address)         false where plain accesses must stand in
 // is_private(address), is_shared(address)

@@ -9,17 +9,19 @@ namespace hipthreads::detail {
 
 /// Identifies a lane among all running kernels, and is never zero.
 ///
-/// bits  | a thread's fiber    | a lane of an ordinary kernel
-/// 63    | 0                   | 1
-/// 62..6 | the thread's number | a hash of the launch and the block, then the wave
-/// 5..0  | the fiber           | the lane
+/// bits   | a thread's fiber    | a lane of an ordinary kernel
+/// 63..62 | 0, left to locks    | 0
+/// 61     | 0                   | 1
+/// 60..6  | the thread's number | a hash of the launch and the block, then the wave
+/// 5..0   | the fiber           | the lane
 using lane_id = u64;
 
 inline constexpr u32 lane_bits = 6;
+inline constexpr u64 in_ordinary_kernel = bit(61);
 inline constexpr u32 max_workers = 16383;
 
 __host__ __device__ constexpr u64 wave_of(lane_id id) { return id >> lane_bits; }
-__host__ __device__ constexpr bool is_fiber(lane_id id) { return (id & bit(63)) == 0; }
+__host__ __device__ constexpr bool is_fiber(lane_id id) { return (id & in_ordinary_kernel) == 0; }
 
 /// What the locks and the wait loop know of a thread.
 struct thread_frame {
@@ -33,11 +35,11 @@ struct thread_frame {
 /// One of the scheduler's waves. `id` and `width` repeat the top thread's, to save the locks a load.
 struct alignas(64) worker_context {
     u64 launch;  ///< One more than the scheduler's launch_id() while this worker is up, else 0.
+    u32 stack_base;
+    int stack_size;
     lane_id id;
     thread_frame* top;
-    u64 stack_base;
     u32 width;
-    u32 stack_size;
     u32 has_blocked_lane;
     u32 threads_beneath;  ///< Waiters on this worker's stack that gave way.
 };
@@ -67,9 +69,9 @@ __device__ inline u32 thread_in_block() {
 
 __device__ inline lane_id kernel_lane_id() {
     const u64 block = (u64{blockIdx.z} * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
-    const u64 launch = (platform::launch_id() * scatter) >> 12;
+    const u64 launch = (platform::launch_id() * scatter) >> 14;
     const u64 wave = (launch + block) << 5 | thread_in_block() / platform::wave_size();
-    return bit(63) | wave << lane_bits | platform::lane_index();
+    return in_ordinary_kernel | (wave << lane_bits) % in_ordinary_kernel | platform::lane_index();
 }
 
 /// The lane that is making a call.
@@ -79,26 +81,32 @@ struct caller {
 
     /// A thread that holds a lock must neither end nor give way.
     __device__ void count_lock() const {
-        if (worker != nullptr) fetch_add<order::relaxed, scope::wave>(worker->top->locks_held, 1);
+        if (worker != nullptr) platform::fetch_add<order::relaxed, scope::wave>(&worker->top->locks_held, 1U);
     }
     __device__ void count_unlock() const {
-        if (worker != nullptr) fetch_sub<order::relaxed, scope::wave>(worker->top->locks_held, 1);
+        if (worker != nullptr)
+            platform::fetch_add<order::relaxed, scope::wave>(&worker->top->locks_held, ~0U);
     }
 };
 
 __device__ inline bool holds_locks(const thread_frame& thread) {
-    return static_cast<int>(load<order::relaxed, scope::wave>(thread.locks_held)) > 0;
+    return static_cast<int>(platform::load<order::relaxed, scope::wave>(&thread.locks_held)) > 0;
 }
 
-__device__ inline u32 stack_left(const worker_context& worker) {
-    const u64 here = platform::stack_address();
-    const u64 used = larger(here, worker.stack_base) - smaller(here, worker.stack_base);
-    return used < worker.stack_size ? worker.stack_size - static_cast<u32>(used) : 0;
+/// Stacks grow up on AMD, and down elsewhere.
+__device__ inline int stack_left(const worker_context& worker) {
+    const int moved = static_cast<int>(platform::stack_address() - worker.stack_base);
+    return worker.stack_size - larger(moved, -moved);
 }
 
-/// A thread that starts on top of another is promised a quarter of the stack.
+/// The margin holds the library's frames and the reporter's.
+__device__ inline bool has_stack_for_library(const worker_context& worker) {
+    return stack_left(worker) >= larger(worker.stack_size / 16, 1536);
+}
+
+/// A thread that starts on top of another is promised a quarter of the stack, and more than that margin.
 __device__ inline bool has_stack_for_thread(const worker_context& worker) {
-    return stack_left(worker) >= worker.stack_size / 4;
+    return stack_left(worker) >= larger(worker.stack_size / 4, 2560);
 }
 
 /// Only a lone fiber can run another thread: the wave's other lanes are then out of the way. And no lock may

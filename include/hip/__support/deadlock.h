@@ -16,7 +16,11 @@ struct wait_site {
     wait_kind kind;
     const void* object;
     source_location where;
-    const lane_id* depends_on = nullptr;  ///< A lock's owner or a joined thread's id, where there is one.
+    const u64* depends_on = nullptr;  ///< A lock's owner or a joined thread's id, where there is one.
+    u64 tag = 0;                      ///< The bits that are set there beside the id, when it counts.
+
+    /// No lane's id, if the tag is not there.
+    __device__ lane_id awaited() const { return load<order::acquire, scope::device>(*depends_on) ^ tag; }
 };
 
 class wait_graph {
@@ -55,9 +59,9 @@ public:
 
     /// Notes which wait this one must outlast. True if that closes a cycle which the caller is to report.
     __device__ HIPTHREADS_OUTLINED bool closes_cycle(token mine, const wait_site& site) {
-        const lane_id holder = load<order::acquire, scope::device>(*site.depends_on);
+        const lane_id holder = site.awaited();
         const token theirs = find(holder, site.kind != wait_kind::mutex);
-        if (theirs == 0 || load<order::acquire, scope::device>(*site.depends_on) != holder) return false;
+        if (theirs == 0 || site.awaited() != holder) return false;
         if (token_in(edge_of(theirs)) != theirs) return false;
         set_successor(mine, theirs);
         return leads_cycle(mine);

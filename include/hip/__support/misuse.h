@@ -89,10 +89,10 @@ __device__ inline bool expect(bool is_valid, misuse kind, const char* what, sour
     return is_valid;
 }
 
-/// An overflow would corrupt memory in silence. The margin holds the library's frames and the reporter's.
+/// An overflow would corrupt memory in silence.
 __device__ inline bool expect_stack(const worker_context* worker, source_location where) {
     return worker == nullptr ||
-           expect(stack_left(*worker) >= larger(worker->stack_size / 16, u32{1024}), misuse::out_of_resources,
+           expect(has_stack_for_library(*worker), misuse::out_of_resources,
                   "this thread's stack is used up; raise HIPTHREADS_STACK_SIZE, or recurse less deeply",
                   where);
 }

@@ -38,10 +38,12 @@ public:
         const u64 start = platform::nanoseconds();
         u64 last_progress = start;
         u64 now = start;
+        u64 next_review = limit_.is_set() ? ~u64{0} : start + blocked_after;
         for (poll_result expected = first;;) {
             const u64 left = limit_.left_at(now);
             if (left == 0) return wait_result::timed_out;
-            if (now - start >= blocked_after && !limit_.is_set()) {
+            if (now >= next_review) {
+                next_review = now + review_period;
                 const finding found = review(now - start);
                 if (found == finding::hopeless) return wait_result::skipped;
                 if (found == finding::all_blocked && after_roll_call()) return wait_result::gave_way;
@@ -63,6 +65,7 @@ public:
 
 private:
     static constexpr u64 blocked_after = 100 * microsecond;
+    static constexpr u64 review_period = 25 * microsecond;
     static constexpr u64 diagnosis_period = 100 * millisecond;
     static constexpr u64 longest_back_off = 100 * microsecond;
     static constexpr u64 longest_pause = 500 * microsecond;
@@ -86,8 +89,7 @@ private:
         if (site_.depends_on == nullptr) return false;
         const caller self;
         if (!platform::lanes_progress_alone && site_.kind == wait_kind::mutex) {
-            const lane_id owner = load<order::relaxed, scope::device>(*site_.depends_on);
-            if (wave_of(owner) == wave_of(self.id)) {
+            if (wave_of(site_.awaited()) == wave_of(self.id)) {
                 report_misuse(
                     misuse::same_wave_wait,
                     "another lane of this wave holds the mutex, and on AMD it cannot go on while this "
@@ -115,6 +117,18 @@ private:
     wait_graph::token listed_ = 0;
     bool needs_clearing_ = false;
 };
+
+/// Comes before the loop where most waits end within microseconds, as it needs neither the clock nor the
+/// stack.
+template <class Condition> __device__ bool holds_shortly(Condition condition) {
+    constexpr u32 polls = 16;
+    constexpr u32 nanoseconds_between = 200;
+    for (u32 poll = 0; poll < polls; ++poll) {
+        platform::pause(nanoseconds_between);
+        if (condition()) return true;
+    }
+    return false;
+}
 
 /// Polls until `poll` returns `ready`. Polls must be relaxed; acquire once afterwards.
 ///

@@ -16,6 +16,8 @@ struct no_completion {
 /// state_ bits | meaning
 /// 63..32      | arrivals still to come; 0 or less while the last one completes the phase
 /// 31..0       | the phase
+///
+/// Waiters poll a copy of the phase in another cache line, where they do not hold up the arrivals.
 class phase_counter {
 public:
     struct arrival {
@@ -26,7 +28,7 @@ public:
 
     constexpr phase_counter() = default;
     __host__ __device__ constexpr explicit phase_counter(u64 expected)
-        : state_(expected << 32), expected_(static_cast<u32>(expected)) {}
+        : state_(expected << 32 | first_phase), expected_(static_cast<u32>(expected)) {}
 
     __device__ arrival arrive(std::ptrdiff_t count, source_location where) {
         const auto fits = [count](u64 state) { return count > 0 && count <= pending(state); };
@@ -50,24 +52,34 @@ public:
 
     __device__ void end_phase(u32 phase) {
         const u64 expected = load<order::relaxed, scope::device>(expected_);
-        store<order::release, scope::device>(state_, expected << 32 | static_cast<u32>(phase + 1));
+        store<order::relaxed, scope::device>(state_, expected << 32 | static_cast<u32>(phase + 1));
+        fetch_add<order::release, scope::device>(published_phase_, 1);
     }
 
-    __device__ HIPTHREADS_OUTLINED void wait(u32 phase, source_location where) const {
-        wait_until({wait_kind::barrier, this, where}, deadline::never(), [&] {
-            const u64 state = load<order::relaxed, scope::device>(state_);
-            // Polls hold up the arrivals, which go to the same word: stay away while many are due.
-            return static_cast<u32>(state) != phase ? ready
-                                                    : soon + static_cast<u32>(larger(pending(state), 0));
-        });
-        acquire_after<scope::device>(state_);
+    __device__ void wait(u32 phase, source_location where) const {
+        if (!holds_shortly([&] { return has_ended(phase); })) wait_long(phase, where);
+        acquire_after<scope::device>(published_phase_);
     }
 
 private:
+    /// So that the wrap comes in every test, and not after an hour.
+    static constexpr u32 first_phase = ~0U - 2;
+
     __device__ static int pending(u64 state) { return static_cast<int>(state >> 32); }
 
-    u64 state_ = 0;
+    __device__ bool has_ended(u32 phase) const {
+        return static_cast<int>(load<order::relaxed, scope::device>(published_phase_) - phase) > 0;
+    }
+
+    __device__ HIPTHREADS_OUTLINED void wait_long(u32 phase, source_location where) const {
+        wait_until({wait_kind::barrier, this, where}, deadline::never(),
+                   [&] { return ready_if(has_ended(phase)); });
+    }
+
+    u64 state_ = first_phase;
     u32 expected_ = 0;
+    [[maybe_unused]] char rest_of_line_[116] = {};
+    u32 published_phase_ = first_phase;
 };
 
 }  // namespace detail

@@ -8,9 +8,13 @@ namespace hipthreads::detail {
 ///
 /// owner_ alone gives exclusion:
 ///
-/// owner_ | meaning
-/// 0      | free
-/// else   | the owner's lane_id
+/// owner_             | meaning
+/// id                 | free; `id` is the last holder, or 0
+/// id | taken         | won by a lane that has yet to write its name
+/// id | taken | named | held by `id`
+///
+/// A lane that was the last holder has nothing new to see, so it skips the acquire, which would empty the
+/// cache of every wave on its compute unit.
 ///
 /// The tickets give fairness. A lane that finds the lock taken draws one and sleeps by its place in line, and
 /// only the head of the line polls owner_. Newcomers may pass the head, since that is cheaper than a
@@ -23,27 +27,37 @@ public:
     lock_word(const lock_word&) = delete;
     lock_word& operator=(const lock_word&) = delete;
 
-    /// Only the caller ever writes or removes its own id, so the nearest cache gives the right answer.
+    /// Only the caller ever writes or removes its own name, so the nearest copy gives the right answer.
     __device__ bool is_held_by(const caller& self) const {
-        return load<order::relaxed, scope::wave>(owner_) == self.id;
+        return platform::load_own(&owner_) == (self.id | held);
     }
 
-    __device__ bool try_lock(const caller& self) { return is_open() && claim(self.id) && settle(self); }
+    __device__ bool try_lock(const caller& self) {
+        const u64 before = claim_if_open();
+        return is_won(before) && settle(self, before);
+    }
 
     __device__ bool try_lock(const caller& self, deadline limit, source_location where) {
-        const wait_result result =
-            wait_in_line(site(where), limit, [&] { return ready_if(is_open() && claim(self.id)); });
-        return result == wait_result::satisfied && settle(self);
+        u64 before = taken;
+        wait_in_line(site(where), limit, [&] {
+            before = claim_if_open();
+            return ready_if(is_won(before));
+        });
+        return is_won(before) && settle(self, before);
     }
 
     /// For one lane of a wave. False if it was skipped as misuse.
-    __device__ bool lock(const caller& self, source_location where) {
-        // Neither access depends on the other, so the two cost one round trip.
+    __device__ bool lock(source_location where) {
+        // Neither access depends on the other, so the two cost one round trip, which also hides finding the
+        // caller.
         const u32 line = load<order::relaxed, scope::device>(serving_);
-        const lane_id owner = compare_exchange<order::acquire, scope::device>(owner_, 0, self.id);
-        if ((owner != 0 || (line & head_is_next) != 0) && !lock_slow(self.id, owner, where)) return false;
-        self.count_lock();
-        return true;
+        u64 before = claim();
+        const caller self;
+        if (!is_won(before) || (line & head_is_next) != 0) {
+            before = lock_slow(self.id, before, where);
+            if (!is_won(before)) return false;
+        }
+        return settle(self, before);
     }
 
     __device__ bool expect_not_held_by(const caller& self, source_location where) const {
@@ -51,51 +65,38 @@ public:
     }
 
     __device__ bool expect_held_by(const caller& self, source_location where) const {
-        return expect_owner(is_held_by(self), where);
+        return expect(is_held_by(self), misuse::unlock_not_owned,
+                      "the caller does not hold this mutex; unlock it once, from the lane that locked it",
+                      where);
     }
 
-    /// The caller must hold the lock.
+    /// The caller must hold the lock, or have synchronised with the sibling that does.
     __device__ void unlock(const caller& self) {
-        store<order::release, scope::device>(owner_, 0);
+        store<order::release, scope::device>(owner_, self.id);
         self.count_unlock();
     }
 
-    __device__ void unlock_if_held(const caller& self, source_location where) {
-        // The lock's acquire emptied the nearest cache, so the load is slow. The fence's wait hides it.
-        const lane_id owner = load<order::relaxed, scope::wave>(owner_);
-        platform::release_before<scope::device>();
-        if (!expect_owner(owner == self.id, where)) return;
-        store<platform::after_release, scope::device>(owner_, 0);
-        self.count_unlock();
-    }
-
-    /// Runs `section` as the owner of a lock that the caller or a sibling lane holds, and still holds it
+    /// Runs `section` as the owner of a lock that the caller or a sibling holds, and still holds it
     /// afterwards.
-    ///
-    /// To other waves it is taken whichever lane is named, and a long wait publishes the name before it looks
-    /// for a deadlock. So these accesses need no scope, and the check is free unless `section` can write to
-    /// the word.
     template <class Section>
     __device__ void take_turn(const caller& self, Section& section, source_location where) {
-        platform::store_own(&owner_, self.id);
+        sign(self);
         section();
-        if (platform::load_own(&owner_) != self.id) recover_from_unlock(where);
+        if (!is_held_by(self)) recover_from_unlock(where);
     }
 
 private:
+    static constexpr u64 taken = bit(63);
+    static constexpr u64 named = bit(62);
+    static constexpr u64 held = taken | named;
+
     static constexpr u32 head_is_next = 1;  // In serving_, under the ticket.
     static constexpr u32 one_ticket = 2;
     static constexpr u64 patience = 20 * microsecond;
-    static constexpr u32 shortest_turn = 200;  // Nanoseconds.
+    static constexpr u32 shortest_turn = 400;  // Nanoseconds.
 
     __device__ wait_site site(source_location where) const {
-        return {wait_kind::mutex, this, where, &owner_};
-    }
-
-    __device__ static bool expect_owner(bool is_owner, source_location where) {
-        return expect(is_owner, misuse::unlock_not_owned,
-                      "the caller does not hold this mutex; unlock it once, from the lane that locked it",
-                      where);
+        return {wait_kind::mutex, this, where, &owner_, held};
     }
 
     __device__ static bool expect_other_owner(bool is_owner, source_location where) {
@@ -104,17 +105,23 @@ private:
                       where);
     }
 
-    __device__ bool is_open() const {
-        return (load<order::relaxed, scope::device>(serving_) & head_is_next) == 0;
+    // A claim returns what owner_ held before.
+    __device__ static bool is_won(u64 before) { return (before & taken) == 0; }
+    __device__ u64 claim() { return fetch_or<order::relaxed, scope::device>(owner_, taken); }
+
+    __device__ u64 claim_if_open() {
+        const u32 line = load<order::relaxed, scope::device>(serving_);
+        const bool is_free = is_won(load<order::relaxed, scope::device>(owner_));
+        return is_free && (line & head_is_next) == 0 ? claim() : u64{taken};
     }
 
-    __device__ bool claim(lane_id self) {
-        return load<order::relaxed, scope::device>(owner_) == 0 &&
-               compare_exchange<order::relaxed, scope::device>(owner_, 0, self) == 0;
-    }
+    /// To other waves the lock is taken with or without a name, and a long wait publishes the name before it
+    /// looks for a deadlock. So this store needs no scope.
+    __device__ void sign(const caller& self) { platform::store_own(&owner_, self.id | held); }
 
-    __device__ bool settle(const caller& self) {
-        acquire_after<scope::device>(owner_);
+    __device__ bool settle(const caller& self, u64 last_holder) {
+        if (last_holder != self.id) acquire_after<scope::device>(owner_);
+        sign(self);
         self.count_lock();
         return true;
     }
@@ -122,26 +129,28 @@ private:
     __device__ HIPTHREADS_OUTLINED void recover_from_unlock(source_location where) {
         report_misuse(misuse::unlock_not_owned,
                       "with_lock's function unlocked the mutex; leave that to with_lock", where);
-        if (!lock(caller(), where))
-            report_fatal(misuse::deadlock, "with_lock could not lock the mutex again", where);
+        if (!lock(where)) report_fatal(misuse::deadlock, "with_lock could not lock the mutex again", where);
     }
 
-    /// `owner` is what the fast path found.
-    __device__ HIPTHREADS_OUTLINED bool lock_slow(lane_id self, lane_id owner, source_location where) {
-        if (!expect_other_owner(owner == self, where)) return false;
-        if (owner == 0) store<order::release, scope::device>(owner_, 0);  // It was the head's turn.
+    /// Takes the result of the fast path's claim, and returns that of its own last one.
+    __device__ HIPTHREADS_OUTLINED u64 lock_slow(lane_id self, u64 before, source_location where) {
+        if (!expect_other_owner(before == (self | held), where)) return before;
+        if (is_won(before))
+            fetch_and<order::relaxed, scope::device>(owner_, ~taken);  // It was the head's turn.
+        before = taken;
 
         const u32 ticket = fetch_add<order::relaxed, scope::device>(next_ticket_, one_ticket);
         u64 at_head_since = 0;
         bool has_insisted = false;
-        const wait_result result = wait_in_line(site(where), deadline::never(), [&]() -> poll_result {
+        wait_in_line(site(where), deadline::never(), [&]() -> poll_result {
             if (at_head_since == 0) {
                 const u32 serving = load<order::relaxed, scope::device>(serving_) & ~head_is_next;
                 const int ahead = static_cast<int>(ticket - serving) / int{one_ticket};
                 if (ahead > 0) return static_cast<u32>(ahead - 1) * shortest_turn + 2 * soon;
                 at_head_since = platform::nanoseconds() | 1;
             }
-            if (compare_exchange<order::relaxed, scope::device>(owner_, 0, self) == 0) return ready;
+            before = claim();
+            if (is_won(before)) return ready;
             if (!has_insisted && platform::nanoseconds() > at_head_since + patience) {
                 has_insisted =
                     (fetch_or<order::relaxed, scope::device>(serving_, head_is_next) & head_is_next) == 0;
@@ -150,11 +159,10 @@ private:
         });
         fetch_add<order::relaxed, scope::device>(serving_,
                                                  has_insisted ? one_ticket - head_is_next : one_ticket);
-        acquire_after<scope::device>(owner_);
-        return result == wait_result::satisfied;
+        return before;
     }
 
-    lane_id owner_ = 0;
+    u64 owner_ = 0;
     u32 next_ticket_ = 0;
     u32 serving_ = 0;
 };

@@ -33,7 +33,8 @@ public:
 
     __device__ void unlock(source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(release_capability()) HIPTHREADS_UNANALYSED {
-        word_.unlock_if_held(caller(), where);
+        const caller self;
+        if (word_.expect_held_by(self, where)) word_.unlock(self);
     }
 
 protected:
@@ -45,7 +46,7 @@ private:
     friend mutex_access;
 
     __device__ bool lock_or_skip(source_location where) {
-        return expect_one_lane(this, where) && word_.lock(caller(), where);
+        return expect_one_lane(this, where) && word_.lock(where);
     }
 
     lock_word word_;
@@ -90,8 +91,7 @@ private:
     }
 
     __device__ bool lock_or_skip(source_location where) {
-        const caller self;
-        return lock_again(self) || (expect_one_lane(this, where) && word_.lock(self, where));
+        return lock_again(caller()) || (expect_one_lane(this, where) && word_.lock(where));
     }
 
     lock_word word_;

@@ -75,18 +75,16 @@ private:
     static constexpr u32 writer = 0x8000'0000;
 
     __device__ bool lock_or_skip(source_location where) {
-        const caller self;
-        return expect_one_lane(this, where) && word_.lock(self, where) &&
-               drain_readers(self, deadline::never(), where);
+        return expect_one_lane(this, where) && word_.lock(where) &&
+               drain_readers(caller(), deadline::never(), where);
     }
 
     __device__ bool lock_shared_or_skip(source_location where) {
         if (!expect_one_lane(this, where)) return false;
         if (!count_reader_in()) {
-            const caller self;
-            if (!word_.lock(self, where)) return false;
+            if (!word_.lock(where)) return false;
             fetch_add<order::relaxed, scope::device>(readers_, 1);
-            word_.unlock(self);
+            word_.unlock(caller());
         }
         return settle_reader();
     }

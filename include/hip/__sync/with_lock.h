@@ -28,7 +28,7 @@ __device__ lane_mask serve(lane_mask lanes, lane_mask group, lock_word& word, Se
     const caller self;
     const u32 first = lowest_bit(group);
     const bool is_first = platform::lane_index() == first;
-    const bool has_locked = is_first && word.lock(self, where);
+    const bool has_locked = is_first && word.lock(where);
     platform::sync_lanes(lanes);
     if (platform::ballot(lanes, has_locked) == 0) return bit(first);
     detail::in_turn(lanes, group, [&] { word.take_turn(self, section, where); });

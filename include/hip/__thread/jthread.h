@@ -26,19 +26,6 @@ struct stop_role {
     }
 };
 
-/// A short thread, the host's last word to a stop state: it runs the callbacks and drops the host's
-/// reference.
-struct close_stop_channel {
-    thread_record* channel;
-
-    __device__ void operator()() const {
-        stop_state& state = stop_state::of_channel(*channel);
-        if (state.is_requested()) state.request(this_worker_thread().made_at);
-        state.remove_source();
-        state.release();
-    }
-};
-
 }  // namespace detail
 
 /// A wthread that is asked to stop and then joined on destruction. A callable that takes a stop_token first
@@ -106,7 +93,6 @@ private:
 
     template <bool MayBeWide, class Fn, class... Args>
     __host__ __device__ void start(detail::located_width width, Fn&& fn, Args&&... args) {
-        detail::spawner<detail::plain_role, false, detail::close_stop_channel>::register_entry();
         struct undo_if_not_started {
             jthread& self;
             __host__ __device__ ~undo_if_not_started() {
@@ -114,7 +100,7 @@ private:
             }
         };
         HIPTHREADS_BY_SIDE((stop_.state = detail::stop_state::make(width.where); stop_.state->retain();),
-                           (open_channel();))
+                           (stop_.channel = &detail::host::open_stop_channel();))
         const undo_if_not_started undo{*this};
         thread_.record_ = detail::spawn<MayBeWide>(nullptr, stop_, width, std::forward<Fn>(fn),
                                                    std::forward<Args>(args)...);
@@ -125,27 +111,10 @@ private:
                            (detail::host::release(*detail::take(stop_.channel));))
     }
 
-    void open_channel() {
-        stop_.channel = &detail::host::reserve(sizeof(detail::stop_channel));
-        ::new (stop_.channel->task) detail::stop_channel{};
-    }
-
     /// False if there is no channel, or no longer one.
     bool close_channel(bool requests_stop) noexcept {
         if (stop_.channel == nullptr) return false;
-        detail::thread_record& channel = *detail::take(stop_.channel);
-        if (requests_stop)
-            __atomic_store_n(&static_cast<detail::stop_channel*>(channel.task)->is_requested, 1,
-                             __ATOMIC_RELEASE);
-        try {
-            if (!detail::host::has_failed(channel)) {
-                detail::host::detach(*detail::spawn<false>(&channel, detail::plain_role{}, 1,
-                                                           detail::close_stop_channel{&channel}));
-            }
-        } catch (const std::exception& failure) {
-            std::fprintf(stderr, "hipThreads: a jthread's stop callbacks were not run: %s\n", failure.what());
-        }
-        detail::host::detach(channel);
+        detail::host::close_stop_channel(*detail::take(stop_.channel), requests_stop);
         return true;
     }
 

@@ -55,6 +55,10 @@ void release(thread_record& record) noexcept;
 /// Releases the record once the device has marked it finished.
 void detach(thread_record& record) noexcept;
 
+/// The record through which a jthread asks its thread to stop. Closing it detaches it.
+thread_record& open_stop_channel();
+void close_stop_channel(thread_record& channel, bool requests_stop) noexcept;
+
 unsigned hardware_concurrency();
 unsigned native_width();
 

@@ -34,8 +34,7 @@ public:
 
     __host__ __device__ void release() noexcept {
         HIPTHREADS_BY_SIDE(
-            (if (!may_be_shared_ || fetch_sub<order::acq_rel, scope::device>(references_, 1) == 1)
-                 destroy_on_device();),
+            (if (is_private_and_over() || let_go()) destroy_on_device();),
             (if (__atomic_fetch_sub(&references_, 1, __ATOMIC_ACQ_REL) == 1) destroy_on_host();))
     }
 
@@ -95,16 +94,18 @@ private:
         self->release();
     }
 
+    __device__ bool is_private_and_over() const { return !may_be_shared_ && thread_ == nullptr; }
+
     __device__ bool wait_on_device(deadline limit, source_location where) {
-        if (thread_ == nullptr) return wait_for_value(limit, where);
-        if (may_be_shared_ || limit.is_set()) return device::await(*thread_, limit, where);
+        if (may_be_shared_ || thread_ == nullptr || limit.is_set()) return wait_among_others(limit, where);
         // With no other waiter to tell, a join is cheaper.
         if (!device::join(*thread_, where)) return false;
         thread_ = nullptr;
         return true;
     }
 
-    __device__ HIPTHREADS_OUTLINED bool wait_for_value(deadline limit, source_location where) const {
+    __device__ HIPTHREADS_OUTLINED bool wait_among_others(deadline limit, source_location where) const {
+        if (thread_ != nullptr) return device::await(*thread_, limit, where);
         const auto poll = [this] {
             return ready_if(load<order::relaxed, scope::device>(status_) >= has_value);
         };
@@ -125,10 +126,15 @@ private:
         }
     }
 
+    /// True if the state is now to be destroyed.
+    __device__ HIPTHREADS_OUTLINED bool let_go() {
+        if (may_be_shared_ && fetch_sub<order::acq_rel, scope::device>(references_, 1) != 1) return false;
+        if (thread_ == nullptr || device::join(*thread_, made_at_)) return true;
+        device::detach(*thread_);  // The join was skipped as misuse. The thread will still write here.
+        return false;
+    }
+
     __device__ void destroy_on_device() {
-        if (thread_ != nullptr && !device::join(*thread_, made_at_)) {
-            return device::detach(*thread_);  // Skipped as misuse. The thread will still write here.
-        }
         if (status_ == has_value) value_.destroy();
         device::deallocate(this, reserved_size<shared_state>());
     }

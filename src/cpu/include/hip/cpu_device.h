@@ -55,7 +55,7 @@ inline void interleave() {
 }
 
 /// Within the lane's own stack, so that as on a GPU it is the same for all lanes at one depth.
-std::uint64_t stack_address();
+unsigned stack_address();
 bool is_private(const void* address);
 bool is_shared(const void* address);
 /// `__shared__` is thread_local, so these give the program's thread-local storage.
