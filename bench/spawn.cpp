@@ -13,11 +13,29 @@ struct nothing {
 
 __global__ void empty_kernel() {}
 
+constexpr unsigned tallies = 4096;
+/// The leaves of fib add up here, in a word for each worker, since a thread cannot write to its maker's
+/// stack.
+__device__ unsigned leaves[tallies];
+
+__device__ void fork_threads(unsigned n);
+
+__device__ inline void fibonacci_by_threads(unsigned n) {
+    if (n > 1) return fork_threads(n);
+    if (n == 1) atomicAdd(&leaves[blockIdx.z % tallies], 1U);
+}
+
+__device__ void fork_threads(unsigned n) {
+    hip::wthread first([n] { fibonacci_by_threads(n - 1); });
+    fibonacci_by_threads(n - 2);
+    first.join();
+}
+
 // <cuda/barrier>, which the baselines include, has its own cuda::async.
-__device__ unsigned fibonacci(unsigned n) {
+__device__ unsigned fibonacci_by_futures(unsigned n) {
     if (n < 2) return n;
-    hip::future<unsigned> first = hipthreads::async([n] { return fibonacci(n - 1); });
-    const unsigned second = fibonacci(n - 2);
+    hip::future<unsigned> first = hipthreads::async([n] { return fibonacci_by_futures(n - 1); });
+    const unsigned second = fibonacci_by_futures(n - 2);
     return first.get() + second;
 }
 
@@ -85,16 +103,25 @@ void spawn_a_million(benchmark::State& state) {
     compare(state, [] { return time_many_threads(10'000); }, [] { return time_many_threads(1'000'000); });
 }
 
-double time_fibonacci() {
+template <bool UsesFutures> double time_fibonacci() {
     constexpr unsigned n = 36;
     constexpr unsigned result = 14'930'352;
     constexpr double spawns = 24'157'816;  // fib(n + 1) - 1
-    const auto root = [] __device__() -> unsigned { return fibonacci(n); };
+    const auto root = [] __device__() -> unsigned {
+        if (UsesFutures) return fibonacci_by_futures(n);
+        fibonacci_by_threads(n);
+        unsigned sum = 0;
+        for (unsigned& tally : leaves) sum += hip::detail::take(tally);
+        return sum;
+    };
     return median_seconds(3, [&] { require(hipthreads::async(root).get() == result, "fib(36)"); }) / spawns;
 }
 
 void fork_join(benchmark::State& state) {
-    compare(state, baseline::seconds_per_spawn_on_device, time_fibonacci);
+    compare(state, baseline::seconds_per_spawn_on_device, time_fibonacci<false>);
+}
+void fork_join_futures(benchmark::State& state) {
+    compare(state, baseline::seconds_per_spawn_on_device, time_fibonacci<true>);
 }
 
 /// The floor under spawn_join: the host writes a word of pinned memory, and a resident kernel answers.
@@ -130,6 +157,7 @@ BENCH_CASE(spawn_join);
 BENCH_CASE(spawn_cold);
 BENCH_CASE(spawn_many);
 BENCH_CASE(fork_join);
+BENCH_CASE(fork_join_futures);
 BENCH_CASE(spawn_a_million);
 BENCH_CASE(spawn_join_over_ping_pong);
 

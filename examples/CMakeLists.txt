@@ -39,7 +39,7 @@ if(STB_INCLUDE_DIR)
 endif()
 
 set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI QUIET COMPONENTS CXX)
+find_package(MPI QUIET COMPONENTS CXX GLOBAL)
 if(MPI_FOUND)
     hipthreads_add_executable(word_count_mpi word_count/word_count_mpi.cpp)
     target_link_libraries(word_count_mpi PRIVATE MPI::MPI_CXX)

@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # What the scripts share. Source it; do not run it.
 
+# shellcheck disable=SC2034 # the scripts use these
+build_packages=(g++ cmake ninja-build libboost-context-dev)
+# shellcheck disable=SC2034
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 say() { printf '%s\n' "$*" >&2; }
@@ -24,9 +27,4 @@ install_packages() {
     as_root apt-get update -qq >&2
     as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
-}
-
-# Configures the CMake preset $1 with any further options. A failure shows CMake's whole output.
-configure() {
-    cmake -S "$checkout" --preset "$@" --log-level=NOTICE >&2
 }

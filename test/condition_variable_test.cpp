@@ -148,8 +148,9 @@ TEST_CASE("waiting without the lock is reported, and returns", "[condition_varia
         own.changed.wait(lock, [] { return false; });
         own.changed.wait(own.mutex);
         DEVICE_CHECK(!own.changed.wait_for(lock, 1h, [] { return false; }));
+        DEVICE_CHECK(!own.changed.wait(lock, hip::stop_token(), [] { return false; }));
         lock.lock();
         DEVICE_CHECK(own.changed.wait_for(lock, 0s) == hip::cv_status::timeout);
     });
-    device.expect(misuse::invalid_lock_state, 4);
+    device.expect(misuse::invalid_lock_state, 5);
 }

@@ -100,6 +100,16 @@ TEST_CASE("a lock object in the wrong state is reported and unchanged", "[lock]"
     device.expect(misuse::invalid_lock_state, 4);
 }
 
+TEST_CASE("a timed lock object that is unlocked behind its back is reported", "[lock]") {
+    watch device;
+    in_one_lane([] __device__ {
+        hip::timed_mutex mutex;
+        const hip::unique_lock lock(mutex, 1ms);
+        mutex.unlock();
+    });
+    device.expect(misuse::unlock_not_owned);
+}
+
 TEST_CASE("a guard whose lock was skipped does not unlock", "[lock]") {
     watch device;
     in_one_lane([] __device__ {

@@ -1,4 +1,5 @@
 // wthread and this_thread.
+#include <hip/future>
 #include <hip/mutex>
 #include <hip/thread>
 
@@ -251,9 +252,11 @@ TEST_CASE("the address of a local or shared variable makes no thread", "[thread]
         DEVICE_CHECK(!hip::wthread(store_value, &local, 1).joinable());
         DEVICE_CHECK(!hip::wthread(store_value, &shared, 1).joinable());
         DEVICE_CHECK(!hip::wthread([&] { local = 1; }).joinable());
+        DEVICE_CHECK(!hip::jthread([&] { local = 1; }).joinable());
+        DEVICE_CHECK(!hip::async(store_value, &local, 1).valid());
         DEVICE_CHECK(local == 0);
     });
-    device.expect(misuse::private_address, 3);
+    device.expect(misuse::private_address, 5);
 }
 
 TEST_CASE("a thread that ends with a lock is reported where it was made", "[thread]") {

@@ -44,7 +44,7 @@ struct alignas(16) saved_part {
 
 __device__ HIPTHREADS_OUTLINED void* allocate_slow(std::size_t size, source_location where) {
     if (void* const memory = try_allocate(size)) return memory;
-    const bool is_from_pool = current_worker() != nullptr && size <= slab_size;
+    const bool is_from_pool = is_in_thread() && size <= slab_size;
     report_fatal(misuse::out_of_resources,
                  is_from_pool ? out_of_storage() : "the device heap is used up; raise hipLimitMallocHeapSize",
                  where);
@@ -56,7 +56,7 @@ __device__ HIPTHREADS_OUTLINED void deallocate_slow(void* memory, std::size_t si
 }
 
 __device__ void* try_take_spare(std::size_t size) {
-    return size <= sizeof(thread_record) && lone_worker() != nullptr ? state().pool.take_spare() : nullptr;
+    return size <= sizeof(thread_record) && is_lone_fiber() ? state().pool.take_spare() : nullptr;
 }
 
 /// With no room on the device, the task runs from pinned memory, which the host frees.
@@ -80,7 +80,7 @@ __device__ const char* out_of_storage() {
 
 __device__ void* try_allocate(std::size_t size) {
     if (void* const spare = try_take_spare(size)) return spare;
-    if (current_worker() == nullptr || size > slab_size) return allocate_on_heap(size);
+    if (!is_in_thread() || size > slab_size) return allocate_on_heap(size);
     return state().pool.allocate(device_pool::blocks_for(size));
 }
 
@@ -90,8 +90,7 @@ __device__ void* device::allocate(std::size_t size, source_location where) {
 }
 
 __device__ void device::deallocate(void* memory, std::size_t size) {
-    const bool is_kept =
-        size <= sizeof(thread_record) && lone_worker() != nullptr && state().pool.keep_spare(memory);
+    const bool is_kept = size <= sizeof(thread_record) && is_lone_fiber() && state().pool.keep_spare(memory);
     if (!is_kept) deallocate_slow(memory, size);
 }
 

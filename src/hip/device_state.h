@@ -27,17 +27,15 @@ struct scheduler_state {
 __device__ inline scheduler_state& state() { return platform::device_state<scheduler_state>(); }
 __device__ inline worker_state& this_worker_state() { return state().workers[worker_index()]; }
 
-__device__ inline void make_current(worker_context& worker, thread_frame& thread) {
-    worker.top = &thread;
-    worker.id = thread.id;
-    worker.width = thread.width;
+/// The worker's width must be the thread's.
+__device__ inline void make_current(thread_frame& thread) {
+    const lane_id id = thread.id;
+    this_worker().id = id;
+    this_worker().top = &thread;
 }
 
-/// The worker, if the caller is a thread of width 1, and so has the worker's spare blocks to itself.
-__device__ inline worker_context* lone_worker() {
-    worker_context* const worker = current_worker();
-    return worker != nullptr && worker->width == 1 ? worker : nullptr;
-}
+/// A thread of width 1 has its worker's spare blocks to itself, and may run another thread.
+__device__ inline bool is_lone_fiber() { return is_in_thread() && this_worker().width == 1; }
 
 __device__ inline void free_task(thread_record& thread) {
     if (thread.task_size > thread_record::inline_capacity) device::deallocate(thread.task, thread.task_size);
@@ -58,9 +56,13 @@ __device__ HIPTHREADS_OUTLINED inline void end_thread_slow(thread_record& thread
     }
 }
 
+__device__ inline bool has_work_at_end(const thread_record& thread) {
+    return holds_locks(thread) || thread.exit_actions != 0;
+}
+
 /// After the thread's function has returned, while it is still the current one.
 __device__ inline void end_thread(thread_record& thread) {
-    if (holds_locks(thread) || thread.exit_actions != 0) end_thread_slow(thread);
+    if (has_work_at_end(thread)) end_thread_slow(thread);
 }
 
 /// Tells whoever waits for the thread. For one lane, with no sibling running.

@@ -4,31 +4,25 @@
 namespace hipthreads::detail {
 namespace {
 
-// In fork-join the time goes on saving registers. So create and join keep nothing but the record across a
-// call, and leave whatever is rare to a function of its own.
+// In fork-join the time goes on saving registers. So the calls on its path leave whatever is rare to a
+// function of its own, and keep nothing across that call.
 
-/// Runs a thread of width 1 in the calling lane, whose own thread has width 1 too. The caller then makes its
-/// own thread current again.
-__device__ __forceinline__ void run_on_top(thread_record& thread) {
-    make_current(this_worker(), thread);
+// A thread of width 1 runs on top of the caller, whose own thread has width 1 too, between these two.
+
+__device__ __forceinline__ void enter(thread_record& thread) {
+    make_current(thread);
     if (this_worker_state().shared_size != 0) save_shared_memory(thread);
-    thread.entry(thread.task);
-    end_thread(thread);
-    if (this_worker_state().shared_size != 0) restore_shared_memory();
 }
 
-/// Runs the thread in place if it has not started and may. True if it did.
-__device__ __forceinline__ bool run_in_place(thread_record& thread, source_location where) {
-    const worker_context* const worker = lone_worker();
-    if (worker == nullptr || thread.width != 1 || !has_stack_for_thread(*worker) ||
-        !state().pool.take_back(thread)) {
-        return false;
-    }
-    thread.joiner = worker->top;
-    thread.joined_at = where;
-    run_on_top(thread);
-    make_current(this_worker(), *thread.joiner);
-    return true;
+__device__ void leave(thread_record& thread, thread_frame& beneath) {
+    end_thread(thread);
+    if (this_worker_state().shared_size != 0) restore_shared_memory();
+    make_current(beneath);
+}
+
+__device__ HIPTHREADS_OUTLINED void leave_and_free(thread_record& thread) {
+    leave(thread, *thread.joiner);
+    free_record(thread);
 }
 
 __device__ __forceinline__ thread_record* fill_in(thread_record& thread, u64 count, thread_entry entry,
@@ -50,11 +44,10 @@ __device__ __forceinline__ thread_record* fill_in(thread_record& thread, u64 cou
 
 __device__ HIPTHREADS_OUTLINED thread_record* create_slow(thread_entry entry, std::size_t task_size,
                                                           u32 width, source_location where) {
-    const worker_context* const worker = current_worker();
-    if (!expect(worker != nullptr, misuse::no_runtime,
+    if (!expect(is_in_thread(), misuse::no_runtime,
                 "an ordinary kernel cannot make threads; make them on the host, or in another thread",
                 where) ||
-        !expect_stack(worker, where)) {
+        !expect_stack(where)) {
         return nullptr;
     }
     auto* const thread = static_cast<thread_record*>(try_allocate(sizeof(thread_record)));
@@ -75,22 +68,15 @@ __device__ bool has_finished(const thread_record& thread) {
 
 __device__ HIPTHREADS_OUTLINED bool wait_for_end(const thread_record& thread, deadline limit,
                                                  source_location where) {
-    const worker_context* const worker = current_worker();
-    if (!expect(worker == nullptr || worker->top != &thread, misuse::self_join,
+    if (!expect(!is_in_thread() || this_worker().top != &thread, misuse::self_join,
                 "a thread is waiting for its own end; join it from another thread, or detach it", where)) {
         return false;
     }
-    const bool lacks_stack = worker != nullptr && !has_stack_for_thread(*worker);
+    const bool lacks_stack = is_in_thread() && !has_stack_for_thread(this_worker());
     const wait_site site{lacks_stack ? wait_kind::join_without_stack : wait_kind::join, &thread, where,
                          &thread.id};
     if (!wait_until(site, limit, [&] { return ready_if(has_finished(thread)); })) return false;
     acquire_after<scope::device>(thread.state);
-    return true;
-}
-
-__device__ HIPTHREADS_OUTLINED bool wait_and_free(thread_record& thread, source_location where) {
-    if (!wait_for_end(thread, deadline::never(), where)) return false;
-    free_record(thread);
     return true;
 }
 
@@ -134,21 +120,21 @@ __device__ HIPTHREADS_OUTLINED thread_record* take_narrow_thread(u32 slabs) {
 
 __device__ thread_frame* take_queued_thread() { return take_narrow_thread(state().pool.slabs_in_use()); }
 
-__device__ void give_way_to(thread_frame* thread) {
-    worker_context& worker = this_worker();
-    thread_frame& beneath = *worker.top;
-    ++worker.threads_beneath;
-    run_on_top(*static_cast<thread_record*>(thread));
-    make_current(worker, beneath);
-    --worker.threads_beneath;
-    announce_end(*static_cast<thread_record*>(thread));
+__device__ void give_way_to(thread_frame* queued) {
+    auto& thread = *static_cast<thread_record*>(queued);
+    thread_frame& beneath = *this_worker().top;
+    ++this_worker().threads_beneath;
+    enter(thread);
+    thread.entry(thread.task);
+    leave(thread, beneath);
+    --this_worker().threads_beneath;
+    announce_end(thread);
 }
 
 __device__ thread_record* device::create(thread_entry entry, std::size_t task_size, u32 width,
                                          source_location where) {
-    const worker_context* const worker = lone_worker();
-    const bool is_usual =
-        worker != nullptr && task_size <= thread_record::inline_capacity && has_stack_for_library(*worker);
+    const bool is_usual = is_lone_fiber() && task_size <= thread_record::inline_capacity &&
+                          has_stack_for_library(this_worker());
     thread_record* const thread = is_usual ? state().pool.take_spare() : nullptr;
     if (thread == nullptr) return create_slow(entry, task_size, width, where);
     return fill_in(*thread, this_worker_state().threads_made++, entry, thread->inline_task, task_size, width,
@@ -157,16 +143,35 @@ __device__ thread_record* device::create(thread_entry entry, std::size_t task_si
 
 __device__ void device::start(thread_record& thread) { state().pool.enqueue(thread); }
 
-__device__ bool device::join(thread_record& thread, source_location where) {
-    if (!run_in_place(thread, where)) return wait_and_free(thread, where);
-    if (thread.task_size > thread_record::inline_capacity || !state().pool.keep_spare(&thread))
-        free_record(thread);
+__device__ bool device::begin_in_place(thread_record& thread, source_location where) {
+    if (!is_lone_fiber() || thread.width != 1 || !has_stack_for_thread(this_worker()) ||
+        !state().pool.take_back(thread)) {
+        return false;
+    }
+    thread.joiner = this_worker().top;
+    thread.joined_at = where;
+    enter(thread);
+    return true;
+}
+
+__device__ void device::end_in_place(thread_record& thread) {
+    const bool is_usual = !has_work_at_end(thread) && this_worker_state().shared_size == 0 &&
+                          thread.task_size <= thread_record::inline_capacity;
+    if (!is_usual || !state().pool.keep_spare(&thread)) return leave_and_free(thread);
+    make_current(*thread.joiner);
+}
+
+__device__ bool device::wait_and_free(thread_record& thread, source_location where) {
+    if (!wait_for_end(thread, deadline::never(), where)) return false;
+    free_record(thread);
     return true;
 }
 
 __device__ bool device::await(thread_record& thread, deadline limit, source_location where) {
     // A timed wait must come back on time, so it runs nothing.
-    if (limit.is_set() || !run_in_place(thread, where)) return wait_for_end(thread, limit, where);
+    if (limit.is_set() || !begin_in_place(thread, where)) return wait_for_end(thread, limit, where);
+    thread.entry(thread.task);
+    leave(thread, *thread.joiner);
     store<order::release, scope::device>(thread.state, thread_record::finished);
     return true;
 }
@@ -181,8 +186,7 @@ __device__ void device::detach(thread_record& thread) {
 __device__ void device::yield() {
     // Callers loop on yield, so each call looks at a part of the queue.
     constexpr u32 slabs = 64;
-    const worker_context* const worker = current_worker();
-    const bool is_due = worker != nullptr && busy_workers() >= settled_workers() && may_give_way(*worker);
+    const bool is_due = is_in_thread() && busy_workers() >= settled_workers() && may_give_way(this_worker());
     if (thread_record* const thread =
             is_due ? take_narrow_thread(smaller(slabs, state().pool.slabs_in_use())) : nullptr) {
         give_way_to(thread);

@@ -109,7 +109,10 @@ __device__ HIPTHREADS_OUTLINED void work(u32 launch, u32 stack_base) {
             thread = &inbox;
         }
 
-        if (is_first) make_current(worker, *thread);
+        if (is_first) {
+            make_current(*thread);
+            worker.width = thread->width;
+        }
         platform::sync_lanes(wave);
         if (platform::lane_index() < thread->width) thread->entry(thread->task);
         platform::sync_lanes(wave);

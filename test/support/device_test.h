@@ -31,9 +31,9 @@ public:
         INFO("expected on line " << line);
         const hip::scope_exit clear([this] { recorder.clear(); });
         REQUIRE_THAT(recorder, hip::reported_only(kind, count));
-        hip::misuse_report first = recorder.reports().front();
-        CHECK(first.file == file);
-        return first;
+        const std::vector<hip::misuse_report> reports = recorder.reports();
+        for (const hip::misuse_report& report : reports) CHECK(report.file == file);
+        return reports.front();
     }
 
     hip::misuse_recorder recorder;

@@ -56,11 +56,10 @@ __device__ inline worker_context& this_worker() {
     return platform::device_state<worker_contexts>().of[worker_index()];
 }
 
-/// Null in an ordinary kernel.
-__device__ inline worker_context* current_worker() {
-    if (gridDim.z == 1 || worker_index() >= max_workers) return nullptr;
-    worker_context& worker = this_worker();
-    return load<order::relaxed, scope::wave>(worker.launch) == platform::launch_id() + 1 ? &worker : nullptr;
+/// False in an ordinary kernel.
+__device__ inline bool is_in_thread() {
+    return gridDim.z != 1 && worker_index() < max_workers &&
+           load<order::relaxed, scope::wave>(this_worker().launch) == platform::launch_id() + 1;
 }
 
 __device__ inline u32 thread_in_block() {
@@ -68,24 +67,27 @@ __device__ inline u32 thread_in_block() {
 }
 
 __device__ inline lane_id kernel_lane_id() {
+    constexpr u32 block_shift = lane_bits + 5;
+    constexpr u64 launch_step = (scatter >> 14 | 1) << block_shift;
     const u64 block = (u64{blockIdx.z} * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
-    const u64 launch = (platform::launch_id() * scatter) >> 14;
-    const u64 wave = (launch + block) << 5 | thread_in_block() / platform::wave_size();
-    return in_ordinary_kernel | (wave << lane_bits) % in_ordinary_kernel | platform::lane_index();
+    const u32 wave = thread_in_block() / platform::wave_size();
+    const u64 in_grid = block << block_shift | wave << lane_bits | thread_in_block() % platform::wave_size();
+    return in_ordinary_kernel | (platform::launch_id() * launch_step + in_grid) % in_ordinary_kernel;
 }
 
 /// The lane that is making a call.
 struct caller {
-    worker_context* worker = current_worker();
-    lane_id id = worker != nullptr ? worker->id | threadIdx.x : kernel_lane_id();
-
     /// A thread that holds a lock must neither end nor give way.
-    __device__ void count_lock() const {
-        if (worker != nullptr) platform::fetch_add<order::relaxed, scope::wave>(&worker->top->locks_held, 1U);
-    }
-    __device__ void count_unlock() const {
-        if (worker != nullptr)
-            platform::fetch_add<order::relaxed, scope::wave>(&worker->top->locks_held, ~0U);
+    __device__ void count_lock() const { add_to_locks_held(1); }
+    __device__ void count_unlock() const { add_to_locks_held(~0U); }
+
+    bool is_thread = is_in_thread();
+    lane_id id = is_thread ? this_worker().id | threadIdx.x : kernel_lane_id();
+
+private:
+    __device__ void add_to_locks_held(u32 change) const {
+        if (is_thread)
+            platform::fetch_add<order::relaxed, scope::wave>(&this_worker().top->locks_held, change);
     }
 };
 

@@ -30,7 +30,7 @@ public:
 
     /// Lists a wait by the calling lane. Returns 0 if the table is too full.
     __device__ HIPTHREADS_OUTLINED token add(const caller& self, const wait_site& site) {
-        const thread_frame* const top = self.worker != nullptr ? self.worker->top : nullptr;
+        const thread_frame* const top = self.is_thread ? this_worker().top : nullptr;
         const token mine = add_one(self.id, site.kind == wait_kind::mutex ? role::locks : role::joins,
                                    site.where, site.object, top);
         // The threads that run the caller in place wait as long as it does.

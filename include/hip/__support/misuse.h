@@ -40,7 +40,7 @@ __device__ inline void post_to_host(misuse kind, const char* what, source_locati
                                                                      source_location where) {
     auto& election = platform::device_state<fatal_election>();
     if (compare_exchange<order::relaxed, scope::device>(election.has_reporter, 0, 1) == 0) {
-        if (current_worker() != nullptr) {
+        if (is_in_thread()) {
             post_to_host(kind, what, where);
         } else {
             printf("hipThreads FATAL: %s: %s\n  at %s:%u in %s\n  block (%u, %u, %u), lane %u\n",
@@ -90,9 +90,9 @@ __device__ inline bool expect(bool is_valid, misuse kind, const char* what, sour
 }
 
 /// An overflow would corrupt memory in silence.
-__device__ inline bool expect_stack(const worker_context* worker, source_location where) {
-    return worker == nullptr ||
-           expect(has_stack_for_library(*worker), misuse::out_of_resources,
+__device__ inline bool expect_stack(source_location where) {
+    return !is_in_thread() ||
+           expect(has_stack_for_library(this_worker()), misuse::out_of_resources,
                   "this thread's stack is used up; raise HIPTHREADS_STACK_SIZE, or recurse less deeply",
                   where);
 }

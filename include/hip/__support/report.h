@@ -51,14 +51,13 @@ struct report_record {
     char what[longest_explanation];
 
     __device__ HIPTHREADS_OUTLINED void fill(misuse its_kind, const char* its_text, source_location where) {
-        const caller self;
         kind = its_kind;
         line = where.line;
         block[0] = blockIdx.x;
         block[1] = blockIdx.y;
         block[2] = blockIdx.z;
         lane = thread_in_block();
-        thread = self.worker != nullptr ? self.worker->id : 0;
+        thread = is_in_thread() ? this_worker().id : 0;
         text_writer{file} << end_of(where.file, sizeof file - 1);
         text_writer{function} << where.function;
         text_writer{what} << its_text;

@@ -34,7 +34,7 @@ public:
     /// `after_roll_call` runs when every worker is blocked, and ends the wait by returning true.
     template <class Poll, class AfterRollCall>
     __device__ wait_result run(Poll& poll, poll_result first, AfterRollCall after_roll_call) {
-        if (!expect_stack(current_worker(), site_.where)) return wait_result::skipped;
+        if (!expect_stack(site_.where)) return wait_result::skipped;
         const u64 start = platform::nanoseconds();
         u64 last_progress = start;
         u64 now = start;
@@ -81,7 +81,7 @@ private:
         }
         if (blocked_.has_entered())
             return blocked_.answer_roll_call() ? finding::all_blocked : finding::nothing;
-        if (worker_context* const worker = current_worker()) blocked_.enter(*worker);
+        if (is_in_thread()) blocked_.enter(this_worker());
         return finding::nothing;
     }
 

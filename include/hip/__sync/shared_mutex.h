@@ -46,7 +46,7 @@ public:
         HIPTHREADS_ANALYSIS(release_shared_capability()) HIPTHREADS_UNANALYSED {
         const caller self;
         const bool may_be_reader = (load<order::relaxed, scope::device>(readers_) & ~writer) != 0 &&
-                                   (self.worker == nullptr || holds_locks(*self.worker->top));
+                                   (!self.is_thread || holds_locks(*this_worker().top));
         if (!expect(
                 may_be_reader, misuse::unlock_not_owned,
                 "the caller holds no shared lock on this mutex; call unlock_shared once for each lock_shared",

@@ -48,7 +48,7 @@ public:
 
     /// For a promise.
     template <class Call> __device__ void set(Call&& call, bool at_thread_exit, source_location where) {
-        if (!expect(!at_thread_exit || current_worker() != nullptr, misuse::no_runtime,
+        if (!expect(!at_thread_exit || is_in_thread(), misuse::no_runtime,
                     "an ordinary kernel has no thread exit to wait for; set the value at once", where) ||
             !expect(compare_exchange<order::relaxed, scope::device>(status_, empty, being_set) == empty,
                     misuse::invalid_future_state, "the result is already set; set it once", where)) {

@@ -26,12 +26,11 @@ namespace this_thread {
 __device__ inline detail::thread_id get_id() noexcept { return detail::thread_id(detail::caller().id); }
 
 __device__ inline unsigned get_fiber_id() noexcept {
-    return detail::current_worker() != nullptr ? unsigned{threadIdx.x} : 0;
+    return detail::is_in_thread() ? unsigned{threadIdx.x} : 0;
 }
 
 __device__ inline unsigned get_width() noexcept {
-    const detail::worker_context* const worker = detail::current_worker();
-    return worker != nullptr ? worker->width : 1;
+    return detail::is_in_thread() ? detail::this_worker().width : 1;
 }
 
 /// If no worker is free, runs one queued thread on top of the caller, under the rules for giving way.

@@ -1,0 +1,3 @@
+// clang-format off
+#include "cccl.h"
+#include "beside_cccl.h"

@@ -1,0 +1,3 @@
+#include <hip/misuse>
+
+void record() { const hip::misuse_recorder recorder; }

@@ -1,0 +1,120 @@
+// No test that runs can be relied on to show a missing fence, so this one reads the code of probes.cpp.
+#include <algorithm>
+#include <regex>
+#include <vector>
+
+#include "../support/catch.h"
+#include "../support/text.h"
+
+namespace {
+
+/// From LLVM's "User Guide for AMDGPU Backend", for agent scope.
+struct target {
+    std::string name;
+    std::regex acquire;
+    std::regex release;
+};
+
+/// Only gfx942 has a cache to write back. The others wait for their stores.
+const std::vector<target>& targets() {
+    static const std::vector<target> all{
+        {"gfx90a", std::regex("buffer_wbinvl1_vol"), std::regex(R"(s_waitcnt vmcnt\(0\))")},
+        {"gfx942", std::regex("buffer_inv sc1"), std::regex("buffer_wbl2 sc1")},
+        {"gfx1100", std::regex("buffer_gl1_inv"), std::regex("s_waitcnt_vscnt null, 0x0")},
+        {"gfx1201", std::regex("global_inv scope:SCOPE_DEV"), std::regex("s_wait_storecnt(_dscnt)? 0x0")},
+    };
+    return all;
+}
+
+struct instruction {
+    std::string text;
+    bool is_in_loop;
+};
+
+class function_code {
+public:
+    /// The function whose symbol contains `name`.
+    function_code(const target& gpu, const std::string& name) {
+        std::istringstream assembly(test::read_file(std::string(ASSEMBLY_FOLDER) + '/' + gpu.name + ".s"));
+        const std::regex label("^\\w*" + name + "(E\\w*|I\\w*)?:");
+        std::string line;
+        while (std::getline(assembly, line) && !std::regex_search(line, label)) {
+        }
+        // The compiler's comments say which blocks are in a loop.
+        for (bool is_in_loop = false; std::getline(assembly, line) && line.rfind(".Lfunc_end", 0) != 0;) {
+            if (line.rfind(".LBB", 0) == 0 || line.rfind("; %bb.", 0) == 0) is_in_loop = false;
+            if (line.find("Loop") != std::string::npos) is_in_loop = true;
+            if (line.rfind('\t', 0) == 0) code_.push_back({line, is_in_loop});
+        }
+        INFO("no code for " << name);
+        REQUIRE_FALSE(code_.empty());
+    }
+
+    /// Whether instructions match these, in this order.
+    bool has(std::initializer_list<std::regex> patterns) const {
+        auto next = code_.begin();
+        for (const std::regex& pattern : patterns) {
+            next = std::find_if(next, code_.end(), [&](const instruction& each) {
+                return std::regex_search(each.text, pattern);
+            });
+            if (next == code_.end()) return false;
+            ++next;
+        }
+        return true;
+    }
+
+    bool has_in_loop(const std::regex& pattern) const {
+        return std::any_of(code_.begin(), code_.end(), [&](const instruction& each) {
+            return each.is_in_loop && std::regex_search(each.text, pattern);
+        });
+    }
+
+    /// Whether the release comes between the store of the data and the write that publishes it.
+    bool releases(const target& gpu) const {
+        return has({std::regex("global_store_(dword|b32) "), gpu.release,
+                    std::regex("(global|flat)_(store|atomic)")});
+    }
+
+    bool polls_without_cache_operations() const {
+        return has_in_loop(std::regex("s_sleep")) &&
+               !has_in_loop(std::regex("buffer_(wb|inv|gl._inv)|global_(inv|wb)"));
+    }
+
+private:
+    std::vector<instruction> code_;
+};
+
+}  // namespace
+
+TEST_CASE("lock and the waits acquire after they succeed", "[isa]") {
+    for (const target& gpu : targets()) {
+        INFO(gpu.name);
+        const std::regex sleep("s_sleep");
+        CHECK(function_code(gpu, "lock_and_read")
+                  .has({std::regex("atomic_or"), gpu.acquire, std::regex("global_load_(dword|b32) ")}));
+        CHECK(function_code(gpu, "5latch4wait").has({sleep, gpu.acquire}));
+        CHECK(function_code(gpu, "wait_at_barrier").has({sleep, gpu.acquire}));
+        CHECK(function_code(gpu, "wait_for_condition")
+                  .has({gpu.release, std::regex("atomic_or"), gpu.acquire}));
+    }
+}
+
+TEST_CASE("unlock and arrival release before they publish", "[isa]") {
+    for (const target& gpu : targets()) {
+        INFO(gpu.name);
+        CHECK(function_code(gpu, "write_and_unlock").releases(gpu));
+        CHECK(function_code(gpu, "write_and_count_down").releases(gpu));
+        CHECK_FALSE(function_code(gpu, "write_and_unlock_without_release").releases(gpu));
+    }
+}
+
+TEST_CASE("polling loops leave the caches alone", "[isa]") {
+    for (const target& gpu : targets()) {
+        for (const char* name :
+             {"9lock_slow", "5latch4wait", "9wait_long", "wait_at_barrier", "variable5sleep"}) {
+            INFO(gpu.name << ' ' << name);
+            CHECK(function_code(gpu, name).polls_without_cache_operations());
+        }
+        CHECK_FALSE(function_code(gpu, "poll_with_acquire").polls_without_cache_operations());
+    }
+}

@@ -1,0 +1,42 @@
+// Kernels whose AMD code isa_test.cpp reads.
+#include <hip/condition_variable>
+#include <hip/coordination>
+#include <hip/mutex>
+
+extern "C" {
+
+__global__ void lock_and_read(hip::mutex* mutex, int* data) HIPTHREADS_UNANALYSED {
+    mutex->lock();
+    data[threadIdx.x] += 1;
+}
+
+__global__ void write_and_unlock(hip::mutex* mutex, int* data) HIPTHREADS_UNANALYSED {
+    data[threadIdx.x] = 1;
+    mutex->unlock();
+}
+
+__global__ void write_and_count_down(hip::latch* latch, int* data) {
+    data[threadIdx.x] = 1;
+    latch->count_down();
+}
+
+__global__ void wait_at_latch(const hip::latch* latch) { latch->wait(); }
+__global__ void wait_at_barrier(hip::barrier<>* barrier) { barrier->arrive_and_wait(); }
+
+__global__ void wait_for_condition(hip::condition_variable* condition, hip::mutex* mutex) {
+    condition->wait(*mutex);
+}
+
+// Two planted faults, which the test must find.
+
+__global__ void write_and_unlock_without_release(unsigned* word, int* data) {
+    using namespace hip::detail;
+    data[threadIdx.x] = 1;
+    store<order::relaxed, scope::device>(*word, 0);
+}
+
+__global__ void poll_with_acquire(const unsigned* word) {
+    using namespace hip::detail;
+    while (load<order::acquire, scope::device>(*word) == 0) platform::pause(0);
+}
+}

@@ -1,0 +1,18 @@
+#include <hip/future>
+#include <hip/misuse>
+#include <hip/mutex>
+
+__device__ hip::mutex answer_mutex;
+
+int main() try {
+    const hip::misuse_recorder recorder;
+    const int answer = hip::async([] __device__() -> int {
+                           const hip::lock_guard first(answer_mutex);
+                           const hip::lock_guard again(answer_mutex);
+                           return 42;
+                       }).get();
+    return answer == 42 && recorder.count(hip::misuse::recursive_lock) == 1 ? 0 : 1;
+} catch (const std::exception& error) {
+    std::puts(error.what());
+    return 1;
+}
