@@ -26,6 +26,8 @@ const std::vector<target>& targets() {
     return all;
 }
 
+std::regex cache_operation() { return std::regex("buffer_(wb|inv|gl._inv)|global_(inv|wb)"); }
+
 struct instruction {
     std::string text;
     bool is_in_loop;
@@ -76,8 +78,8 @@ public:
     }
 
     bool polls_without_cache_operations() const {
-        return has_in_loop(std::regex("s_sleep")) &&
-               !has_in_loop(std::regex("buffer_(wb|inv|gl._inv)|global_(inv|wb)"));
+        // The wait loop sleeps in a call.
+        return has_in_loop(std::regex("s_sleep|s_swappc")) && !has_in_loop(cache_operation());
     }
 
 private:
@@ -89,7 +91,7 @@ private:
 TEST_CASE("lock and the waits acquire after they succeed", "[isa]") {
     for (const target& gpu : targets()) {
         INFO(gpu.name);
-        const std::regex sleep("s_sleep");
+        const std::regex sleep("s_sleep|s_swappc");
         CHECK(function_code(gpu, "lock_and_read")
                   .has({std::regex("atomic_or"), gpu.acquire, std::regex("global_load_(dword|b32) ")}));
         CHECK(function_code(gpu, "5latch4wait").has({sleep, gpu.acquire}));
@@ -115,6 +117,7 @@ TEST_CASE("polling loops leave the caches alone", "[isa]") {
             INFO(gpu.name << ' ' << name);
             CHECK(function_code(gpu, name).polls_without_cache_operations());
         }
+        CHECK_FALSE(function_code(gpu, "6waiter4rest").has({cache_operation()}));
         CHECK_FALSE(function_code(gpu, "poll_with_acquire").polls_without_cache_operations());
     }
 }

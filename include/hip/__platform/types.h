@@ -9,6 +9,13 @@
 /// A slow path, kept out of the caller's registers.
 #define HIPTHREADS_OUTLINED __attribute__((noinline))
 
+/// Precedes a loop that unrolling would only make larger.
+#if defined(__clang__) || defined(__CUDA_ARCH__)
+#define HIPTHREADS_ROLLED _Pragma("unroll 1")
+#else
+#define HIPTHREADS_ROLLED
+#endif
+
 namespace hipthreads::detail {
 
 using u32 = std::uint32_t;

@@ -55,7 +55,7 @@ public:
     }
 
     /// Call after each poll that fails. True if every worker is proven to be blocked.
-    __device__ bool answer_roll_call() {
+    __device__ HIPTHREADS_OUTLINED bool answer_roll_call() {
         u64& roll_call = scheduler().roll_call;
         const u64 seen = load<order::relaxed, scope::device>(roll_call);
         const u32 workers = settled_workers();

@@ -29,7 +29,8 @@ public:
     using token = u32;
 
     /// Lists a wait by the calling lane. Returns 0 if the table is too full.
-    __device__ HIPTHREADS_OUTLINED token add(const caller& self, const wait_site& site) {
+    __device__ HIPTHREADS_OUTLINED token add(const wait_site& site) {
+        const caller self;
         const thread_frame* const top = self.is_thread ? this_worker().top : nullptr;
         const token mine = add_one(self.id, site.kind == wait_kind::mutex ? role::locks : role::joins,
                                    site.where, site.object, top);
@@ -68,7 +69,7 @@ public:
     }
 
     /// Every member of the cycle stays where it is until this returns.
-    __device__ HIPTHREADS_OUTLINED void report_cycle(token mine, source_location where) {
+    __device__ HIPTHREADS_OUTLINED void report_cycle(token mine, const wait_site& site) {
         // One text serves all cycles, in turn. The report is inside the loop, where a sibling cannot delay
         // it.
         for (bool is_done = false; !is_done; platform::reconverge()) {
@@ -78,7 +79,7 @@ public:
                 continue;
             }
             describe_cycle(mine);
-            report_misuse(misuse::deadlock, text_, where);
+            report_misuse(misuse::deadlock, text_, site.where);
             store<order::release, scope::device>(text_is_taken_, 0);
         }
     }
@@ -202,7 +203,7 @@ private:
         }
     }
 
-    __device__ void describe_cycle(token mine) {
+    __device__ HIPTHREADS_OUTLINED void describe_cycle(token mine) {
         text_writer text(text_);
         text << "these wait for each other; lock in one order or with hip::scoped_lock, and unlock before "
                 "joining:";

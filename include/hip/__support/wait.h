@@ -20,7 +20,8 @@ enum class wait_result {
     skipped,   ///< It was reported as misuse, in test mode.
 };
 
-/// The state of one wait between its polls.
+/// The state of one wait between its polls. It is kept in memory, and the work is done out of line, because a
+/// kernel needs as many registers as its hungriest path: this one would halve its occupancy on AMD.
 class waiter {
 public:
     __device__ waiter(const wait_site& site, deadline limit) : site_(site), limit_(limit) {}
@@ -28,37 +29,20 @@ public:
     waiter& operator=(const waiter&) = delete;
 
     __device__ ~waiter() {
-        if (needs_clearing_) clear();
+        if (has_been_reviewed_) clear();
     }
 
     /// `after_roll_call` runs when every worker is blocked, and ends the wait by returning true.
     template <class Poll, class AfterRollCall>
     __device__ wait_result run(Poll& poll, poll_result first, AfterRollCall after_roll_call) {
-        if (!expect_stack(site_.where)) return wait_result::skipped;
-        const u64 start = platform::nanoseconds();
-        u64 last_progress = start;
-        u64 now = start;
-        u64 next_review = limit_.is_set() ? ~u64{0} : start + blocked_after;
-        for (poll_result expected = first;;) {
-            const u64 left = limit_.left_at(now);
-            if (left == 0) return wait_result::timed_out;
-            if (now >= next_review) {
-                next_review = now + review_period;
-                const finding found = review(now - start);
-                if (found == finding::hopeless) return wait_result::skipped;
-                if (found == finding::all_blocked && after_roll_call()) return wait_result::gave_way;
-            }
-            // Sleeping an eighth of the time without progress makes a wait at most an eighth too long.
-            const u64 back_off = smaller((now - last_progress) / 8, longest_back_off);
-            platform::pause(
-                static_cast<u32>(smaller(smaller(larger<u64>(expected, back_off), left), longest_pause)));
-            // The time is read first, so that a wait that times out has polled after its deadline.
-            now = platform::nanoseconds();
-            const poll_result latest = poll();
-            if (latest == ready) return wait_result::satisfied;
-            if (latest != expected) last_progress = now;
-            expected = latest;
+        for (poll_result latest = first; latest != ready; latest = poll()) {
+            const finding found = rest(latest);
+            if (found == finding::nothing) continue;
+            if (found == finding::time_is_up) return wait_result::timed_out;
+            if (found == finding::hopeless) return wait_result::skipped;
+            if (after_roll_call()) return wait_result::gave_way;
         }
+        return wait_result::satisfied;
     }
 
     __device__ thread_frame* take_queued_thread() { return blocked_.take_queued_thread(); }
@@ -70,14 +54,30 @@ private:
     static constexpr u64 longest_back_off = 100 * microsecond;
     static constexpr u64 longest_pause = 500 * microsecond;
 
-    enum class finding { nothing, all_blocked, hopeless };
+    enum class finding { nothing, time_is_up, all_blocked, hopeless };
 
-    __device__ HIPTHREADS_OUTLINED finding review(u64 waited) {
-        needs_clearing_ = true;
-        if (waited >= next_diagnosis_) {
-            next_diagnosis_ = waited + diagnosis_period;
-            if (report_if_hopeless()) return finding::hopeless;
-            if (blocked_.has_entered()) blocked_.post_notice(site_, waited);
+    __device__ HIPTHREADS_OUTLINED finding rest(poll_result latest) {
+        // now_ was read before the poll, so a wait that times out has polled after its deadline.
+        const u64 left = limit_.left_at(now_);
+        if (left == 0) return finding::time_is_up;
+        if (detail::replace(expected_, latest) != latest) last_progress_ = now_;
+        // Sleeping an eighth of the time without progress makes a wait at most an eighth too long.
+        const u64 back_off = smaller((now_ - last_progress_) / 8, longest_back_off);
+        platform::pause(
+            static_cast<u32>(smaller(smaller(larger<u64>(latest, back_off), left), longest_pause)));
+        now_ = platform::nanoseconds();
+        return now_ < next_review_ || limit_.is_set() ? finding::nothing : review();
+    }
+
+    __device__ HIPTHREADS_OUTLINED finding review() {
+        if (!detail::replace(has_been_reviewed_, true) && !expect_stack(site_.where))
+            return finding::hopeless;
+        next_review_ = now_ + review_period;
+        if (now_ >= next_diagnosis_) {
+            next_diagnosis_ = now_ + diagnosis_period;
+            if (site_.depends_on != nullptr && (reports_sibling() || reports_deadlock()))
+                return finding::hopeless;
+            if (blocked_.has_entered()) blocked_.post_notice(site_, now_ - start_);
         }
         if (blocked_.has_entered())
             return blocked_.answer_roll_call() ? finding::all_blocked : finding::nothing;
@@ -85,23 +85,20 @@ private:
         return finding::nothing;
     }
 
-    __device__ bool report_if_hopeless() {
-        if (site_.depends_on == nullptr) return false;
-        const caller self;
-        if (!platform::lanes_progress_alone && site_.kind == wait_kind::mutex) {
-            if (wave_of(site_.awaited()) == wave_of(self.id)) {
-                report_misuse(
-                    misuse::same_wave_wait,
-                    "another lane of this wave holds the mutex, and on AMD it cannot go on while this "
-                    "one waits; use hip::with_lock(mutex, fn)",
-                    site_.where);
-                return true;
-            }
-        }
+    __device__ bool reports_sibling() const {
+        if (platform::lanes_progress_alone || site_.kind != wait_kind::mutex) return false;
+        return !expect(
+            wave_of(site_.awaited()) != wave_of(caller().id), misuse::same_wave_wait,
+            "another lane of this wave holds the mutex, and on AMD it cannot go on while this one waits; "
+            "use hip::with_lock(mutex, fn)",
+            site_.where);
+    }
+
+    __device__ bool reports_deadlock() {
         auto& graph = platform::device_state<wait_graph>();
-        if (listed_ == 0) listed_ = graph.add(self, site_);
+        if (listed_ == 0) listed_ = graph.add(site_);
         if (listed_ == 0 || !graph.closes_cycle(listed_, site_)) return false;
-        graph.report_cycle(listed_, site_.where);
+        graph.report_cycle(listed_, site_);
         return true;
     }
 
@@ -112,10 +109,15 @@ private:
 
     const wait_site& site_;
     deadline limit_;
-    u64 next_diagnosis_ = diagnosis_period;
+    u64 start_ = platform::nanoseconds();
+    u64 now_ = start_;
+    u64 last_progress_ = start_;
+    u64 next_review_ = start_ + blocked_after;
+    u64 next_diagnosis_ = start_ + diagnosis_period;
+    poll_result expected_ = ready;
     blocked_worker blocked_;
     wait_graph::token listed_ = 0;
-    bool needs_clearing_ = false;
+    bool has_been_reviewed_ = false;
 };
 
 /// Comes before the loop where most waits end within microseconds, as it needs neither the clock nor the
@@ -123,6 +125,7 @@ private:
 template <class Condition> __device__ bool holds_shortly(Condition condition) {
     constexpr u32 polls = 16;
     constexpr u32 nanoseconds_between = 200;
+    HIPTHREADS_ROLLED
     for (u32 poll = 0; poll < polls; ++poll) {
         platform::pause(nanoseconds_between);
         if (condition()) return true;

@@ -105,6 +105,9 @@ private:
                       where);
     }
 
+    /// Never 0.
+    __device__ static u32 short_clock() { return static_cast<u32>(platform::nanoseconds()) | 1; }
+
     // A claim returns what owner_ held before.
     __device__ static bool is_won(u64 before) { return (before & taken) == 0; }
     __device__ u64 claim() { return fetch_or<order::relaxed, scope::device>(owner_, taken); }
@@ -137,21 +140,20 @@ private:
         if (!expect_other_owner(before == (self | held), where)) return before;
         if (is_won(before))
             fetch_and<order::relaxed, scope::device>(owner_, ~taken);  // It was the head's turn.
-        before = taken;
 
         const u32 ticket = fetch_add<order::relaxed, scope::device>(next_ticket_, one_ticket);
-        u64 at_head_since = 0;
+        u32 at_head_since = 0;
         bool has_insisted = false;
-        wait_in_line(site(where), deadline::never(), [&]() -> poll_result {
+        const wait_result result = wait_in_line(site(where), deadline::never(), [&]() -> poll_result {
             if (at_head_since == 0) {
                 const u32 serving = load<order::relaxed, scope::device>(serving_) & ~head_is_next;
                 const int ahead = static_cast<int>(ticket - serving) / int{one_ticket};
                 if (ahead > 0) return static_cast<u32>(ahead - 1) * shortest_turn + 2 * soon;
-                at_head_since = platform::nanoseconds() | 1;
+                at_head_since = short_clock();
             }
             before = claim();
             if (is_won(before)) return ready;
-            if (!has_insisted && platform::nanoseconds() > at_head_since + patience) {
+            if (!has_insisted && short_clock() - at_head_since > patience) {
                 has_insisted =
                     (fetch_or<order::relaxed, scope::device>(serving_, head_is_next) & head_is_next) == 0;
             }
@@ -159,7 +161,7 @@ private:
         });
         fetch_add<order::relaxed, scope::device>(serving_,
                                                  has_insisted ? one_ticket - head_is_next : one_ticket);
-        return before;
+        return result == wait_result::satisfied ? before : u64{taken};
     }
 
     u64 owner_ = 0;
