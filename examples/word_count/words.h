@@ -55,7 +55,9 @@ struct text_view {
         const std::size_t end = start_of_part(index + 1, parts);
         for (std::size_t at = start_of_part(index, parts); at < end;) {
             const word next = next_word(at, end);
-            word& slot = recent[next.hash % slots];
+            std::size_t choice = next.hash % slots;
+            if (recent[choice].count > 1 && !are_same(recent[choice], next)) choice = (choice + 1) % slots;
+            word& slot = recent[choice];
             if (are_same(slot, next)) {
                 slot.count += next.count;
             } else if (slot.count > 1) {

@@ -65,6 +65,13 @@ template <order O, scope S, class T> __device__ T compare_exchange(T* word, T ex
                                          hip_scope<S>);
     return expected;
 }
+template <class T> __device__ T load_own(const T* word) { return load<order::relaxed, scope::wave>(word); }
+/// To the device, because gfx942 has several L2 caches, and other waves' atomics do not pass through this
+/// one.
+template <class T> __device__ void store_own(T* word, T value) {
+    store<order::relaxed, scope::device>(word, value);
+}
+
 template <scope S, class T> __device__ void acquire_after(const T* /*word*/) {
     if constexpr (S == scope::system) {
         __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "");

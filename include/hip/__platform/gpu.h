@@ -33,9 +33,6 @@ template <class State> static __device__ State state_of_device;
 
 template <class State> __device__ State& device_state() { return state_of_device<State>; }
 
-template <class T> __device__ T load_own(const T* word) { return *word; }
-template <class T> __device__ void store_own(T* word, T value) { *word = value; }
-
 __device__ inline u32 stack_address() {
     u32 here = 0;
     here = static_cast<u32>(reinterpret_cast<u64>(&here));

@@ -42,6 +42,13 @@ template <order O, scope S, class T> __device__ T fetch_add(T* word, T value) {
     return result;
 }
 template <order O, scope S, class T> __device__ T fetch_or(T* word, T value) {
+    // A lock's fast path. On a generic address the warp would stop for the result, instead of working on
+    // meanwhile.
+    if (__isGlobal(word)) {
+        word = reinterpret_cast<T*>(__cvta_generic_to_global(word));
+        HIPTHREADS_PTX("atom", ".global.or.b", "%0, [%1], %2", value, value);
+        return result;
+    }
     HIPTHREADS_PTX("atom", ".or.b", "%0, [%1], %2", value, value);
     return result;
 }
@@ -56,6 +63,10 @@ template <order O, scope S, class T> __device__ T compare_exchange(T* word, T ex
 
 #undef HIPTHREADS_PTX
 #undef HIPTHREADS_PTX_SIZED
+
+// Plain, which lets the optimiser answer from a register. Stores and atomics meet in the one L2 cache.
+template <class T> __device__ T load_own(const T* word) { return *word; }
+template <class T> __device__ void store_own(T* word, T value) { *word = value; }
 
 template <scope S, class T> __device__ void acquire_after(const T* word) {
 #if __CUDA_ARCH__ >= 900

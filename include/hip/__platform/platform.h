@@ -13,7 +13,7 @@
 // reconverge()                 keeps the optimiser from putting a later wait before an earlier branch
 // load, store, fetch_add, fetch_or, fetch_and, compare_exchange    <order, scope>
 // acquire_after<scope>(word)   makes the last relaxed load of `word` an acquire
-// load_own, store_own          of a word that no one else writes now; the optimiser may keep it in a register
+// load_own, store_own          of a word whose value only the caller changes now
 // has_atomics(address)         false where plain accesses must stand in
 // is_private(address), is_shared(address)
 // shared_memory()              all of the block's __shared__

@@ -13,7 +13,9 @@ template <class T> class result_slot {
 public:
     HIPTHREADS_EITHER_SIDE
     template <class Call> __host__ __device__ void fill(Call&& call) {
-        ::new (static_cast<void*>(bytes_)) T(call());
+        // Through a local: for AMD, Clang 21 takes the place that a call returns into for a stack address.
+        T value = call();
+        ::new (static_cast<void*>(bytes_)) T(static_cast<T&&>(value));
     }
 
     __host__ __device__ T& get() { return *reinterpret_cast<T*>(bytes_); }

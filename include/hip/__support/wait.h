@@ -29,7 +29,7 @@ public:
     waiter& operator=(const waiter&) = delete;
 
     __device__ ~waiter() {
-        if (has_been_reviewed_) clear();
+        if (listed_ != 0 || blocked_.has_entered()) clear();
     }
 
     /// `after_roll_call` runs when every worker is blocked, and ends the wait by returning true.

@@ -118,8 +118,18 @@ private:
         return is_free && (line & head_is_next) == 0 ? claim() : u64{taken};
     }
 
-    /// To other waves the lock is taken with or without a name, and a long wait publishes the name before it
-    /// looks for a deadlock. So this store needs no scope.
+    /// For the head of the line. Looking first lets a holder that locks again at once keep the lock, and its
+    /// cache.
+    __device__ u64 watch_and_claim() {
+        constexpr u32 looks = 16;
+        HIPTHREADS_ROLLED
+        for (u32 look = 0; look < looks; ++look) {
+            if (is_won(load<order::relaxed, scope::device>(owner_))) return claim();
+        }
+        return taken;
+    }
+
+    /// Other waves' claims leave a taken word as it is.
     __device__ void sign(const caller& self) { platform::store_own(&owner_, self.id | held); }
 
     __device__ bool settle(const caller& self, u64 last_holder) {
@@ -151,7 +161,7 @@ private:
                 if (ahead > 0) return static_cast<u32>(ahead - 1) * shortest_turn + 2 * soon;
                 at_head_since = short_clock();
             }
-            before = claim();
+            before = watch_and_claim();
             if (is_won(before)) return ready;
             if (!has_insisted && short_clock() - at_head_since > patience) {
                 has_insisted =

@@ -32,12 +32,20 @@ __device__ int try_lock_others(int held, source_location where, Lockables&... al
     return failed;
 }
 
+/// Waves keep time so exactly that two could go on making way for each other for ever.
+__device__ HIPTHREADS_OUTLINED inline void step_aside(u32 attempt) {
+    const u64 longest = u64{256} << smaller(attempt, 10U);
+    platform::pause(static_cast<u32>((((caller().id + platform::nanoseconds()) * scatter) >> 40) % longest));
+}
+
 /// Blocks on one lockable while it holds none, so that no order of arguments can deadlock. False if it was
 /// skipped as misuse.
 template <class... Lockables> __device__ bool lock_all(source_location where, Lockables&... all) {
     const auto lock_one = [where](auto& one) { return exclusively::lock(one, where); };
     const void* const addresses[] = {&all...};
-    for (int next = 0; next != -1;) {
+    int next = 0;
+    for (u32 attempt = 0; next != -1; ++attempt) {
+        if (attempt != 0) step_aside(attempt);
         if (!detail::apply_at(next, lock_one, all...)) return false;
         const int held = next;
         next = detail::try_lock_others(held, where, all...);
