@@ -56,6 +56,9 @@ public:
             const u64& word = queue_.box_->latest;
             const posting latest(load<order::relaxed, scope::system>(word));
             if (!latest.is_for(launch)) {
+                // A reset frees the mailbox when this kernel ends, so that must follow the host's last read
+                // of it.
+                acquire_after<scope::system>(word);
                 store<order::relaxed, scope::device>(queue_.left_launch_, launch);
                 resign();
                 return nullptr;

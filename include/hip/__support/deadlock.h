@@ -50,6 +50,8 @@ public:
     }
 
     __device__ void remove(token wait) {
+        // If this wait was in a cycle, the report has read its slot.
+        if (wait != 0) load<order::acquire, scope::device>(text_is_taken_);
         while (wait != 0) {
             slot& entry = slot_of(wait);
             wait = entry.beneath;

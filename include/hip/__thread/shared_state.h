@@ -76,7 +76,7 @@ public:
     /// Waits for the value. If there is none, that is reported, and only a void result can go on.
     __host__ __device__ result_slot<T>& value(source_location where) {
         [[maybe_unused]] const bool is_ready = wait(deadline::never(), where);
-        HIPTHREADS_BY_SIDE((if (!is_ready || status_ == broken) report_no_value(is_ready, where);), ())
+        HIPTHREADS_BY_SIDE((if (!is_ready || is_broken()) report_no_value(is_ready, where);), ())
         return value_;
     }
 
@@ -86,6 +86,7 @@ private:
     __host__ __device__ shared_state(source_location where, thread_record* home)
         : made_at_(where), home_(home) {}
 
+    __device__ bool is_broken() const { return load<order::relaxed, scope::wave>(status_) == broken; }
     __device__ void publish() { store<order::release, scope::device>(status_, has_value); }
 
     __device__ static void publish_and_release(exit_action* action) {
@@ -114,11 +115,11 @@ private:
         return true;
     }
 
-    __device__ static void report_no_value(bool is_broken, source_location where) {
+    __device__ static void report_no_value(bool was_broken, source_location where) {
         const char* const what = "the promise was destroyed without a value; set one on every path";
         if constexpr (std::is_void_v<T>) {
-            if (is_broken) report_misuse(misuse::broken_promise, what, where);
-        } else if (is_broken) {
+            if (was_broken) report_misuse(misuse::broken_promise, what, where);
+        } else if (was_broken) {
             report_fatal(misuse::broken_promise, what, where);
         } else {
             report_fatal(misuse::invalid_future_state,
