@@ -99,7 +99,7 @@ template <int Steps> double time_wide_threads() {
 }
 
 template <int Steps> double time_kernel_beside_a_thread() {
-    const hip::jthread keeper([] __device__(hip::stop_token stop) {
+    const hip::jthread keeper([] __device__(const hip::stop_token& stop) {
         while (!stop.stop_requested()) hip::this_thread::sleep_for(std::chrono::milliseconds(1));
     });
     return time_kernel<Steps>();

@@ -8,8 +8,8 @@
 #include "support/device_test.h"
 #include "support/threads.h"
 
-static_assert(std::is_same_v<cuda::wthread, hip::wthread> &&
-              std::is_same_v<hip::thread, hipthreads::wthread>);
+static_assert(std::is_same_v<cuda::wthread, hip::wthread>);
+static_assert(std::is_same_v<hip::thread, hipthreads::wthread>);
 static_assert(hip::wthread::max_width() == 32);
 static_assert(std::is_base_of_v<std::runtime_error, hip::error>);
 

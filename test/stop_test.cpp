@@ -152,7 +152,7 @@ TEST_CASE("a jthread on the device is stopped and joined by destruction and assi
 TEST_CASE("the host stops a jthread", "[stop]") {
     const watch device;
     on_device<progress> state;
-    const auto work = [s = state.get()] __device__(hip::stop_token token) {
+    const auto work = [s = state.get()] __device__(const hip::stop_token& token) {
         run_until_stopped(token);
         atomicAdd(&s->value, 1);
     };

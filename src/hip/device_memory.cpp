@@ -35,6 +35,10 @@ __device__ void copy_bytes(void* to, const void* from, std::size_t size) {
     ::memcpy(static_cast<char*>(to) + whole, static_cast<const char*>(from) + whole, size - whole);
 }
 
+/// Without this the optimiser may take a __shared__ variable whose address is never given away to be out of
+/// the copies' reach, and move its accesses across them.
+__device__ void expose_shared_memory() { asm volatile("" ::: "memory"); }
+
 /// A part of the saved __shared__ memory, which follows it.
 struct alignas(16) saved_part {
     saved_part* earlier;
@@ -107,6 +111,7 @@ __device__ void import_thread(thread_record& thread, thread_record& original, u3
 }
 
 __device__ HIPTHREADS_OUTLINED void save_shared_memory(const thread_record& borrower) {
+    expose_shared_memory();
     const byte_range shared = platform::shared_memory();
     auto* last = static_cast<saved_part*>(this_worker_state().saved_shared);
     for (u32 offset = 0; offset < shared.size; offset += last->size) {
@@ -127,6 +132,7 @@ __device__ HIPTHREADS_OUTLINED void restore_shared_memory() {
         this_worker_state().saved_shared = part->earlier;
         device::deallocate(part, sizeof(saved_part) + part->size);
     }
+    expose_shared_memory();
 }
 
 }  // namespace hipthreads::detail

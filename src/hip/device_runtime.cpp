@@ -199,7 +199,7 @@ void device_runtime::detach(thread_record& record) noexcept {
 void device_runtime::throw_if_failed() {
     if (!has_failed()) return;
     const lock_type lock(mutex_);
-    throw error(*failure_);
+    if (failure_) throw error(*failure_);
 }
 
 void device_runtime::fail(const error& reason, const lock_type& lock) noexcept {

@@ -37,6 +37,7 @@ std::FILE* log_file() {
 
 void open_report_log() { log_file(); }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the settings and the log were opened at start-up
 void print_report(const char* heading, const std::string& text) noexcept {
     const std::string& rank = settings::get().rank;
     // One write, so that the reports of several ranks do not mingle.

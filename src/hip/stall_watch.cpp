@@ -108,8 +108,9 @@ std::string stall_watch::describe(u64 queued_threads) const {
     std::vector<const group*> groups;
     groups.reserve(by_line.size());
     for (const auto& line : by_line) groups.push_back(&line.second);
-    std::stable_sort(groups.begin(), groups.end(),
-                     [](const group* a, const group* b) { return a->threads > b->threads; });
+    std::sort(groups.begin(), groups.end(), [](const group* a, const group* b) {
+        return std::tie(b->threads, a->place) < std::tie(a->threads, b->place);
+    });
 
     std::ostringstream out;
     out << "every running thread has been waiting for " << settings::get().stall_seconds << " s ("

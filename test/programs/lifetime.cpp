@@ -63,7 +63,7 @@ SCENARIO(exit_with_a_thread_running) {
 }
 
 SCENARIO(static_handle_at_exit) {
-    static_handle = hip::jthread([] __device__(hip::stop_token token) {
+    static_handle = hip::jthread([] __device__(const hip::stop_token& token) {
         while (!token.stop_requested()) hip::this_thread::sleep_for(1ms);
     });
 }

@@ -21,7 +21,7 @@ public:
     scope_exit& operator=(const scope_exit&) = delete;
     scope_exit& operator=(scope_exit&&) = delete;
 
-    ~scope_exit() {
+    ~scope_exit() {  // NOLINT(bugprone-exception-escape): `fn` must not throw
         if (is_armed_) fn_();
     }
 

@@ -122,12 +122,12 @@ class HIPTHREADS_ANALYSIS(scoped_lockable) scoped_lock<First, Rest...>
 
 public:
     __device__ explicit scoped_lock(First& first, Rest&... rest, place where = place::current())
-        HIPTHREADS_ANALYSIS(acquire_capability(first, rest...))
+        HIPTHREADS_ANALYSIS(acquire_capability(HIPTHREADS_EACH(first, rest)))
         : mutexes_(first, rest...), made_at_(where), owns_(detail::lock_all(where, first, rest...)) {}
 
     __device__ explicit scoped_lock(adopt_lock_t /*tag*/, First& first, Rest&... rest,
                                     place where = place::current())
-        HIPTHREADS_ANALYSIS(requires_capability(first, rest...))
+        HIPTHREADS_ANALYSIS(requires_capability(HIPTHREADS_EACH(first, rest)))
         : mutexes_(first, rest...), made_at_(where) {}
 
     scoped_lock(const scoped_lock&) = delete;

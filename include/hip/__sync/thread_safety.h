@@ -7,5 +7,12 @@
 #define HIPTHREADS_ANALYSIS(...)
 #endif
 
+/// The arguments of such an attribute, which can expand a pack from Clang 21 on.
+#if defined(__clang__) && __clang_major__ >= 21
+#define HIPTHREADS_EACH(first, rest) first, rest...
+#else
+#define HIPTHREADS_EACH(first, rest) first
+#endif
+
 /// For the library's own code, which locks and unlocks where the analysis cannot follow.
 #define HIPTHREADS_UNANALYSED HIPTHREADS_ANALYSIS(no_thread_safety_analysis)

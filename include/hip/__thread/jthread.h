@@ -60,6 +60,7 @@ public:
         return *this;
     }
 
+    // NOLINTNEXTLINE(bugprone-exception-escape): only the device's path joins, and that cannot throw
     __host__ __device__ ~jthread() { HIPTHREADS_BY_SIDE((finish_on_device();), (finish_on_host();)) }
 
     /// From the host, the thread's tokens see the request at once, and a short thread then runs the
