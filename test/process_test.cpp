@@ -160,6 +160,10 @@ TEST_CASE("a program ends while threads run", "[lifetime]") {
     }
 }
 
+TEST_CASE("what a thread printed is not lost at exit", "[lifetime]") {
+    CHECK_THAT(succeeds("scenarios print_and_return"), contains("printed by a thread"));
+}
+
 TEST_CASE("threads work after hipDeviceReset", "[lifetime]") {
     CHECK(occurrences(succeeds("scenarios reset_between_uses"), ": 42\n") == 3);
 }

@@ -262,8 +262,10 @@ TEST_CASE("the address of a local or shared variable makes no thread", "[thread]
 TEST_CASE("a thread that ends with a lock is reported where it was made", "[thread]") {
     watch device;
     const on_device<guarded<hip::mutex>> state;
+    // Named, because nvcc misnumbers the rest of a host's line that defines a __device__ lambda.
+    const auto keep_the_lock = [s = state.get()] __device__ { s->mutex.lock(); };
     const unsigned line = __LINE__ + 1;
-    hip::wthread([s = state.get()] __device__ { s->mutex.lock(); }).join();
+    hip::wthread(keep_the_lock).join();
     CHECK(device.expect(misuse::exit_holding_lock).line == line);
     in_thread([] __device__ {
         hip::wthread([] {

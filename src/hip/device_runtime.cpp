@@ -246,10 +246,22 @@ void device_runtime::wait_until_gone() noexcept {
     static_cast<void>(hipGetLastError());
 }
 
+bool device_runtime::leaves_shortly(lock_type& lock) noexcept {
+    return changed_.wait_for(lock, 100ms, [this] { return !is_up_.load(std::memory_order_relaxed); });
+}
+
+void device_runtime::flush_output() noexcept {
+    lock_type lock(mutex_);
+    const bool has_left = leaves_shortly(lock);
+    lock.unlock();
+    if (has_failed() || was_device_reset()) return;
+    // The side stream is idle, so a thread that still runs is not waited for.
+    static_cast<void>(hipStreamSynchronize((has_left ? resources_->stream : resources_->side_stream).get()));
+}
+
 bool device_runtime::shut_down() noexcept {
     lock_type lock(mutex_);
-    if (!changed_.wait_for(lock, 100ms, [this] { return !is_up_.load(std::memory_order_relaxed); }))
-        return false;
+    if (!leaves_shortly(lock)) return false;
     is_ending_ = true;
     changed_.notify_all();
     lock.unlock();

@@ -46,6 +46,9 @@ public:
     /// After a failure: waits for the scheduler to leave, and releases the resources if no handle is left.
     void retire() noexcept;
 
+    /// CUDA holds back what threads printed until a stream is synchronised, and drops it at exit.
+    void flush_output() noexcept;
+
     /// At the program's end. False if threads are still running.
     bool shut_down() noexcept;
 
@@ -66,6 +69,7 @@ private:
     bool try_post(thread_record& thread, const lock_type& lock);
     void tell_to_leave(const lock_type& lock) noexcept;
     void fail(const error& reason, const lock_type& lock) noexcept;
+    bool leaves_shortly(lock_type& lock) noexcept;
     void check_kernel();
     bool was_device_reset();
     void drop_user() noexcept;

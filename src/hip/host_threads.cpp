@@ -2,6 +2,7 @@
 #include <hip/__thread/scheduler.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <stdexcept>
 #include <vector>
 
@@ -34,6 +35,8 @@ public:
             all_.reserve(all_.size() + 1);
             all_.push_back(new device_runtime(device));
             current.store(all_.back(), std::memory_order_release);
+            // Only now, so that it runs before the handlers with which HIP shuts down.
+            if (all_.size() == 1) std::atexit(flush_output);
         }
     }
 
@@ -48,6 +51,11 @@ public:
 
 private:
     runtime_table() : current_(count_devices()) {}
+
+    static void flush_output() noexcept {
+        const std::lock_guard<std::mutex> lock(instance->mutex_);
+        for (device_runtime* runtime : instance->all_) runtime->flush_output();
+    }
 
     static std::size_t count_devices() {
         open_report_log();

@@ -49,6 +49,10 @@ hip::jthread static_handle;
 
 SCENARIO(one_thread) { print_answer("in main"); }
 
+SCENARIO(print_and_return) {
+    in_thread([] __device__ { printf("printed by a thread\n"); });
+}
+
 SCENARIO(count_workers) { std::printf("%u workers\n", hip::wthread::hardware_concurrency()); }
 
 SCENARIO(return_with_a_thread_running) {
