@@ -113,6 +113,20 @@ TEST_CASE("many threads wait on one shared_future", "[future]") {
     CHECK(*total == 6 * 107);
 }
 
+TEST_CASE("several fibers wait on one future of async", "[future][concurrent]") {
+    const watch device;
+    in_thread([] __device__ {
+        for (int round = 0; round < 4; ++round) {
+            auto* const result = new hip::future<int>(hip::async(add, round, 1));
+            hip::wthread(4, [result] { result->wait(); }).join();
+            hip::future<int> first = hip::async(add, 1, 1);
+            hip::future<int> second = hip::async(add, 2, 2);
+            DEVICE_CHECK(result->get() == round + 1 && first.get() == 2 && second.get() == 4);
+            delete result;
+        }
+    });
+}
+
 TEST_CASE("a value set at thread exit is not ready before", "[future]") {
     const watch device;
     in_thread([] __device__ {

@@ -214,6 +214,15 @@ TEST_CASE("with_lock serves divergent lanes on different mutexes, each with its 
     for (int index = 0; index < 5; ++index) CHECK(state->of[index].value == 4 * 12);
 }
 
+TEST_CASE("a lane may lock as soon as its with_lock has returned", "[lock]") {
+    const watch device;
+    const on_device<guarded<hip::mutex>> state;
+    in_kernel(1, 3, [s = state.get()] __device__ {
+        hip::with_lock(s->mutex, [s] { ++s->value; });
+        if (threadIdx.x == 2) DEVICE_CHECK(is_free(s->mutex));
+    });
+}
+
 TEST_CASE("with_lock nests, and returns references and move-only values", "[lock]") {
     const watch device;
     on_device<accounts> state;

@@ -116,9 +116,10 @@ void device_runtime::bring_up(const lock_type& /*lock*/) {
 }
 
 void device_runtime::tell_to_leave(const lock_type& /*lock*/) noexcept {
+    // First, so that a spawn after a reset, which waited for the kernel to leave, finds it down.
+    is_up_.store(false, std::memory_order_release);
     __atomic_store_n(&resources_->box().latest, posting(nullptr, posted_, ++launch_).word(),
                      __ATOMIC_RELEASE);
-    is_up_.store(false, std::memory_order_release);
     changed_.notify_all();
 }
 

@@ -70,8 +70,9 @@ bool record_pool::grow(std::size_t index, std::unique_lock<std::mutex>& lock) {
     const std::size_t stride = std::size_t{1} << index;
     const std::size_t block_size = stride * sizeof(thread_record);
     size_class& blocks = classes_[index];
-    const std::size_t room =
-        settings::get().thread_storage - std::min<std::size_t>(bytes_, settings::get().thread_storage);
+    // The limit is for each size, since one size's blocks can never serve another.
+    const std::size_t limit = settings::get().thread_storage;
+    const std::size_t room = limit - std::min(blocks.made * block_size, limit);
     const std::size_t wanted =
         std::max(std::clamp(blocks.made * block_size, smallest_chunk, largest_chunk), block_size);
     const std::size_t count = std::min(wanted, room) / block_size;
@@ -89,7 +90,6 @@ bool record_pool::grow(std::size_t index, std::unique_lock<std::mutex>& lock) {
         blocks.free.push_back(chunks_.back().data() + block * stride);
     blocks.made += count;
     records_ += count;
-    bytes_ += count * block_size;
     return true;
 }
 

@@ -42,7 +42,6 @@ private:
     std::mutex mutex_;
     std::array<size_class, size_classes> classes_;
     std::vector<pinned_buffer<thread_record>> chunks_;
-    std::size_t bytes_ = 0;
     std::size_t records_ = 0;
     std::vector<thread_record*> detached_;
     std::map<const char*, const char*> pinned_texts_;

@@ -75,6 +75,8 @@ SCENARIO(static_handle_at_exit) {
 SCENARIO(reset_between_uses) {
     for (const char* when : {"first", "second", "third"}) {
         print_answer(when);
+        hip::jthread outlives_the_reset{answer()};
+        outlives_the_reset.join();
         HIPTHREADS_CHECK(hipDeviceReset());
     }
 }

@@ -128,6 +128,12 @@ __device__ inline void pause(u32 ns) {
     __builtin_amdgcn_s_sleep(1);
 }
 
+/// On stderr, as assert does: the host buffers stdout, and the trap may abort it.
+__device__ inline void print_error(const char* text, std::size_t length) {
+    const u64 message = __ockl_fprintf_append_string_n(__ockl_fprintf_stderr_begin(), "%s", sizeof "%s", 0);
+    __ockl_fprintf_append_string_n(message, text, length + 1, 1);
+}
+
 [[noreturn]] __device__ inline void trap() { __builtin_trap(); }
 
 template <class Callable> __device__ bool clear_padding(Callable& /*callable*/) {

@@ -4,6 +4,7 @@
 #include <hip/__platform/types.h>
 #include <hip/cpu_device.h>
 
+#include <cstdio>
 #include <type_traits>
 
 #define HIPTHREADS_SHARES_GLOBALS 1
@@ -69,6 +70,8 @@ template <scope, class T> void acquire_after(const T* word) { __atomic_load_n(wo
 
 template <class T> T load_own(const T* word) { return load<order::relaxed, scope::wave>(word); }
 template <class T> void store_own(T* word, T value) { store<order::relaxed, scope::wave>(word, value); }
+
+inline void print_error(const char* text, std::size_t /*length*/) { std::fputs(text, stderr); }
 
 inline bool has_atomics(const void* /*address*/) { return true; }
 

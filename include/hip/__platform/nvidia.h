@@ -4,6 +4,7 @@
 #include <hip/__platform/gpu.h>
 #include <hip/__platform/nvidia_atomics.h>
 
+#include <cstdio>
 #include <string_view>
 #include <type_traits>
 
@@ -64,6 +65,9 @@ __device__ inline u64 nanoseconds() {
 }
 
 __device__ inline void pause(u32 ns) { __nanosleep(ns); }
+
+/// The device has only stdout.
+__device__ inline void print_error(const char* text, std::size_t /*length*/) { printf("%s", text); }
 
 [[noreturn]] __device__ inline void trap() {
     __trap();

@@ -18,7 +18,7 @@
 // is_private(address), is_shared(address)
 // shared_memory()              all of the block's __shared__
 // stack_address(), stack_capacity(configured)
-// nanoseconds(), pause(ns), trap()
+// nanoseconds(), pause(ns), print_error(text, length), trap()
 // device_state<T>()            one zero-initialised T for each device
 // clear_padding(callable)      true if no byte of it is garbage afterwards
 // can_leave_host<T>            whether the host can hand a T to a kernel

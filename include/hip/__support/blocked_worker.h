@@ -47,8 +47,10 @@ public:
 
     __device__ void leave() {
         if (worker_ == nullptr) return;
-        fetch_add<order::relaxed, scope::device>(scheduler().roll_call, bit(32) - 1);
+        // The new round comes last, so that whoever's answer is erased here will answer again.
+        fetch_sub<order::relaxed, scope::device>(scheduler().roll_call, 1);
         fetch_and<order::relaxed, scope::device>(scheduler().roll_call, ~answers);
+        fetch_add<order::relaxed, scope::device>(scheduler().roll_call, bit(32));
         if (has_notice_) store<order::relaxed, scope::system>(notice().waited_ms, 0);
         store<order::release, scope::wave>(worker_->has_blocked_lane, 0);
         *this = {};
@@ -78,7 +80,8 @@ public:
         u64& roll_call = scheduler().roll_call;
         const u64 seen = fetch_or<order::acquire, scope::device>(roll_call, looking);
         if ((seen & looking) != 0) return nullptr;
-        const bool is_same_round = static_cast<u32>(seen >> 32) == round_;
+        const bool is_same_round =
+            static_cast<u32>(seen >> 32) == round_ && (seen & blocked) >= settled_workers();
         thread_frame* const thread = is_same_round ? scheduler().take_queued_thread() : nullptr;
         if (thread != nullptr) leave();
         fetch_and<order::release, scope::device>(roll_call, ~looking);

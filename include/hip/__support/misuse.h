@@ -4,8 +4,6 @@
 #include <hip/__support/clock.h>
 #include <hip/__support/scheduler_link.h>
 
-#include <cstdio>
-
 namespace hipthreads {
 
 #if HIPTHREADS_SHARES_GLOBALS
@@ -22,6 +20,7 @@ namespace detail {
 struct fatal_election {
     u32 has_reporter;
     u32 is_delivered;
+    char message[longest_explanation + 1024];
 };
 
 /// The host prints for a thread: it knows the rank and the log file, and what it prints survives the trap.
@@ -35,6 +34,15 @@ __device__ inline void post_to_host(misuse kind, const char* what, source_locati
     }
 }
 
+__device__ inline void print_from_device(fatal_election& election, misuse kind, const char* what,
+                                         source_location where) {
+    text_writer text(election.message);
+    text << "hipThreads FATAL: " << to_string(kind) << ": " << what << "\n  at " << where << " in "
+         << where.function << "\n  block (" << u64{blockIdx.x} << ", " << u64{blockIdx.y} << ", "
+         << u64{blockIdx.z} << "), lane " << u64{thread_in_block()} << "\n";
+    platform::print_error(election.message, sizeof election.message - 1 - text.room());
+}
+
 /// For a call that cannot be skipped. Of all the lanes that get here, one reports.
 [[noreturn]] __device__ HIPTHREADS_OUTLINED inline void report_fatal(misuse kind, const char* what,
                                                                      source_location where) {
@@ -43,9 +51,7 @@ __device__ inline void post_to_host(misuse kind, const char* what, source_locati
         if (is_in_thread()) {
             post_to_host(kind, what, where);
         } else {
-            printf("hipThreads FATAL: %s: %s\n  at %s:%u in %s\n  block (%u, %u, %u), lane %u\n",
-                   to_string(kind), what, where.file, where.line, where.function, u32{blockIdx.x},
-                   u32{blockIdx.y}, u32{blockIdx.z}, thread_in_block());
+            print_from_device(election, kind, what, where);
         }
         store<order::release, scope::device>(election.is_delivered, 1);
     }

@@ -5,13 +5,15 @@
 namespace hipthreads {
 namespace detail {
 
-/// A writer takes word_, raises `writer` and waits for the readers to drain. A reader that finds `writer`
-/// raised queues for word_ like a writer, and holds it only to count itself in. So neither side starves the
+/// A writer takes word_, counts itself in state_ and waits for the others there to drain. A reader that finds
+/// a writer queues for word_ like one, and holds it only to count itself in. So neither side starves the
 /// other.
 ///
-/// readers_ bits | meaning
-/// 31            | a writer holds word_, and no reader may enter
-/// 30..0         | the readers, who are counted and not identified
+/// state_ bits | meaning
+/// 63..32      | the writers: the one that holds word_, and any that have yet to count themselves out
+/// 31..0       | the readers, who are counted and not identified
+///
+/// Counting out is an unlock's last access, and all wait for it. So the next owner may destroy the mutex.
 class HIPTHREADS_ANALYSIS(capability("mutex")) basic_shared_mutex {
 public:
     __device__ void lock(source_location where = source_location::current())
@@ -21,8 +23,8 @@ public:
 
     __device__ bool try_lock() HIPTHREADS_ANALYSIS(try_acquire_capability(true)) {
         const caller self;
-        if (load<order::relaxed, scope::device>(readers_) != 0 || !word_.try_lock(self)) return false;
-        if (compare_exchange<order::acquire, scope::device>(readers_, 0, writer) == 0) return true;
+        if (load<order::relaxed, scope::device>(state_) != 0 || !word_.try_lock(self)) return false;
+        if (compare_exchange<order::acquire, scope::device>(state_, 0, writer) == 0) return true;
         word_.unlock(self);
         return false;
     }
@@ -45,7 +47,7 @@ public:
     __device__ void unlock_shared(source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(release_shared_capability()) HIPTHREADS_UNANALYSED {
         const caller self;
-        const bool may_be_reader = (load<order::relaxed, scope::device>(readers_) & ~writer) != 0 &&
+        const bool may_be_reader = load<order::relaxed, scope::device>(state_) % writer != 0 &&
                                    (!self.is_thread || holds_locks(*this_worker().top));
         if (!expect(
                 may_be_reader, misuse::unlock_not_owned,
@@ -53,7 +55,7 @@ public:
                 where)) {
             return;
         }
-        fetch_sub<order::release, scope::device>(readers_, 1);
+        fetch_sub<order::release, scope::device>(state_, 1);
         self.count_unlock();
     }
 
@@ -64,15 +66,13 @@ protected:
     }
 
     __device__ bool try_lock_shared_by(deadline limit, source_location where) {
-        const wait_result result = wait_in_line({wait_kind::mutex, this, where}, limit,
-                                                [this] { return ready_if(count_reader_in()); });
-        return result == wait_result::satisfied && settle_reader();
+        return count_reader_in_by(limit, where) && settle_reader();
     }
 
 private:
     friend mutex_access;
 
-    static constexpr u32 writer = 0x8000'0000;
+    static constexpr u64 writer = bit(32);
 
     __device__ bool lock_or_skip(source_location where) {
         return expect_one_lane(this, where) && word_.lock(where) &&
@@ -83,43 +83,49 @@ private:
         if (!expect_one_lane(this, where)) return false;
         if (!count_reader_in()) {
             if (!word_.lock(where)) return false;
-            fetch_add<order::relaxed, scope::device>(readers_, 1);
+            const bool is_in = count_reader_in_by(deadline::never(), where);
             word_.unlock(caller());
+            if (!is_in) return false;
         }
         return settle_reader();
     }
 
     __device__ HIPTHREADS_OUTLINED bool drain_readers(caller self, deadline limit, source_location where) {
-        fetch_or<order::relaxed, scope::device>(readers_, writer);
+        fetch_add<order::relaxed, scope::device>(state_, writer);
         const wait_result result = wait_in_line({wait_kind::readers, this, where}, limit, [this] {
-            return ready_if(load<order::relaxed, scope::device>(readers_) == writer);
+            return ready_if(load<order::relaxed, scope::device>(state_) == writer);
         });
-        acquire_after<scope::device>(readers_);
+        acquire_after<scope::device>(state_);
         if (result != wait_result::satisfied) admit_readers(self);
         return result == wait_result::satisfied;
     }
 
     __device__ void admit_readers(const caller& self) {
-        fetch_and<order::release, scope::device>(readers_, ~writer);
         word_.unlock(self);
+        fetch_sub<order::release, scope::device>(state_, writer);
     }
 
     __device__ bool count_reader_in() {
-        if ((load<order::relaxed, scope::device>(readers_) & writer) != 0) return false;
-        if ((fetch_add<order::relaxed, scope::device>(readers_, 1) & writer) == 0) return true;
+        if (load<order::relaxed, scope::device>(state_) >= writer) return false;
+        if (fetch_add<order::relaxed, scope::device>(state_, 1) < writer) return true;
         // A writer came in between. Step back, unless it has already gone.
-        const auto step_back = [](u32 readers) { return (readers & writer) != 0 ? readers - 1 : readers; };
-        return (update<order::relaxed, scope::device>(readers_, step_back) & writer) == 0;
+        const auto step_back = [](u64 state) { return state >= writer ? state - 1 : state; };
+        return update<order::relaxed, scope::device>(state_, step_back) < writer;
+    }
+
+    __device__ HIPTHREADS_OUTLINED bool count_reader_in_by(deadline limit, source_location where) {
+        const auto poll = [this] { return ready_if(count_reader_in()); };
+        return wait_in_line({wait_kind::mutex, this, where}, limit, poll) == wait_result::satisfied;
     }
 
     __device__ bool settle_reader() {
-        acquire_after<scope::device>(readers_);
+        acquire_after<scope::device>(state_);
         caller().count_lock();
         return true;
     }
 
     lock_word word_;
-    u32 readers_ = 0;
+    u64 state_ = 0;
 };
 
 }  // namespace detail

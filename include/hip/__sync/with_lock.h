@@ -33,6 +33,7 @@ __device__ lane_mask serve(lane_mask lanes, lane_mask group, lock_word& word, Se
     if (platform::ballot(lanes, has_locked) == 0) return bit(first);
     detail::in_turn(lanes, group, [&] { word.take_turn(self, section, where); });
     if (is_first) word.unlock(self);
+    platform::sync_lanes(lanes);  // No lane may return with the mutex still in its name.
     return group;
 }
 

@@ -74,7 +74,11 @@ public:
     [[nodiscard]] __device__ stop_token get_stop_token() const noexcept { return stop_token(stop_.state); }
 
     __host__ __device__ bool joinable() const noexcept { return thread_.joinable(); }
-    __host__ __device__ void join(place where = place::current()) { thread_.join(where); }
+    __host__ __device__ void join(place where = place::current()) {
+        thread_.join(where);
+        // A joined handle must hold nothing that a reset of the device would free.
+        HIPTHREADS_BY_SIDE((), (close_channel(false);))
+    }
     __host__ __device__ void detach(place where = place::current()) { thread_.detach(where); }
     __host__ __device__ id get_id(unsigned fiber = 0, place where = place::current()) const {
         return thread_.get_id(fiber, where);
@@ -114,9 +118,10 @@ private:
 
     /// False if there is no channel, or no longer one.
     bool close_channel(bool requests_stop) noexcept {
-        if (stop_.channel == nullptr) return false;
-        detail::host::close_stop_channel(*detail::take(stop_.channel), requests_stop);
-        return true;
+        // Several host threads may request a stop at once.
+        detail::thread_record* const channel = __atomic_exchange_n(&stop_.channel, nullptr, __ATOMIC_ACQ_REL);
+        if (channel != nullptr) detail::host::close_stop_channel(*channel, requests_stop);
+        return channel != nullptr;
     }
 
     void finish_on_host() noexcept {

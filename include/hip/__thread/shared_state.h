@@ -69,14 +69,15 @@ public:
     __device__ void abandon() { compare_exchange<order::release, scope::device>(status_, empty, broken); }
 
     /// False on a timeout, or if it was skipped as misuse.
-    __host__ __device__ bool wait(deadline limit, [[maybe_unused]] source_location where) {
-        HIPTHREADS_BY_SIDE((return wait_on_device(limit, where);), (return host::await(*thread_, limit);))
+    __host__ __device__ bool wait(deadline limit, [[maybe_unused]] source_location where) const {
+        HIPTHREADS_BY_SIDE((return wait_among_others(limit, where);), (return host::await(*thread_, limit);))
     }
 
     /// Waits for the value. If there is none, that is reported, and only a void result can go on.
     __host__ __device__ result_slot<T>& value(source_location where) {
-        [[maybe_unused]] const bool is_ready = wait(deadline::never(), where);
-        HIPTHREADS_BY_SIDE((if (!is_ready || is_broken()) report_no_value(is_ready, where);), ())
+        HIPTHREADS_BY_SIDE((const bool is_ready = wait_to_get(where);
+                            if (!is_ready || is_broken()) report_no_value(is_ready, where);),
+                           (wait(deadline::never(), where);))
         return value_;
     }
 
@@ -97,9 +98,9 @@ private:
 
     __device__ bool is_private_and_over() const { return !may_be_shared_ && thread_ == nullptr; }
 
-    __device__ bool wait_on_device(deadline limit, source_location where) {
-        if (may_be_shared_ || thread_ == nullptr || limit.is_set()) return wait_among_others(limit, where);
-        // With no other waiter to tell, a join is cheaper.
+    __device__ bool wait_to_get(source_location where) {
+        if (may_be_shared_ || thread_ == nullptr) return wait_among_others(deadline::never(), where);
+        // future::get can have no other waiter to tell, so a join will do, and is cheaper.
         if (!device::join(*thread_, where)) return false;
         thread_ = nullptr;
         return true;
