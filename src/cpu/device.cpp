@@ -108,9 +108,10 @@ void device::start_runners(const operation_pointer& launched) {
 
 void device::run_blocks(const operation_pointer& launched, std::uint64_t first_block) {
     {
-        block_runner runner(*launched->kernel);
+        // On the heap: while a lane runs, LeakSanitizer does not look at this thread's own stack.
+        const auto runner = std::make_unique<block_runner>(*launched->kernel);
         for (std::uint64_t block = first_block;;) {
-            runner.run(block);
+            runner->run(block);
             const lock_type lock(mutex());
             if (launched->next_block == launched->kernel->blocks() || status() != hipSuccess) break;
             block = launched->next_block++;
