@@ -163,6 +163,28 @@ TEST_CASE("a producer runs behind a full pool of blocked consumers", "[scheduler
     CHECK(state->value == 0);
 }
 
+TEST_CASE("a wide thread whose fibers wake one by one does not keep others from giving way",
+          "[scheduler][give_way][concurrent]") {
+    const watch device;
+    const on_device<mailroom> first;
+    const on_device<mailroom> second;
+    const auto wait_for_second = [s = second.get()] __device__ { s->is_open.wait(); };
+    std::vector<hip::jthread> threads;
+    threads.emplace_back(2, [a = first.get(), b = second.get()] __device__ {
+        if (threadIdx.x == 0) a->step.add();
+        (threadIdx.x == 0 ? a : b)->is_open.wait();
+    });
+    threads.emplace_back([a = first.get(), b = second.get()] __device__ {
+        a->step.await();
+        hip::this_thread::sleep_for(20ms);
+        a->is_open.count_down();
+        b->is_open.wait();
+    });
+    while (threads.size() < hip::wthread::hardware_concurrency()) threads.emplace_back(wait_for_second);
+    threads.emplace_back([s = second.get()] __device__ { s->is_open.count_down(); });
+    for (hip::jthread& thread : threads) thread.join();
+}
+
 TEST_CASE("a thread that holds a lock does not yield to one that wants it", "[scheduler][give_way]") {
     const watch device;
     on_device<guarded<hip::pseudo_mutex>> state;

@@ -35,14 +35,21 @@ public:
     /// `after_roll_call` runs when every worker is blocked, and ends the wait by returning true.
     template <class Poll, class AfterRollCall>
     __device__ wait_result run(Poll& poll, poll_result first, AfterRollCall after_roll_call) {
-        for (poll_result latest = first;; latest = poll()) {
+        for (poll_result latest = first; latest != ready; latest = poll()) {
             const finding found = rest(latest);
             if (found == finding::nothing) continue;
-            if (found == finding::over) return wait_result::satisfied;
             if (found == finding::time_is_up) return wait_result::timed_out;
             if (found == finding::hopeless) return wait_result::skipped;
             if (after_roll_call()) return wait_result::gave_way;
         }
+        return wait_result::satisfied;
+    }
+
+    /// For a wait that several lanes of a wave may be in. On AMD nothing behind the loop runs while a sibling
+    /// is still in it, and a lane that is done must not keep its worker's place in the roll call meanwhile.
+    __device__ HIPTHREADS_OUTLINED poll_result leave_if_ready(poll_result latest) {
+        if (latest == ready) blocked_.leave();
+        return latest;
     }
 
     __device__ thread_frame* take_queued_thread() { return blocked_.take_queued_thread(); }
@@ -54,14 +61,9 @@ private:
     static constexpr u64 longest_back_off = 100 * microsecond;
     static constexpr u64 longest_pause = 500 * microsecond;
 
-    enum class finding { nothing, over, time_is_up, all_blocked, hopeless };
+    enum class finding { nothing, time_is_up, all_blocked, hopeless };
 
     __device__ HIPTHREADS_OUTLINED finding rest(poll_result latest) {
-        if (latest == ready) {
-            // Here, since on AMD nothing behind the loop runs while a sibling is still in it.
-            if (listed_ != 0 || blocked_.has_entered()) clear();
-            return finding::over;
-        }
         // now_ was read before the poll, so a wait that times out has polled after its deadline.
         const u64 left = limit_.left_at(now_);
         if (left == 0) return finding::time_is_up;
@@ -108,7 +110,7 @@ private:
     }
 
     __device__ HIPTHREADS_OUTLINED void clear() {
-        platform::device_state<wait_graph>().remove(detail::replace(listed_, wait_graph::token{0}));
+        platform::device_state<wait_graph>().remove(listed_);
         blocked_.leave();
     }
 
@@ -157,7 +159,8 @@ __device__ wait_result wait_or_give_way(const wait_site& site, deadline limit, P
     thread_frame* queued = nullptr;
     {
         waiter self(site, limit);
-        const wait_result result = self.run(poll, first, [&] {
+        auto poll_or_leave = [&] { return self.leave_if_ready(poll()); };
+        const wait_result result = self.run(poll_or_leave, first, [&] {
             queued = self.take_queued_thread();
             return queued != nullptr;
         });
