@@ -1,6 +1,6 @@
 // Usage: word_count FILE
 //
-// Counts the whitespace-separated words of a file on the GPU.
+// Counts the words of a file on the GPU. Words are separated by ASCII whitespace.
 #include <iostream>
 
 #include "count_words.h"
