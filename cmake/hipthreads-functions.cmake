@@ -16,7 +16,27 @@ endmacro()
 
 # hipthreads_add_device_sources(target sources...)
 # Adds .cpp or .hip sources to a target, compiled for the back end.
-function(hipthreads_add_device_sources target)
+macro(hipthreads_add_device_sources)
+    _hipthreads_enable_language()
+    _hipthreads_add_device_sources(${ARGV})
+endmacro()
+
+# hipthreads_add_executable(name [HEADERS_ONLY] sources...)
+# A program for the back end that links the archive, or with HEADERS_ONLY only uses the locks and misuse reports.
+macro(hipthreads_add_executable)
+    _hipthreads_enable_language()
+    _hipthreads_add_executable(${ARGV})
+endmacro()
+
+# After FetchContent the language is enabled only in hipthreads' own folder.
+macro(_hipthreads_enable_language)
+    get_property(_hipthreads_language GLOBAL PROPERTY hipthreads_language)
+    if(NOT CMAKE_${_hipthreads_language}_COMPILER_LOADED)
+        enable_language(${_hipthreads_language})
+    endif()
+endmacro()
+
+function(_hipthreads_add_device_sources target)
     get_property(language GLOBAL PROPERTY hipthreads_language)
     get_property(architectures GLOBAL PROPERTY hipthreads_architectures)
     target_sources(${target} PRIVATE ${ARGN})
@@ -32,12 +52,10 @@ function(hipthreads_add_device_sources target)
     endif()
 endfunction()
 
-# hipthreads_add_executable(name [HEADERS_ONLY] sources...)
-# A program for the back end that links the archive, or with HEADERS_ONLY only uses the locks and misuse reports.
-function(hipthreads_add_executable name)
+function(_hipthreads_add_executable name)
     cmake_parse_arguments(PARSE_ARGV 1 given HEADERS_ONLY "" "")
     add_executable(${name})
-    hipthreads_add_device_sources(${name} ${given_UNPARSED_ARGUMENTS})
+    _hipthreads_add_device_sources(${name} ${given_UNPARSED_ARGUMENTS})
     if(given_HEADERS_ONLY)
         target_link_libraries(${name} PRIVATE hipthreads::headers)
     else()
