@@ -117,7 +117,8 @@ TEST_CASE("several fibers wait on one future of async", "[future][concurrent]") 
     const watch device;
     in_thread([] __device__ {
         for (int round = 0; round < 4; ++round) {
-            auto* const result = new hip::future<int>(hip::async(add, round, 1));
+            auto* const result = new hip::future<int>;
+            *result = hip::async(add, round, 1);
             hip::wthread(4, [result] { result->wait(); }).join();
             hip::future<int> first = hip::async(add, 1, 1);
             hip::future<int> second = hip::async(add, 2, 2);

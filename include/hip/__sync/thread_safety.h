@@ -9,7 +9,7 @@
 
 /// The arguments of such an attribute, which can expand a pack from Clang 21 on.
 #if defined(__clang__) && __clang_major__ >= 21
-#define HIPTHREADS_EACH(first, rest) first, rest...
+#define HIPTHREADS_EACH(first, rest) first, rest...  // NOLINT(bugprone-macro-parentheses)
 #else
 #define HIPTHREADS_EACH(first, rest) first
 #endif
