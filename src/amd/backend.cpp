@@ -16,6 +16,13 @@ extern "C" __attribute__((visibility("hidden"))) void __hipUnregisterFatBinary(v
     postponed_module = module;
 }
 
+// HIP's version frees all memory without waiting for running kernels, and the scheduler's stays for a moment
+// after the last join.
+extern "C" hipError_t hipDeviceReset() {
+    static_cast<void>(hipDeviceSynchronize());
+    return reinterpret_cast<hipError_t (*)()>(dlsym(RTLD_NEXT, "hipDeviceReset"))();
+}
+
 namespace hipthreads::detail::backend {
 
 u64 context_of(const void* pinned) noexcept {
