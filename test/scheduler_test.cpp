@@ -43,6 +43,7 @@ __device__ void spawn_chain(int* count, int left) {
 template <class Consume, class Produce> void run_behind_full_pool(Consume consume, Produce produce) {
     const unsigned consumers = hip::wthread::hardware_concurrency() + 2;
     std::vector<hip::wthread> threads;
+    threads.reserve(consumers + 1);
     for (unsigned index = 0; index < consumers; ++index) threads.emplace_back(consume);
     threads.emplace_back(produce, static_cast<int>(consumers));
     for (hip::wthread& thread : threads) thread.join();
