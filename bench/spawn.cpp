@@ -13,16 +13,16 @@ struct nothing {
 
 __global__ void empty_kernel() {}
 
-constexpr unsigned tallies = 4096;
 /// The leaves of fib add up here, in a word for each worker, since a thread cannot write to its maker's
 /// stack.
-__device__ unsigned leaves[tallies];
+__device__ unsigned leaves[hip::detail::max_workers];
 
-__device__ void fork_threads(unsigned n);
+// nvcc would otherwise unroll the recursion into each thread's function, and double the registers it saves.
+__device__ __noinline__ void fork_threads(unsigned n);
 
 __device__ inline void fibonacci_by_threads(unsigned n) {
     if (n > 1) return fork_threads(n);
-    if (n == 1) atomicAdd(&leaves[blockIdx.z % tallies], 1U);
+    leaves[hip::detail::worker_index()] += n;
 }
 
 __device__ void fork_threads(unsigned n) {
@@ -111,7 +111,8 @@ template <bool UsesFutures> double time_fibonacci() {
         if (UsesFutures) return fibonacci_by_futures(n);
         fibonacci_by_threads(n);
         unsigned sum = 0;
-        for (unsigned& tally : leaves) sum += hip::detail::take(tally);
+        for (unsigned worker = hip::detail::scheduler().launched_workers; worker-- > 0;)
+            sum += hip::detail::take(leaves[worker]);
         return sum;
     };
     return median_seconds(3, [&] { require(hipthreads::async(root).get() == result, "fib(36)"); }) / spawns;

@@ -168,6 +168,22 @@ TEST_CASE("threads work after hipDeviceReset", "[lifetime]") {
     CHECK(occurrences(succeeds("scenarios reset_between_uses"), ": 42\n") == 3);
 }
 
+TEST_CASE("a reset after a trap that no join saw leaves working threads or a clear error", "[lifetime]") {
+    if (!survives_a_trap) return;
+    const std::string output = succeeds("scenarios reset_after_a_trap_that_no_join_saw");
+    CHECK_THAT(output, contains("trapped\n"));
+    // CUDA may refuse a new context to a process that has trapped.
+    const std::string when = "after the reset: ";
+    CHECK_THAT(output,
+               contains(when + "42") || contains(when + (backend == "cpu" ? "42" : "threw: hipThreads: ")));
+}
+
+TEST_CASE("a reset is refused while a handle is live, and nothing is lost", "[lifetime]") {
+    CHECK_THAT(
+        succeeds("scenarios reset_with_a_live_handle"),
+        contains("hipDeviceReset was refused") && contains("refused\nkept: 42\nafter the reset: 42\n"));
+}
+
 TEST_CASE("the interleaving depends on the seed alone", "[seed]") {
     std::set<std::string> orders;
     for (const std::string seed : {"1", "2", "3"}) {

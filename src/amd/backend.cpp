@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include "../hip/device_runtime.h"
+
 namespace {
 
 void** postponed_module = nullptr;
@@ -19,7 +21,7 @@ extern "C" __attribute__((visibility("hidden"))) void __hipUnregisterFatBinary(v
 // HIP's version frees all memory without waiting for running kernels, and the scheduler's stays for a moment
 // after the last join.
 extern "C" hipError_t hipDeviceReset() {
-    static_cast<void>(hipDeviceSynchronize());
+    if (!hipthreads::detail::prepare_for_reset()) return hipErrorNotSupported;
     return reinterpret_cast<hipError_t (*)()>(dlsym(RTLD_NEXT, "hipDeviceReset"))();
 }
 

@@ -5,6 +5,11 @@
 #include "../hip/settings.h"
 #include "host_call.h"
 
+namespace hipthreads::detail {
+/// Null in a program that makes no threads.
+__attribute__((weak)) bool prepare_for_reset() noexcept;
+}  // namespace hipthreads::detail
+
 namespace hipthreads::cpu {
 namespace {
 
@@ -140,6 +145,8 @@ hipError_t hipDeviceSynchronize() {
 }
 
 hipError_t hipDeviceReset() {
+    const auto prepare = hipthreads::detail::prepare_for_reset;
+    if (prepare != nullptr && !prepare()) return hipErrorNotSupported;
     return host_call(__func__, [](device& current, device::lock_type& lock) {
         current.reset(lock);
         return hipSuccess;

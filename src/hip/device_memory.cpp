@@ -60,7 +60,8 @@ __device__ HIPTHREADS_OUTLINED void deallocate_slow(void* memory, std::size_t si
 }
 
 __device__ void* try_take_spare(std::size_t size) {
-    return size <= sizeof(thread_record) && is_lone_fiber() ? state().pool.take_spare() : nullptr;
+    const bool has_one = size <= sizeof(thread_record) && is_lone_fiber() && this_worker_storage().spare != 0;
+    return has_one ? &this_worker_storage().take_spare() : nullptr;
 }
 
 /// With no room on the device, the task runs from pinned memory, which the host frees.
@@ -94,8 +95,10 @@ __device__ void* device::allocate(std::size_t size, source_location where) {
 }
 
 __device__ void device::deallocate(void* memory, std::size_t size) {
-    const bool is_kept = size <= sizeof(thread_record) && is_lone_fiber() && state().pool.keep_spare(memory);
-    if (!is_kept) deallocate_slow(memory, size);
+    const bool is_kept =
+        size <= sizeof(thread_record) && is_lone_fiber() && this_worker_storage().is_at_home(memory);
+    if (!is_kept) return deallocate_slow(memory, size);
+    this_worker_storage().keep_spare(memory);
 }
 
 __device__ void import_thread(thread_record& thread, thread_record& original, u32 lanes) {
@@ -110,7 +113,7 @@ __device__ void import_thread(thread_record& thread, thread_record& original, u3
     if (lane == 0) thread.original = &original;
 }
 
-__device__ HIPTHREADS_OUTLINED void save_shared_memory(const thread_record& borrower) {
+__device__ HIPTHREADS_OUTLINED void device::save_shared_memory(const thread_record& borrower) {
     expose_shared_memory();
     const byte_range shared = platform::shared_memory();
     auto* last = static_cast<saved_part*>(this_worker_state().saved_shared);

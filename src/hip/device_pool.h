@@ -20,7 +20,15 @@ public:
         for (u32 word = threadIdx.x; word < 2 * setup.slab_count; word += blockDim.x) {
             setup.masks[word] = word < setup.workers ? 1 : 0;
         }
-        for (u32 worker = threadIdx.x; worker < setup.workers; worker += blockDim.x) cursors_[worker] = {};
+        for (u32 worker = threadIdx.x; worker < setup.workers; worker += blockDim.x) {
+            cursors_[worker] = {};
+            worker_storage& storage = platform::device_state<worker_storages>().of[worker];
+            storage.home = setup.blocks + worker * blocks_per_slab;
+            storage.spare = 0;
+            storage.last_id = before_first_id(worker + 1);
+            storage.blocks = setup.blocks;
+            storage.queued = setup.masks + setup.slab_count;
+        }
         if (threadIdx.x != 0) return;
         blocks_ = setup.blocks;
         used_ = setup.masks;
@@ -42,24 +50,7 @@ public:
         return static_cast<u32>((size + sizeof(thread_record) - 1) / sizeof(thread_record));
     }
 
-    __device__ thread_record& inbox() const { return blocks_[worker_index() * blocks_per_slab]; }
-
-    /// The fast way to one block, when no other lane of this worker is running. Null if it has no spare one.
-    __device__ thread_record* take_spare() {
-        u64& spare = cursor().spare;
-        if (spare == 0) return nullptr;
-        const u32 block = lowest_bit(spare);
-        spare &= spare - 1;
-        return &inbox() + block;
-    }
-
-    /// As take_spare. False if the block is not from this worker's home.
-    __device__ bool keep_spare(const void* memory) {
-        const u64 offset = reinterpret_cast<u64>(memory) - reinterpret_cast<u64>(&inbox());
-        if (offset >= slab_size) return false;
-        cursor().spare |= bit(static_cast<u32>(offset) / u32{sizeof(thread_record)});
-        return true;
-    }
+    __device__ static thread_record& inbox() { return *this_worker_storage().home; }
 
     /// At most a slab. Null if there is no room.
     __device__ HIPTHREADS_OUTLINED void* allocate(u32 count) {
@@ -85,24 +76,15 @@ public:
     }
 
     __device__ HIPTHREADS_OUTLINED void deallocate(void* memory, u32 count) {
-        const u32 index = index_of(memory);
+        const auto index = static_cast<u32>(static_cast<thread_record*>(memory) - blocks_);
         fetch_and<order::release, scope::device>(used_[index / blocks_per_slab],
                                                  ~(low_bits(count) << index % blocks_per_slab));
     }
 
-    __device__ void enqueue(thread_record& thread) {
-        const u32 index = index_of(&thread);
-        platform::fetch_or<order::release, scope::device>(&queued_[index / blocks_per_slab],
-                                                          bit(index % blocks_per_slab));
+    __device__ u64 queued_in(u32 slab) const {
+        return platform::load<order::relaxed, scope::device>(queued_ + slab);
     }
-
-    /// For the holder of the thread's handle, who already sees the record. True if it had not started.
-    __device__ bool take_back(thread_record& thread) {
-        const u32 index = index_of(&thread);
-        const u64 mine = bit(index % blocks_per_slab);
-        return (platform::fetch_and<order::relaxed, scope::device>(&queued_[index / blocks_per_slab], ~mine) &
-                mine) != 0;
-    }
+    __device__ bool is_another_home(u32 slab) const { return slab < homes_ && slab != worker_index(); }
 
     /// An idle worker's part in looking through the slabs: together they cover all.
     __device__ u32 share_of_search() const { return (slabs_in_use() + homes_ - 1) / homes_; }
@@ -130,6 +112,28 @@ public:
         return nullptr;
     }
 
+    /// Of the homes from `slab` on, the one that it pays most to steal from.
+    ///
+    /// A victim soon has to wait for the thief, so in fork-join each steal costs a worker for a while. That
+    /// is least where the oldest thread has few blocks under it and many queued above: there the work is
+    /// large, and not yet split.
+    __device__ u32 best_victim_from(u32 slab) {
+        constexpr u32 candidates = 32;
+        u32 best = 0;
+        HIPTHREADS_ROLLED
+        for (u32 seen = 0; seen < smaller(candidates, homes_); seen += search_batch) {
+            u64 queued[search_batch];
+            const u32 length = load_queued(slab, homes_, queued);
+            for (u32 offset = 0; offset < search_batch; ++offset) {
+                const u32 rank = appeal_of(queued[offset]) << 16 | (slab + smaller(offset, length - 1));
+                best = larger(best, rank);
+            }
+            slab = slab + length < homes_ ? slab + length : 0;
+        }
+        cursor().search = slab;
+        return best & 0xffff;
+    }
+
     /// Takes the thread in one block of a slab. Null if another worker was first.
     __device__ thread_record* steal(u32 slab, u32 block) {
         const u64 before = fetch_and<order::acq_rel, scope::device>(queued_[slab], ~bit(block));
@@ -147,25 +151,33 @@ private:
     static constexpr u32 search_batch = 8;
 
     struct alignas(32) worker_cursor {
-        u64 spare;  ///< Home blocks that are marked used but are free: the worker takes them with no atomic.
         u32 overflow;  ///< The shared slab that last had room.
         u32 search;
     };
 
     __device__ worker_cursor& cursor() { return cursors_[worker_index()]; }
-    __device__ u64 queued_in(u32 slab) const { return load<order::relaxed, scope::device>(queued_[slab]); }
-    __device__ u32 index_of(const void* memory) const {
-        return static_cast<u32>(static_cast<const thread_record*>(memory) - blocks_);
-    }
 
-    /// A bit for each of these slabs that has a queued thread. The loads are in flight together.
-    __device__ u32 occupied_among(u32 first, u32 length) const {
-        u64 queued[search_batch];
+    /// Reads a batch of slabs before `end`, with the loads in flight together. Returns how many there were;
+    /// the last is repeated.
+    __device__ u32 load_queued(u32 first, u32 end, u64 (&queued)[search_batch]) const {
+        const u32 length = smaller(u32{search_batch}, end - first);
         for (u32 offset = 0; offset < search_batch; ++offset)
             queued[offset] = queued_in(first + smaller(offset, length - 1));
+        return length;
+    }
+
+    /// A bit for each of these slabs that has a queued thread.
+    __device__ u32 occupied_among(u32 first, u32 length) const {
+        u64 queued[search_batch];
+        load_queued(first, first + length, queued);
         u32 occupied = 0;
         for (u32 offset = 0; offset < search_batch; ++offset) occupied |= u32{queued[offset] != 0} << offset;
         return occupied & static_cast<u32>(low_bits(length));
+    }
+
+    __device__ static u32 appeal_of(u64 queued) {
+        return queued == 0 ? 0
+                           : static_cast<u32>(__popcll(queued)) + 4 * (blocks_per_slab - lowest_bit(queued));
     }
 
     __device__ void* allocate_in(u32 slab, u32 count) {

@@ -23,6 +23,10 @@ bool is_finished(const thread_record& thread) {
     return __atomic_load_n(&thread.state, __ATOMIC_ACQUIRE) == thread_record::finished;
 }
 
+error lost_threads(hipError_t code, const char* call) {
+    return {code, call, "the scheduler's kernel was stopped, and its threads are lost"};
+}
+
 }  // namespace
 
 device_runtime::device_runtime(int device)
@@ -73,7 +77,7 @@ void device_runtime::start(thread_record& thread, host::entry_point& entry, long
         changed_.wait_for(lock, 200ms, [this] { return !is_up_.load(std::memory_order_relaxed); });
     }
     if (failure_) throw error(*failure_);
-    thread.id = thread_id_for(0, ++threads_made_);
+    thread.id = (last_id_ += id_step) % in_ordinary_kernel;
     const bool was_up = is_up_.load(std::memory_order_relaxed);
     if (!backlog_.empty() || !try_post(thread, lock)) backlog_.push_back(&thread);
     if (!was_up) {
@@ -154,9 +158,7 @@ void device_runtime::check_kernel() {
     const hipError_t code = hipStreamQuery(resources_->stream.get());
     if (code == hipSuccess || code == hipErrorNotReady) return;
     static_cast<void>(hipGetLastError());
-    const error reason(code, "hipStreamQuery",
-                       "the scheduler's kernel was stopped, and its threads are lost");
-    fail(reason, lock_type(mutex_));
+    fail(lost_threads(code, "hipStreamQuery"), lock_type(mutex_));
     throw_if_failed();
 }
 
@@ -245,6 +247,14 @@ void device_runtime::wait_until_gone() noexcept {
     // An error that stays means that the device is lost, and every release would fail too.
     is_abandoned_ = !synchronise();
     static_cast<void>(hipGetLastError());
+}
+
+void device_runtime::settle() noexcept {
+    if (!has_failed() && !was_device_reset()) {
+        const hipError_t code = hipStreamSynchronize(resources_->stream.get());
+        if (code != hipSuccess) fail(lost_threads(code, "hipStreamSynchronize"), lock_type(mutex_));
+    }
+    if (has_failed()) retire();
 }
 
 bool device_runtime::leaves_shortly(lock_type& lock) noexcept {

@@ -46,6 +46,12 @@ public:
     /// After a failure: waits for the scheduler to leave, and releases the resources if no handle is left.
     void retire() noexcept;
 
+    int device() const noexcept { return device_; }
+    bool has_handles() const noexcept { return users_.load(std::memory_order_acquire) > 1; }
+
+    /// Waits for the scheduler to leave. One that a fault has stopped never asks to, and is retired.
+    void settle() noexcept;
+
     /// CUDA holds back what threads printed until a stream is synchronised, and drops it at exit.
     void flush_output() noexcept;
 
@@ -96,7 +102,7 @@ private:
     std::condition_variable changed_;
     u32 launch_ = 1;  ///< The one that is up, or else the next.
     u32 posted_ = 0;
-    u64 threads_made_ = 0;
+    u64 last_id_ = before_first_id(0);
     unsigned holds_ = 0;                  ///< Callers that need the scheduler to stay up.
     std::deque<thread_record*> backlog_;  ///< Threads for which the ring has no room yet.
     std::optional<error> failure_;
@@ -107,5 +113,8 @@ private:
     bool is_gone_ = false;
     std::thread service_;
 };
+
+/// Each back end's hipDeviceReset calls this first. False, with a message, if the reset must be refused.
+bool prepare_for_reset() noexcept;
 
 }  // namespace hipthreads::detail

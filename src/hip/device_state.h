@@ -2,7 +2,7 @@
 #pragma once
 
 #include <hip/__support/wait.h>
-#include <hip/__thread/scheduler.h>
+#include <hip/__thread/fork_join.h>
 
 #include "device_pool.h"
 #include "host_queue.h"
@@ -10,9 +10,7 @@
 namespace hipthreads::detail {
 
 struct alignas(32) worker_state {
-    u64 threads_made;
     u32 launch;
-    u32 shared_size;
     void* saved_shared;  ///< See save_shared_memory.
     bool has_checked_in;
 };
@@ -26,13 +24,6 @@ struct scheduler_state {
 
 __device__ inline scheduler_state& state() { return platform::device_state<scheduler_state>(); }
 __device__ inline worker_state& this_worker_state() { return state().workers[worker_index()]; }
-
-/// The worker's width must be the thread's.
-__device__ inline void make_current(thread_frame& thread) {
-    const lane_id id = thread.id;
-    this_worker().id = id;
-    this_worker().top = &thread;
-}
 
 /// A thread of width 1 has its worker's spare blocks to itself, and may run another thread.
 __device__ inline bool is_lone_fiber() { return is_in_thread() && this_worker().width == 1; }
@@ -54,10 +45,6 @@ __device__ HIPTHREADS_OUTLINED inline void end_thread_slow(thread_record& thread
         exit_action* const current = replace(action, action->next);
         current->run(current);
     }
-}
-
-__device__ inline bool has_work_at_end(const thread_record& thread) {
-    return holds_locks(thread) || thread.exit_actions != 0;
 }
 
 /// After the thread's function has returned, while it is still the current one.
@@ -85,9 +72,7 @@ __device__ const char* out_of_storage();
 /// Copies a host's thread to the device, where it is fast to read. Each of `lanes`, from lane 0 up, must
 /// call.
 __device__ void import_thread(thread_record& thread, thread_record& original, u32 lanes);
-/// The block's __shared__ memory belongs to the thread underneath, so a thread that runs on top gets it on
-/// loan.
-__device__ void save_shared_memory(const thread_record& borrower);
+/// Undoes device::save_shared_memory.
 __device__ void restore_shared_memory();
 
 // In device_threads.cpp: the wait loop's hooks.

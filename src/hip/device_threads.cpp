@@ -4,62 +4,11 @@
 namespace hipthreads::detail {
 namespace {
 
-// In fork-join the time goes on saving registers. So the calls on its path leave whatever is rare to a
-// function of its own, and keep nothing across that call.
-
-// A thread of width 1 runs on top of the caller, whose own thread has width 1 too, between these two.
-
-__device__ __forceinline__ void enter(thread_record& thread) {
-    make_current(thread);
-    if (this_worker_state().shared_size != 0) save_shared_memory(thread);
-}
-
+/// After a thread has run on top of another.
 __device__ void leave(thread_record& thread, thread_frame& beneath) {
     end_thread(thread);
-    if (this_worker_state().shared_size != 0) restore_shared_memory();
+    if (this_worker_storage().shared_size != 0) restore_shared_memory();
     make_current(beneath);
-}
-
-__device__ HIPTHREADS_OUTLINED void leave_and_free(thread_record& thread) {
-    leave(thread, *thread.joiner);
-    free_record(thread);
-}
-
-__device__ __forceinline__ thread_record* fill_in(thread_record& thread, u64 count, thread_entry entry,
-                                                  void* task, std::size_t task_size, u32 width,
-                                                  source_location where) {
-    thread.id = thread_id_for(worker_index() + 1, count);
-    thread.width = width;
-    thread.locks_held = 0;
-    thread.joiner = nullptr;
-    thread.entry = entry;
-    thread.made_at = where;
-    thread.task = task;
-    thread.exit_actions = 0;
-    thread.original = nullptr;
-    thread.task_size = static_cast<u32>(task_size);
-    thread.state = 0;
-    return &thread;
-}
-
-__device__ HIPTHREADS_OUTLINED thread_record* create_slow(thread_entry entry, std::size_t task_size,
-                                                          u32 width, source_location where) {
-    if (!expect(is_in_thread(), misuse::no_runtime,
-                "an ordinary kernel cannot make threads; make them on the host, or in another thread",
-                where) ||
-        !expect_stack(where)) {
-        return nullptr;
-    }
-    auto* const thread = static_cast<thread_record*>(try_allocate(sizeof(thread_record)));
-    if (!expect(thread != nullptr, misuse::out_of_resources, out_of_storage(), where)) return nullptr;
-    void* const task =
-        task_size <= thread_record::inline_capacity ? thread->inline_task : try_allocate(task_size);
-    if (!expect(task != nullptr, misuse::out_of_resources, out_of_storage(), where)) {
-        device::deallocate(thread, sizeof *thread);
-        return nullptr;
-    }
-    const u64 count = fetch_add<order::relaxed, scope::wave>(this_worker_state().threads_made, 1);
-    return fill_in(*thread, count, entry, task, task_size, width, where);
 }
 
 __device__ bool has_finished(const thread_record& thread) {
@@ -83,7 +32,7 @@ __device__ HIPTHREADS_OUTLINED bool wait_for_end(const thread_record& thread, de
 /// A wider thread needs a whole wave, so it is left in the queue.
 __device__ thread_record* keep_if_narrow(thread_record* thread) {
     if (thread == nullptr || thread->width == 1) return thread;
-    state().pool.enqueue(*thread);
+    device::start(*thread);
     return nullptr;
 }
 
@@ -124,41 +73,37 @@ __device__ void give_way_to(thread_frame* queued) {
     auto& thread = *static_cast<thread_record*>(queued);
     thread_frame& beneath = *this_worker().top;
     ++this_worker().threads_beneath;
-    enter(thread);
+    make_current(thread);
+    if (this_worker_storage().shared_size != 0) device::save_shared_memory(thread);
     thread.entry(thread.task);
     leave(thread, beneath);
     --this_worker().threads_beneath;
     announce_end(thread);
 }
 
-__device__ thread_record* device::create(thread_entry entry, std::size_t task_size, u32 width,
-                                         source_location where) {
-    const bool is_usual = is_lone_fiber() && task_size <= thread_record::inline_capacity &&
-                          has_stack_for_library(this_worker());
-    thread_record* const thread = is_usual ? state().pool.take_spare() : nullptr;
-    if (thread == nullptr) return create_slow(entry, task_size, width, where);
-    return fill_in(*thread, this_worker_state().threads_made++, entry, thread->inline_task, task_size, width,
-                   where);
-}
-
-__device__ void device::start(thread_record& thread) { state().pool.enqueue(thread); }
-
-__device__ bool device::begin_in_place(thread_record& thread, source_location where) {
-    if (!is_lone_fiber() || thread.width != 1 || !has_stack_for_thread(this_worker()) ||
-        !state().pool.take_back(thread)) {
-        return false;
+__device__ HIPTHREADS_OUTLINED thread_record* device::create_slow(thread_entry entry, std::size_t task_size,
+                                                                  u32 width, source_location where) {
+    if (!expect(is_in_thread(), misuse::no_runtime,
+                "an ordinary kernel cannot make threads; make them on the host, or in another thread",
+                where) ||
+        !expect_stack(where)) {
+        return nullptr;
     }
-    thread.joiner = this_worker().top;
-    thread.joined_at = where;
-    enter(thread);
-    return true;
+    auto* const thread = static_cast<thread_record*>(try_allocate(sizeof(thread_record)));
+    if (!expect(thread != nullptr, misuse::out_of_resources, out_of_storage(), where)) return nullptr;
+    void* const task =
+        task_size <= thread_record::inline_capacity ? thread->inline_task : try_allocate(task_size);
+    if (!expect(task != nullptr, misuse::out_of_resources, out_of_storage(), where)) {
+        deallocate(thread, sizeof *thread);
+        return nullptr;
+    }
+    const u64 last_id = fetch_add<order::relaxed, scope::wave>(this_worker_storage().last_id, id_step);
+    return fill_in(*thread, last_id + id_step, entry, task, task_size, width, where);
 }
 
-__device__ void device::end_in_place(thread_record& thread) {
-    const bool is_usual = !has_work_at_end(thread) && this_worker_state().shared_size == 0 &&
-                          thread.task_size <= thread_record::inline_capacity;
-    if (!is_usual || !state().pool.keep_spare(&thread)) return leave_and_free(thread);
-    make_current(*thread.joiner);
+__device__ HIPTHREADS_OUTLINED void device::leave_and_free(thread_record& thread) {
+    leave(thread, *thread.joiner);
+    free_record(thread);
 }
 
 __device__ bool device::wait_and_free(thread_record& thread, source_location where) {
@@ -169,8 +114,7 @@ __device__ bool device::wait_and_free(thread_record& thread, source_location whe
 
 __device__ bool device::await(thread_record& thread, deadline limit, source_location where) {
     // A timed wait must come back on time, so it runs nothing.
-    if (limit.is_set() || !begin_in_place(thread, where)) return wait_for_end(thread, limit, where);
-    thread.entry(thread.task);
+    if (limit.is_set() || !run_in_place(thread, where)) return wait_for_end(thread, limit, where);
     leave(thread, *thread.joiner);
     store<order::release, scope::device>(thread.state, thread_record::finished);
     return true;

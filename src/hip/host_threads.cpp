@@ -49,6 +49,25 @@ public:
         return is_idle;
     }
 
+    /// A reset frees the records of live handles, and the mailbox that a service thread reads.
+    static bool prepare_for_reset() noexcept {
+        int device = 0;
+        if (instance == nullptr || hipGetDevice(&device) != hipSuccess) return true;
+        const std::lock_guard<std::mutex> lock(instance->mutex_);
+        for (device_runtime* runtime : instance->all_) {
+            if (runtime->device() != device) continue;
+            if (runtime->has_handles()) {
+                std::fputs(
+                    "hipThreads: hipDeviceReset was refused, as a thread or future of this device is "
+                    "still in use; join all threads and destroy their futures first\n",
+                    stderr);
+                return false;
+            }
+            runtime->settle();
+        }
+        return true;
+    }
+
 private:
     runtime_table() : current_(count_devices()) {}
 
@@ -84,6 +103,8 @@ __attribute__((destructor(101))) void end_of_program() {
 }
 
 }  // namespace
+
+bool prepare_for_reset() noexcept { return runtime_table::prepare_for_reset(); }
 
 thread_record& host::reserve(std::size_t task_size, const thread_record* beside) {
     if (beside == nullptr) return runtime_table::get().reserve(task_size);

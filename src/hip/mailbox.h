@@ -3,7 +3,7 @@
 #pragma once
 
 #include <hip/__support/scheduler_link.h>
-#include <hip/__thread/record.h>
+#include <hip/__thread/worker_storage.h>
 
 namespace hipthreads::detail {
 
@@ -64,14 +64,6 @@ struct scheduler_setup {
     u32 workers;
     u32 stack_size;
 };
-
-inline constexpr u32 blocks_per_slab = 64;
-inline constexpr std::size_t slab_size = blocks_per_slab * sizeof(thread_record);
-
-/// A thread's id holds its maker, 0 for the host or a worker's index plus 1, under that maker's count.
-__host__ __device__ constexpr lane_id thread_id_for(u32 maker, u64 count) {
-    return ((count << 14 | maker) << lane_bits) % in_ordinary_kernel;
-}
 
 /// For one wave.
 __global__ void set_up_scheduler(scheduler_setup setup);

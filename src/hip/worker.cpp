@@ -18,10 +18,15 @@ __device__ void count_idle() { fetch_sub<order::release, scope::device>(schedule
 __device__ thread_record* steal(u32 turn) {
     device_pool& pool = state().pool;
     return pool.search(pool.share_of_search(), [&](u32 slab, u64 queued) -> thread_record* {
+        // The lowest block has the oldest thread, and in fork-join the most work. Now and then take any
+        // other, so that none is passed over for ever.
+        const bool takes_any = turn % 16 == 15;
+        if (!takes_any && pool.is_another_home(slab)) {
+            slab = pool.best_victim_from(slab);
+            queued = pool.queued_in(slab);
+        }
         if (queued == 0) return nullptr;
-        // The lowest block has the oldest thread, and in fork-join the most work. Now and then take another,
-        // so that none is passed over for ever.
-        const u64 later = turn % 16 == 15 ? queued & ~low_bits(turn / 16 % blocks_per_slab) : 0;
+        const u64 later = takes_any ? queued & ~low_bits(turn / 16 % blocks_per_slab) : 0;
         // Busy first, or the thread would be neither queued nor running when the reader looks.
         count_busy();
         thread_record* const thread = pool.steal(slab, lowest_bit(later != 0 ? later : queued));
@@ -67,14 +72,23 @@ __device__ u64 find_thread(u32 launch, u32 turn) {
             next_look_round = platform::nanoseconds() + idle_time / 4;
         }
         platform::pause(
-            static_cast<u32>(smaller((now - idle_since) / (reader.is_active() ? 512 : 4), longest_nap)));
+            static_cast<u32>(smaller((now - idle_since) / (reader.is_active() ? 512 : 16), longest_nap)));
     }
 }
 
-__device__ void check_in(worker_context& worker, u32 launch, u32 stack_base) {
+__device__ void measure_stack(worker_context& worker, u32 stack_base) {
     constexpr u32 kernel_frame = 256;  // What lies under stack_base, at most.
+    const u32 size = platform::stack_capacity(state().stack_size) - kernel_frame;
+    const auto leaving = [size](u32 margin) { return size - smaller(margin, size); };
     worker.stack_base = stack_base;
-    worker.stack_size = static_cast<int>(platform::stack_capacity(state().stack_size) - kernel_frame);
+    // This margin holds the library's frames and the reporter's.
+    worker.depth_for_library = leaving(larger(size / 16, 1536U));
+    // A thread that starts on top of another is promised a quarter of the stack, and more than that margin.
+    worker.depth_for_thread = leaving(larger(size / 4, 2560U));
+}
+
+__device__ void check_in(worker_context& worker, u32 launch, u32 stack_base) {
+    measure_stack(worker, stack_base);
     worker.width = 1;
     worker.has_blocked_lane = 0;
     worker.threads_beneath = 0;
@@ -83,7 +97,7 @@ __device__ void check_in(worker_context& worker, u32 launch, u32 stack_base) {
 
     worker_state& self = this_worker_state();
     self.launch = launch;
-    self.shared_size = static_cast<u32>(platform::shared_memory().size);
+    this_worker_storage().shared_size = platform::shared_memory().size;
     if (replace(self.has_checked_in, true)) return;
     fetch_add<order::relaxed, scope::device>(scheduler().checked_in, 1);
     state().from_host.announce_worker();

@@ -19,6 +19,14 @@ namespace {
 
 void print_answer(const char* when) { std::printf("%s: %d\n", when, hip::async(answer()).get()); }
 
+void try_to_spawn(const char* when) noexcept {
+    try {
+        print_answer(when);
+    } catch (const std::exception& error) {
+        std::printf("%s: threw: %s\n", when, error.what());
+    }
+}
+
 class spawns_outside_main {
 public:
     spawns_outside_main() noexcept {
@@ -31,14 +39,6 @@ public:
     }
 
 private:
-    static void try_to_spawn(const char* when) noexcept {
-        try {
-            print_answer(when);
-        } catch (const std::exception& error) {
-            std::printf("%s: threw: %s\n", when, error.what());
-        }
-    }
-
     bool is_enabled_ = std::getenv("SPAWN_OUTSIDE_MAIN") != nullptr;  // NOLINT(concurrency-mt-unsafe)
 };
 
@@ -79,4 +79,20 @@ SCENARIO(reset_between_uses) {
         outlives_the_reset.join();
         HIPTHREADS_CHECK(hipDeviceReset());
     }
+}
+
+SCENARIO(reset_after_a_trap_that_no_join_saw) {
+    hip::wthread([] __device__ { hip::detail::platform::trap(); }).detach();
+    if (hipDeviceSynchronize() != hipSuccess) std::puts("trapped");
+    static_cast<void>(hipDeviceReset());
+    std::this_thread::sleep_for(50ms);  // For the service thread to look at what the reset has freed.
+    try_to_spawn("after the reset");
+}
+
+SCENARIO(reset_with_a_live_handle) {
+    hip::future<int> unread = hip::async(answer());
+    if (hipDeviceReset() != hipSuccess) std::puts("refused");
+    std::printf("kept: %d\n", unread.get());
+    HIPTHREADS_CHECK(hipDeviceReset());
+    print_answer("after the reset");
 }

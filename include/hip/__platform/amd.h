@@ -22,6 +22,8 @@ inline constexpr std::size_t default_stack_size = 16384;
 __device__ inline u32 wave_size() { return __builtin_amdgcn_wavefrontsize(); }
 __device__ inline u32 lane_index() { return __lane_id(); }
 __device__ inline u64 launch_id() { return reinterpret_cast<u64>(__builtin_amdgcn_dispatch_ptr()); }
+/// Scalar registers are cheap to keep.
+__device__ inline u32 block_z_anew() { return blockIdx.z; }
 
 __device__ inline void reconverge() { __builtin_amdgcn_wave_barrier(); }
 __device__ inline lane_mask active_lanes(const char* /*file*/, u32 /*line*/) { return __ballot(1); }
@@ -89,6 +91,10 @@ __device__ inline bool is_shared(const void* address) {
     return __builtin_amdgcn_is_shared((flat_pointer)address);
 }
 __device__ inline bool has_atomics(const void* address) { return !is_private(address); }
+
+template <class T> __device__ T* in_global_memory(T* address) {
+    return (T*)(__attribute__((address_space(1))) T*)address;
+}
 
 /// The start of HSA's kernel dispatch packet.
 struct dispatch_packet {

@@ -36,6 +36,7 @@ using cpu::stack_address;
 using cpu::trap;
 using cpu::wave_size;
 
+inline u32 block_z_anew() { return blockIdx.z; }
 inline void reconverge() {}
 inline void sync_lanes(lane_mask lanes) { ballot(lanes, true); }
 
@@ -74,6 +75,8 @@ template <class T> void store_own(T* word, T value) { store<order::relaxed, scop
 inline void print_error(const char* text, std::size_t /*length*/) { std::fputs(text, stderr); }
 
 inline bool has_atomics(const void* /*address*/) { return true; }
+
+template <class T> T* in_global_memory(T* address) { return address; }
 
 inline byte_range shared_memory() { return {cpu::shared_memory(), cpu::shared_memory_size()}; }
 

@@ -30,6 +30,15 @@ __device__ inline u64 launch_id() {
     return grid;
 }
 
+__device__ inline u32 block_z_anew() {
+#ifdef HOIST
+    return blockIdx.z;
+#endif
+    u32 z;
+    asm volatile("mov.u32 %0, %%ctaid.z;" : "=r"(z));
+    return z;
+}
+
 __device__ inline void reconverge() {}
 __device__ inline lane_mask active_lanes(const char* /*file*/, u32 /*line*/) { return __activemask(); }
 
@@ -44,6 +53,11 @@ __device__ inline void sync_lanes(lane_mask lanes) { __syncwarp(static_cast<u32>
 __device__ inline bool is_private(const void* address) { return __isLocal(address) != 0; }
 __device__ inline bool is_shared(const void* address) { return __isShared(address) != 0; }
 __device__ inline bool has_atomics(const void* address) { return !is_private(address); }
+
+template <class T> __device__ T* in_global_memory(T* address) {
+    __builtin_assume(__isGlobal(address));
+    return address;
+}
 
 __device__ inline byte_range shared_memory() {
     u32 size;

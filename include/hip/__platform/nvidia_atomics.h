@@ -27,6 +27,16 @@ template <> struct ptx_scope<scope::system> { static constexpr char name[] = ".s
     T result;                                                                                       \
     if constexpr (sizeof(T) == 8) HIPTHREADS_PTX_SIZED(instruction, type "64", operands, "l", a, b);\
     else HIPTHREADS_PTX_SIZED(instruction, type "32", operands, "r", a, b)
+
+// The fast paths' atomics. On a generic address the warp would stop for the result, instead of working on.
+#define HIPTHREADS_PTX_BITWISE(type)                                                                \
+    if (__isGlobal(word)) {                                                                         \
+        word = reinterpret_cast<T*>(__cvta_generic_to_global(word));                                \
+        HIPTHREADS_PTX("atom", ".global" type, "%0, [%1], %2", value, value);                       \
+        return result;                                                                              \
+    }                                                                                               \
+    HIPTHREADS_PTX("atom", type, "%0, [%1], %2", value, value);                                     \
+    return result
 // clang-format on
 
 template <order O, scope S, class T> __device__ T load(const T* word) {
@@ -42,19 +52,10 @@ template <order O, scope S, class T> __device__ T fetch_add(T* word, T value) {
     return result;
 }
 template <order O, scope S, class T> __device__ T fetch_or(T* word, T value) {
-    // A lock's fast path. On a generic address the warp would stop for the result, instead of working on
-    // meanwhile.
-    if (__isGlobal(word)) {
-        word = reinterpret_cast<T*>(__cvta_generic_to_global(word));
-        HIPTHREADS_PTX("atom", ".global.or.b", "%0, [%1], %2", value, value);
-        return result;
-    }
-    HIPTHREADS_PTX("atom", ".or.b", "%0, [%1], %2", value, value);
-    return result;
+    HIPTHREADS_PTX_BITWISE(".or.b");
 }
 template <order O, scope S, class T> __device__ T fetch_and(T* word, T value) {
-    HIPTHREADS_PTX("atom", ".and.b", "%0, [%1], %2", value, value);
-    return result;
+    HIPTHREADS_PTX_BITWISE(".and.b");
 }
 template <order O, scope S, class T> __device__ T compare_exchange(T* word, T expected, T desired) {
     HIPTHREADS_PTX("atom", ".cas.b", "%0, [%1], %2, %3", expected, desired);
@@ -62,6 +63,7 @@ template <order O, scope S, class T> __device__ T compare_exchange(T* word, T ex
 }
 
 #undef HIPTHREADS_PTX
+#undef HIPTHREADS_PTX_BITWISE
 #undef HIPTHREADS_PTX_SIZED
 
 // Plain, which lets the optimiser answer from a register. Stores and atomics meet in the one L2 cache.

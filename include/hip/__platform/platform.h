@@ -6,6 +6,7 @@
 // default_stack_size           bytes a fiber
 // wave_size(), lane_index()
 // launch_id()                  differs between any two running kernels
+// block_z_anew()               blockIdx.z, such that nothing derived from it is kept across calls
 // active_lanes(file, line)     the lanes that make this call together; the place is the user's call
 // ballot(lanes, predicate)     each of `lanes` must call these three
 // broadcast(lanes, value, from)
@@ -16,6 +17,7 @@
 // load_own, store_own          of a word whose value only the caller changes now
 // has_atomics(address)         false where plain accesses must stand in
 // is_private(address), is_shared(address)
+// in_global_memory(address)    the address, with that promise to the optimiser
 // shared_memory()              all of the block's __shared__
 // stack_address(), stack_capacity(configured)
 // nanoseconds(), pause(ns), print_error(text, length), trap()

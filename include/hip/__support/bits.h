@@ -9,9 +9,7 @@ __host__ __device__ constexpr u64 bit(u32 index) { return u64{1} << index; }
 __host__ __device__ constexpr u64 low_bits(u32 count) { return count < 64 ? bit(count) - 1 : ~u64{0}; }
 
 /// `bits` must not be zero.
-__device__ inline u32 lowest_bit(u64 bits) {
-    return static_cast<u32>(__ffsll(static_cast<long long>(bits))) - 1;
-}
+__device__ inline u32 lowest_bit(u64 bits) { return static_cast<u32>(__popcll(~bits & (bits - 1))); }
 
 // By value: std::min and std::max take references, which device code cannot bind to a constant.
 template <class T> __host__ __device__ constexpr T smaller(T a, T b) { return b < a ? b : a; }

@@ -25,21 +25,23 @@ __host__ __device__ constexpr bool is_fiber(lane_id id) { return (id & in_ordina
 
 /// What the locks and the wait loop know of a thread.
 struct thread_frame {
-    lane_id id;  ///< Of fiber 0.
-    u32 width;
-    u32 locks_held;
+    u64 exit_actions;           ///< The address of the first exit_action.
     thread_frame* joiner;       ///< The thread under this one, if that is running it in place.
     source_location joined_at;  ///< Where the joiner waits.
+    lane_id id;                 ///< Of fiber 0.
+    u32 width;
+    u32 locks_held;
 };
 
 /// One of the scheduler's waves. `id` and `width` repeat the top thread's, to save the locks a load.
 struct alignas(64) worker_context {
     u64 launch;  ///< One more than the scheduler's launch_id() while this worker is up, else 0.
+    alignas(16) u32 width;
     u32 stack_base;
-    int stack_size;
+    u32 depth_for_library;  ///< How much of the stack may be in use when the library is called,
+    u32 depth_for_thread;   ///< and when a thread starts on top of another.
     lane_id id;
     thread_frame* top;
-    u32 width;
     u32 has_blocked_lane;
     u32 threads_beneath;  ///< Waiters on this worker's stack that gave way.
 };
@@ -52,14 +54,14 @@ struct worker_contexts {
 __device__ inline u32 worker_index() { return blockIdx.z; }
 
 /// For the scheduler's own code, which knows that it runs on a worker.
-__device__ inline worker_context& this_worker() {
-    return platform::device_state<worker_contexts>().of[worker_index()];
+__device__ inline worker_context& this_worker(u32 index = worker_index()) {
+    return platform::device_state<worker_contexts>().of[index];
 }
 
 /// False in an ordinary kernel.
-__device__ inline bool is_in_thread() {
-    return gridDim.z != 1 && worker_index() < max_workers &&
-           load<order::relaxed, scope::wave>(this_worker().launch) == platform::launch_id() + 1;
+__device__ inline bool is_in_thread(u32 index = worker_index()) {
+    return gridDim.z != 1 && index < max_workers &&
+           load<order::relaxed, scope::wave>(this_worker(index).launch) == platform::launch_id() + 1;
 }
 
 __device__ inline u32 thread_in_block() {
@@ -96,19 +98,17 @@ __device__ inline bool holds_locks(const thread_frame& thread) {
 }
 
 /// Stacks grow up on AMD, and down elsewhere.
-__device__ inline int stack_left(const worker_context& worker) {
+__device__ inline u32 stack_depth(const worker_context& worker) {
     const int moved = static_cast<int>(platform::stack_address() - worker.stack_base);
-    return worker.stack_size - larger(moved, -moved);
+    return static_cast<u32>(larger(moved, -moved));
 }
 
-/// The margin holds the library's frames and the reporter's.
 __device__ inline bool has_stack_for_library(const worker_context& worker) {
-    return stack_left(worker) >= larger(worker.stack_size / 16, 1536);
+    return stack_depth(worker) <= worker.depth_for_library;
 }
 
-/// A thread that starts on top of another is promised a quarter of the stack, and more than that margin.
 __device__ inline bool has_stack_for_thread(const worker_context& worker) {
-    return stack_left(worker) >= larger(worker.stack_size / 4, 2560);
+    return stack_depth(worker) <= worker.depth_for_thread;
 }
 
 /// Only a lone fiber can run another thread: the wave's other lanes are then out of the way. And no lock may

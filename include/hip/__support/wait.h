@@ -58,7 +58,7 @@ private:
     static constexpr u64 blocked_after = 100 * microsecond;
     static constexpr u64 review_period = 25 * microsecond;
     static constexpr u64 diagnosis_period = 100 * millisecond;
-    static constexpr u64 longest_back_off = 100 * microsecond;
+    static constexpr u64 longest_back_off = 25 * microsecond;
     static constexpr u64 longest_pause = 500 * microsecond;
 
     enum class finding { nothing, time_is_up, all_blocked, hopeless };

@@ -14,25 +14,29 @@ struct exit_action {
 };
 
 /// A thread, from its creation until it is joined. The host's are in pinned memory, and a worker runs a copy.
+/// Fields of one size that are used together are neighbours, so that a lane moves 16 bytes at a time.
 struct alignas(64) thread_record : thread_frame {
     static constexpr u32 finished = 1;
     static constexpr u32 detached = 2;
     static constexpr std::size_t inline_capacity = 80;
 
+    u32 task_size;
+    u32 state;
     thread_entry entry;
+    void* task;  ///< The callable and its arguments: `inline_task`, or an allocation.
     source_location made_at;
-    void* task;        ///< The callable and its arguments: `inline_task`, or an allocation.
-    u64 exit_actions;  ///< The address of the first exit_action.
     union {
         thread_record* original;  ///< On the device: the host's record, if the host made the thread.
         void* runtime;            ///< On the host: what made it.
     };
-    u32 task_size;
-    u32 state;
     alignas(16) unsigned char inline_task[inline_capacity];
 };
 
 static_assert(sizeof(thread_record) == 192);
+
+/// A thread's id holds its maker, 0 for the host or a worker's index plus 1, under that maker's count.
+inline constexpr u64 id_step = u64{max_workers + 1} << lane_bits;
+__host__ __device__ constexpr u64 before_first_id(u32 maker) { return u64{maker} << lane_bits; }
 
 /// For code that knows that it runs in a thread.
 __device__ inline thread_record& this_worker_thread() {

@@ -10,23 +10,14 @@ namespace hipthreads::detail {
 
 namespace device {
 
-/// Returns a record whose task is yet to be constructed, or null if the call was skipped as misuse.
-__device__ thread_record* create(thread_entry entry, std::size_t task_size, u32 width, source_location where);
-__device__ void start(thread_record& thread);
-
-// The steps of join.
-__device__ bool begin_in_place(thread_record& thread, source_location where);
-__device__ void end_in_place(thread_record& thread);
+// The rare cases of what fork_join.h does.
+__device__ thread_record* create_slow(thread_entry entry, std::size_t task_size, u32 width,
+                                      source_location where);
 __device__ bool wait_and_free(thread_record& thread, source_location where);
-
-/// Waits for the thread, running it in place if it can, and frees its record. False if skipped as misuse.
-/// It is inline so that nested joins have no frame of the archive's between them.
-__device__ inline bool join(thread_record& thread, source_location where) {
-    if (!begin_in_place(thread, where)) return wait_and_free(thread, where);
-    thread.entry(thread.task);
-    end_in_place(thread);
-    return true;
-}
+__device__ void leave_and_free(thread_record& thread);
+/// The block's __shared__ memory belongs to the thread underneath, so a thread that runs on top gets it on
+/// loan.
+__device__ void save_shared_memory(const thread_record& borrower);
 
 /// As join, but for any number of waiters; the record stays until detach. False also on a timeout.
 __device__ bool await(thread_record& thread, deadline limit, source_location where);

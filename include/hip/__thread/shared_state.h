@@ -4,7 +4,7 @@
 #include <hip/__support/invoke.h>
 #include <hip/__support/result_slot.h>
 #include <hip/__support/wait.h>
-#include <hip/__thread/scheduler.h>
+#include <hip/__thread/fork_join.h>
 
 #include <future>
 

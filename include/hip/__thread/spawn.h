@@ -2,8 +2,8 @@
 #pragma once
 
 #include <hip/__support/misuse.h>
+#include <hip/__thread/fork_join.h>
 #include <hip/__thread/private_address.h>
-#include <hip/__thread/scheduler.h>
 #include <hip/__thread/task.h>
 
 #include <new>
@@ -55,7 +55,8 @@ template <class Role, bool MayBeWide, class Fn, class... Args> struct spawner {
             device::create(run_task<Role, MayBeWide, Fn, Args...>, reserved_size<task_type>(),
                            static_cast<u32>(width.value), width.where);
         if (thread == nullptr) return nullptr;
-        ::new (thread->task)
+        constexpr bool is_inline = reserved_size<task_type>() <= thread_record::inline_capacity;
+        ::new (is_inline ? thread->inline_task : thread->task)
             task_type{std::move(role), {{Args(std::forward<A>(args))}..., Fn(std::forward<F>(fn))}};
         device::start(*thread);
         return thread;

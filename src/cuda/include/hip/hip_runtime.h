@@ -31,7 +31,6 @@
 #define hipGetDevice cudaGetDevice
 #define hipSetDevice cudaSetDevice
 #define hipDeviceSynchronize cudaDeviceSynchronize
-#define hipDeviceReset cudaDeviceReset
 #define hipDeviceGetAttribute cudaDeviceGetAttribute
 #define hipGetDeviceProperties cudaGetDeviceProperties
 #define hipDeviceGetLimit cudaDeviceGetLimit
@@ -107,4 +106,14 @@
 
 template <class T> cudaError_t hipHostMalloc(T** memory, size_t size, unsigned flags = hipHostMallocDefault) {
     return cudaHostAlloc(reinterpret_cast<void**>(memory), size, flags);
+}
+
+namespace hipthreads::detail {
+/// Null in a program that makes no threads.
+__attribute__((weak)) bool prepare_for_reset() noexcept;
+}  // namespace hipthreads::detail
+
+inline hipError_t hipDeviceReset() {
+    const auto prepare = hipthreads::detail::prepare_for_reset;
+    return prepare == nullptr || prepare() ? cudaDeviceReset() : cudaErrorNotSupported;
 }
