@@ -8,6 +8,11 @@ namespace {
 
 void** postponed_module = nullptr;
 
+/// In HIP's libraries.
+template <class Function> Function* next_definition(const char* name) {
+    return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
 }  // namespace
 
 // The compiler has this called at exit, before the program's static destructors. HIP's version waits for
@@ -22,7 +27,7 @@ extern "C" __attribute__((visibility("hidden"))) void __hipUnregisterFatBinary(v
 // after the last join.
 extern "C" hipError_t hipDeviceReset() {
     if (!hipthreads::detail::prepare_for_reset()) return hipErrorNotSupported;
-    return reinterpret_cast<hipError_t (*)()>(dlsym(RTLD_NEXT, "hipDeviceReset"))();
+    return next_definition<hipError_t()>("hipDeviceReset")();
 }
 
 namespace hipthreads::detail::backend {
@@ -38,9 +43,13 @@ u64 context_of(const void* pinned) noexcept {
 }
 
 void end_of_program(bool is_idle) noexcept {
-    if (!is_idle || postponed_module == nullptr) return;
-    void* const unregister = dlsym(RTLD_DEFAULT, "__hipUnregisterFatBinary");
-    if (unregister != nullptr) reinterpret_cast<void (*)(void**)>(unregister)(postponed_module);
+    if (!is_idle) {
+        // HIP's last act is to shut down HSA, which would unmap memory under the running kernel. With one
+        // more reference HSA stays up, and the driver stops the kernel when the process has gone.
+        if (auto* const add_reference = next_definition<int()>("hsa_init")) add_reference();
+    } else if (postponed_module != nullptr) {
+        next_definition<void(void**)>("__hipUnregisterFatBinary")(postponed_module);
+    }
 }
 
 }  // namespace hipthreads::detail::backend
