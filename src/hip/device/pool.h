@@ -55,7 +55,10 @@ public:
     __device__ void leave() { store<order::relaxed, scope::device>(left_launch_, this_worker().launch); }
 
     /// Then each worker checks out between two threads. Once none is present, none can check in.
-    __device__ bool is_closed() const { return !all_of(!has_left(), !is_past(closed_launch_)); }
+    __device__ bool is_closed() const {
+        const bool is_left = has_left();  // Both loads are in flight together.
+        return is_past(closed_launch_) || is_left;
+    }
     __device__ void close() {
         store<order::relaxed, scope::device>(closed_launch_, this_worker().launch);
         platform::full_fence();

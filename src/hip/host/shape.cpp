@@ -32,7 +32,9 @@ u64 choose_workers(u32 wave_size) {
     // HIP counts pairs of compute units on RDNA, and single ones on CDNA, whose waves are 64 wide.
     const u64 pairs = wave_size == 64 ? (units + 1) / 2 : units;
     // Half of each unit's registers, so that a light block of 1,024 lanes still fits beside a full pool.
-    return std::min(given.workers_per_unit_pair * pairs, std::max<u64>(room / 2, 1));
+    const u64 places = std::min(given.workers_per_unit_pair * pairs, std::max<u64>(room / 2, 1));
+    // With the keeper on top, one unit would get a wave more than the rest, and finish a quarter later.
+    return places > 64 ? places - 1 : places;
 }
 
 void choose_storage(scheduler_shape& shape) {
