@@ -18,7 +18,6 @@ using scheduler_kernel = void (*)(u32);
 struct runtime_traits {
     bool has_queues_by_priority;  ///< Streams share hardware queues only with those of their own priority.
     const char* queue_setting;    ///< What sets the number of those queues. Null if there are none.
-    bool has_slow_queries;        ///< Against the recording of an event.
     bool waits_for_kernels_at_exit;
 };
 
@@ -32,6 +31,9 @@ void load(scheduler_kernel kernel);
 
 /// Then the limit can be lowered right after a launch. Elsewhere a change waits for running kernels.
 bool reads_stack_limit_at_launch();
+
+/// Against the recording of an event.
+bool has_slow_queries();
 
 /// Whether all workers are resident by default.
 bool wants_fixed_pool();

@@ -58,7 +58,7 @@ std::optional<hipPointerAttribute_t> attributes_of(const void* address) {
 
 }  // namespace
 
-const runtime_traits traits{true, "GPU_MAX_HW_QUEUES", false, true};
+const runtime_traits traits{true, "GPU_MAX_HW_QUEUES", true};
 
 std::size_t dynamic_shared_size() { return worker_block_room; }
 
@@ -66,6 +66,7 @@ std::size_t dynamic_shared_size() { return worker_block_room; }
 void load(scheduler_kernel /*kernel*/) {}
 
 bool reads_stack_limit_at_launch() { return !settings::get().defers_launches; }
+bool has_slow_queries() { return false; }
 bool wants_fixed_pool() { return false; }
 void relax() {}
 void before_only_thread(hipStream_t /*stream*/) {}

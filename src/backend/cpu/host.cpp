@@ -8,11 +8,14 @@
 
 namespace hipthreads::detail::backend {
 
-const runtime_traits traits{false, nullptr, false, false};
+const runtime_traits traits{false, nullptr, false};
 
 std::size_t dynamic_shared_size() { return 0; }
 void load(scheduler_kernel /*kernel*/) {}
 bool reads_stack_limit_at_launch() { return true; }
+
+/// So that the ways round them are tested. They depend on the host's timing.
+bool has_slow_queries() { return !cpu::is_seeded; }
 
 /// Growth depends on the host's timing, and ThreadSanitizer finds no race between the threads of one worker.
 bool wants_fixed_pool() { return settings::get().cpu_seed.has_value() || cpu::sanitizer_thread::is_in_use(); }

@@ -55,7 +55,7 @@ std::optional<cudaPointerAttributes> attributes_of(const void* address) {
 
 }  // namespace
 
-const runtime_traits traits{false, "CUDA_DEVICE_MAX_CONNECTIONS", true, false};
+const runtime_traits traits{false, "CUDA_DEVICE_MAX_CONNECTIONS", false};
 
 std::size_t dynamic_shared_size() { return worker_block_room; }
 
@@ -78,6 +78,7 @@ void load(scheduler_kernel kernel) {
 }
 
 bool reads_stack_limit_at_launch() { return false; }
+bool has_slow_queries() { return true; }
 bool wants_fixed_pool() { return false; }
 void relax() {}
 void before_only_thread(hipStream_t /*stream*/) {}

@@ -103,8 +103,8 @@ public:
         }
     }
 
-    __device__ void finish(thread_record& original) {
-        store<order::release, scope::system>(original.state, thread_record::finished);
+    __device__ void give_back(thread_record& original, u32 state) {
+        store<order::release, scope::system>(original.state, state);
         fetch_add<order::release, scope::device>(finished_, 1);
     }
 

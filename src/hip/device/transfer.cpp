@@ -8,10 +8,10 @@ namespace {
 
 using any_word = u64 __attribute__((may_alias));
 
-/// Rounds the size up to whole words.
+/// From the host's memory. Rounds the size up to whole words.
 __device__ void copy_words(void* to, const void* from, std::size_t size, u32 lanes) {
     for (std::size_t index = platform::lane_index(); index * sizeof(any_word) < size; index += lanes)
-        static_cast<any_word*>(to)[index] = static_cast<const any_word*>(from)[index];
+        static_cast<any_word*>(to)[index] = platform::peek(static_cast<const any_word*>(from) + index);
 }
 
 /// With no room on the device, the task runs from pinned memory, which the host frees.
@@ -23,6 +23,22 @@ __device__ HIPTHREADS_OUTLINED void import_large_task(thread_record& thread, u32
     platform::sync_lanes(mask);
     if (is_first_lane() && task != nullptr) thread.task = task;
     if (is_first_lane() && task == nullptr) thread.task_size = 0;
+}
+
+__device__ void do_nothing(void* /*task*/) {}
+
+/// A thread that was withdrawn becomes an empty one, which no one joins.
+__device__ HIPTHREADS_OUTLINED void await_decision(thread_record& thread) {
+    thread_record& original = *thread.original;
+    u32 decision = take(thread.state);
+    for (; decision == tentative::undecided; decision = load<order::relaxed, scope::system>(original.state))
+        platform::pause(0);
+    acquire_after<scope::system>(original.state);
+    if (decision == tentative::confirmed) return;
+    thread.original = nullptr;
+    thread.state = thread_record::detached;
+    thread.entry = do_nothing;
+    state().from_host.give_back(original, 0);
 }
 
 /// Without this the optimiser may take a __shared__ variable whose address is never given away to be out of
@@ -61,7 +77,9 @@ __device__ void import_thread(thread_record& thread, thread_record& original, u3
     } else if (is_first_lane()) {
         thread.task = thread.inline_task;
     }
-    if (is_first_lane()) thread.original = &original;
+    if (!is_first_lane()) return;
+    thread.original = &original;
+    if (thread.state != 0) await_decision(thread);
 }
 
 __device__ HIPTHREADS_OUTLINED void save_shared_memory(paged_buffer to, u32 lanes) {

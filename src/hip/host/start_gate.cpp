@@ -16,6 +16,11 @@ bool is_ready(hipError_t code, const char* call) {
     return code == hipSuccess;
 }
 
+bool is_idle(hipStream_t stream) {
+    const relaxed_capture capture;
+    return is_ready(hipStreamQuery(stream), "hipStreamQuery");
+}
+
 /// The spawns that a host thread makes in quick succession. Where a query costs several times what an event
 /// does, they share one query among many events.
 struct spawn_loop {
@@ -26,8 +31,7 @@ struct spawn_loop {
 
     void add(start_gate::clock::time_point now) {
         constexpr std::chrono::microseconds longest_turn{5};
-        const bool goes_on =
-            now - std::exchange(last, now) < longest_turn && backend::traits.has_slow_queries;
+        const bool goes_on = now - std::exchange(last, now) < longest_turn && backend::has_slow_queries();
         length = goes_on ? length + 1 : 0;
     }
     bool is_long() const { return length >= 4; }
@@ -61,8 +65,8 @@ void start_gate::admit_after_stream(thread_record& thread, hipStream_t stream) {
         return hold(thread, own_key, stand_in_->get(), now);
     }
     if (!loop.is_long()) {
-        const relaxed_capture capture;
-        if (is_ready(hipStreamQuery(stream), "hipStreamQuery")) return post_now(thread);
+        if (stream == nullptr && !holds_any() && backend::has_slow_queries()) return post_tentatively(thread);
+        if (is_idle(stream)) return post_now(thread);
     }
     {
         const watched_time call;
@@ -81,10 +85,8 @@ void start_gate::admit_after_event(thread_record& thread, hipEvent_t event) {
     auto relay =
         std::find_if(relays_.begin(), relays_.end(), [&](const auto& each) { return each.first == event; });
     if (relay == relays_.end()) {
-        const auto is_idle = [](const auto& each) {
-            return is_ready(hipStreamQuery(each.second.get()), "hipStreamQuery");
-        };
-        relay = std::find_if(relays_.begin(), relays_.end(), is_idle);
+        relay = std::find_if(relays_.begin(), relays_.end(),
+                             [](const auto& each) { return is_idle(each.second.get()); });
     }
     if (relay == relays_.end()) relay = relays_.emplace(relay, event, unique_stream(hipStreamNonBlocking));
     relay->first = event;
@@ -95,6 +97,28 @@ void start_gate::admit_after_event(thread_record& thread, hipEvent_t event) {
 void start_gate::post_now(thread_record& thread) {
     if (holds_any()) release_due();  // Those that were made before it go first.
     threads_.post(thread);
+}
+
+void start_gate::post_tentatively(thread_record& thread) {
+    thread.state = tentative::undecided;
+    threads_.post(thread);
+    try {
+        bool may_start = false;
+        {
+            const scope_exit decide([&] {
+                __atomic_store_n(&thread.state, may_start ? tentative::confirmed : tentative::withdrawn,
+                                 __ATOMIC_RELEASE);
+            });
+            may_start = is_idle(nullptr);
+        }
+        if (may_start) return;
+        const watched_time call;
+        const std::lock_guard<std::mutex> lock(recording_);
+        hold(thread, line_key(), nullptr, clock::now());
+    } catch (const error& failure) {
+        threads_.fail(failure);  // Or the record could be used again while a worker reads it.
+        throw;
+    }
 }
 
 void start_gate::hold(thread_record& thread, line_key key, hipStream_t stream, clock::time_point now) {
@@ -142,6 +166,7 @@ void start_gate::release_due(line& waiting, bool is_in_order) {
     } else if (!threads.empty() && !is_due(threads.back())) {
         end = std::partition_point(threads.begin(), end - 1, is_due);
     }
+    end = std::find_if(threads.begin(), end, [](const held_thread& held) { return held.is_still_posted(); });
     if (end == threads.begin()) return;
     due_.clear();
     for (auto each = threads.begin(); each != end; ++each) {
@@ -159,7 +184,7 @@ void start_gate::watch() {
     for (auto& [key, waiting] : lines_) {
         if (waiting.threads.empty() || waiting.is_reported) continue;
         const held_thread& oldest = waiting.threads.front();
-        waiting.is_reported = clock::now() - oldest.since >= stall_time;
+        waiting.is_reported = clock::now() - oldest.since >= stall_time && !oldest.is_still_posted();
         if (waiting.is_reported)
             report_stall(describe_held_thread(oldest.record->made_at, key.first == nullptr));
     }

@@ -35,6 +35,10 @@ public:
 
 private:
     struct held_thread {
+        bool is_still_posted() const {
+            return __atomic_load_n(&record->state, __ATOMIC_ACQUIRE) == tentative::withdrawn;
+        }
+
         thread_record* record;
         unique_event due;
         clock::time_point since;
@@ -52,6 +56,8 @@ private:
     void admit_after_stream(thread_record& thread, hipStream_t stream);
     void admit_after_event(thread_record& thread, hipEvent_t event);
     void post_now(thread_record& thread);
+    /// After the default stream.
+    void post_tentatively(thread_record& thread);
     /// With `recording_` held.
     void hold(thread_record& thread, line_key key, hipStream_t stream, clock::time_point now);
     void release_due(line& waiting, bool is_in_order);

@@ -41,6 +41,14 @@ private:
     u64 word_;
 };
 
+/// What a record's `state` may be before its thread starts. The host can post a thread while it still asks
+/// whether the thread's stream is idle, so that the two delays overlap.
+namespace tentative {
+inline constexpr u32 undecided = 8;
+inline constexpr u32 confirmed = 16;
+inline constexpr u32 withdrawn = 32;  ///< A worker answers with 0, and then the record may be posted again.
+}  // namespace tentative
+
 /// A wish to leave, which holds only if the host has posted no more than `count` threads.
 __host__ __device__ constexpr u64 leave_request(u32 number, u32 count) { return u64{number} << 32 | count; }
 
