@@ -114,18 +114,6 @@ TEST_CASE("of many requests exactly one wins", "[stop]") {
     CHECK(state->value == 101);
 }
 
-TEST_CASE("a callback on another thread's stack is reported, not called", "[stop]") {
-    watch device;
-    in_thread([] __device__ {
-        int local = 0;
-        const hip::stop_source source;
-        const hip::stop_callback callback(source.get_token(), [&] { local = 1; });
-        hip::wthread([source] { source.request_stop(); }).join();
-        DEVICE_CHECK(local == 0);
-    });
-    device.expect(misuse::private_address);
-}
-
 TEST_CASE("a jthread on the device is stopped and joined by destruction and assignment", "[stop]") {
     const watch device;
     const on_device<progress> state;

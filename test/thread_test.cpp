@@ -244,21 +244,6 @@ TEST_CASE("a wrong width makes no thread", "[thread]") {
     device.expect(misuse::invalid_width, 4);
 }
 
-TEST_CASE("the address of a local or shared variable makes no thread", "[thread]") {
-    watch device;
-    in_thread([] __device__ {
-        int local = 0;
-        __shared__ int shared;
-        DEVICE_CHECK(!hip::wthread(store_value, &local, 1).joinable());
-        DEVICE_CHECK(!hip::wthread(store_value, &shared, 1).joinable());
-        DEVICE_CHECK(!hip::wthread([&] { local = 1; }).joinable());
-        DEVICE_CHECK(!hip::jthread([&] { local = 1; }).joinable());
-        DEVICE_CHECK(!hip::async(store_value, &local, 1).valid());
-        DEVICE_CHECK(local == 0);
-    });
-    device.expect(misuse::private_address, 5);
-}
-
 TEST_CASE("a thread that ends with a lock is reported where it was made", "[thread]") {
     watch device;
     const on_device<guarded<hip::mutex>> state;

@@ -18,8 +18,10 @@ public:
     template <class Fn, class = typename if_callable<Fn>::type>
     __device__ explicit packaged_task(Fn&& fn, place where = place::current()) : promise_(where) {
         using stored = callable<std::decay_t<Fn>>;
-        callable_ = ::new (detail::device::allocate(detail::reserved_size<stored>(), where))
-            stored{{stored::call, stored::destroy}, std::forward<Fn>(fn)};
+        auto* const made = ::new (detail::device::allocate(detail::reserved_size<stored>(), where))
+            stored{{stored::call, stored::destroy, {}, where}, std::forward<Fn>(fn)};
+        made->callers = detail::reach::of(made->fn);
+        callable_ = made;
     }
 
     __device__ packaged_task(packaged_task&& other) noexcept : packaged_task() { swap(other); }
@@ -64,6 +66,8 @@ private:
     struct any_callable {
         Result (*call_callable)(any_callable&, Args&&...);
         void (*destroy_callable)(any_callable&);
+        detail::reach callers;
+        place made_at;
     };
 
     template <class Fn> struct callable : any_callable {
@@ -81,6 +85,12 @@ private:
     };
 
     __device__ void run(bool at_thread_exit, place where, Args&&... args) {
+        if (valid() && !detail::expect(callable_->callers.has_caller(), misuse::private_address,
+                                       "another thread runs the task made here, and cannot reach the local or "
+                                       "__shared__ variable that it refers to; keep the variable in global memory",
+                                       callable_->made_at)) {
+            return;
+        }
         const auto call = [&]() -> Result {
             return callable_->call_callable(*callable_, std::forward<Args>(args)...);
         };

@@ -4,6 +4,7 @@
 #include <hip/__base/invoke.h>
 #include <hip/__base/result_slot.h>
 #include <hip/__thread/fork_join.h>
+#include <hip/__thread/private_address.h>
 #include <hip/__wait/waiter.h>
 
 #include <future>
@@ -42,7 +43,7 @@ public:
 
     /// For the async thread, whose end publishes the value.
     template <class Call> __device__ void fill(Call&& call) {
-        value_.fill(call);
+        store_value(call);
         status_ = is_claimed | has_value;
     }
 
@@ -54,7 +55,7 @@ public:
                     where)) {
             return;
         }
-        value_.fill(call);
+        store_value(call);
         if (!at_thread_exit) return publish(has_value);
         retain();
         run = publish_and_release;
@@ -78,7 +79,8 @@ public:
     /// Waits for the value. If there is none, that is reported, and only a void result can go on.
     __host__ __device__ result_slot<T>& value(source_location where) {
         HIPTHREADS_BY_SIDE((const bool is_ready = wait_to_get(where);
-                            if (!is_ready || is_broken()) report_no_value(is_ready, where);),
+                            if (!is_ready || is_broken()) report_no_value(is_ready, where);
+                            check_reader(where);),
                            (wait(deadline::never(), where);))
         return value_;
     }
@@ -86,8 +88,28 @@ public:
 private:
     enum : u32 { is_claimed = 1, has_value = 2, broken = 4, has_parked = 8 };
 
+    static constexpr bool can_hold_address = std::is_compound_v<T>;
+
     __host__ __device__ shared_state(source_location where, thread_record* home)
         : made_at_(where), home_(home) {}
+
+    template <class Call> __device__ void store_value(Call& call) {
+        value_.fill(call);
+        if constexpr (std::is_reference_v<T>) {
+            readers_ = reach::of(__builtin_addressof(value_.get()));
+        } else if constexpr (can_hold_address) {
+            readers_ = reach::of(value_.get());
+        }
+    }
+
+    __device__ void check_reader([[maybe_unused]] source_location where) const {
+        if constexpr (can_hold_address) {
+            expect(readers_.has_caller(), misuse::private_address,
+                   "this result holds the address of another thread's local or __shared__ variable, which the "
+                   "caller cannot reach; pass the value, or keep the variable in global memory",
+                   where);
+        }
+    }
 
     __device__ bool is_broken() const { return (load<order::relaxed, scope::wave>(status_) & broken) != 0; }
     __device__ bool try_to_claim() {
@@ -159,6 +181,7 @@ private:
     source_location made_at_;
     thread_record* thread_ = nullptr;
     thread_record* home_;
+    std::conditional_t<can_hold_address, reach, result_slot<void>> readers_;
     result_slot<T> value_;
 };
 

@@ -1,6 +1,7 @@
 // The platform layer on AMD GPUs. platform.h lists what each function does.
 #pragma once
 
+#include <hip/__platform/addresses_by_type.h>
 #include <hip/__platform/amd_suspend.h>
 #include <hip/__platform/gpu.h>
 
@@ -175,10 +176,6 @@ __device__ inline void print_error(const char* text, std::size_t length) {
 }
 
 [[noreturn]] __device__ inline void trap() { __builtin_trap(); }
-
-template <class Callable> __device__ bool clear_padding(Callable& /*callable*/) {
-    return std::has_unique_object_representations_v<Callable>;
-}
 
 template <class T> inline constexpr bool can_leave_host = std::is_trivially_copyable_v<T>;
 template <class Callable> inline constexpr bool result_is_known = true;

@@ -4,6 +4,12 @@
 #include <hip/__platform/types.h>
 #include <hip/cpu_device.h>
 
+#ifdef __clang__
+#include <hip/__platform/addresses_by_type.h>
+#else
+#include <hip/__platform/addresses_by_layout.h>
+#endif
+
 #include <cstdio>
 #include <type_traits>
 
@@ -132,15 +138,15 @@ template <class State> HIPTHREADS_PER_MODULE State& device_state() {
     return *reinterpret_cast<State*>(cpu::device_state() + offset);
 }
 
-template <class Callable> bool clear_padding([[maybe_unused]] Callable& callable) {
-#if __has_builtin(__builtin_clear_padding)
-    // GCC says that a closure which holds a reference has padding, `[&]` included.
-    __builtin_clear_padding(&callable);
-    return true;
-#else
-    return std::has_unique_object_representations_v<Callable>;
-#endif
+#ifndef __clang__
+template <class T> words_of<T> mark_value_words() {
+    words_of<T> marks;
+    for (u64& word : marks.words) word = marked;
+    auto object = __builtin_bit_cast(bytes_of<T>, marks);
+    __builtin_clear_padding(reinterpret_cast<T*>(&object));
+    return __builtin_bit_cast(words_of<T>, object);
 }
+#endif
 
 template <class T> inline constexpr bool can_leave_host = std::is_trivially_copyable_v<T>;
 template <class Callable> inline constexpr bool result_is_known = true;

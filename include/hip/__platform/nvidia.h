@@ -1,10 +1,12 @@
 // The platform layer on NVIDIA GPUs. platform.h lists what each function does.
 #pragma once
 
+#include <hip/__platform/addresses_by_layout.h>
 #include <hip/__platform/gpu.h>
 #include <hip/__platform/nvidia_atomics.h>
 
 #include <cstdio>
+#include <new>
 #include <string_view>
 #include <type_traits>
 
@@ -116,10 +118,44 @@ __device__ inline void print_error(const char* text, std::size_t /*length*/) { p
     __builtin_unreachable();
 }
 
-/// nvcc says that every closure which holds a reference has padding, `[&]` included, and cannot clear it.
-template <class Callable> __device__ bool clear_padding(Callable& /*callable*/) {
-    return std::has_unique_object_representations_v<Callable> ||
-           (!std::is_standard_layout_v<Callable> && !std::is_copy_assignable_v<Callable>);
+/// nvcc cannot clear padding. But unless it compiles for the debugger, a copy leaves out that between members.
+template <class T> __device__ words_of<T> mark_copied_words() {
+    words_of<T> all;
+    words_of<T> copied{};
+    for (u64& word : all.words) word = marked;
+    ::new (static_cast<void*>(&copied)) T(*reinterpret_cast<const T*>(&all));
+    return copied;
+}
+
+/// A derived class's members go in the padding at the end.
+template <class T> struct followed_by_byte : T {
+    char byte;
+};
+
+template <class T> __device__ words_of<T> mark_value_words() {
+    struct padded {
+        char byte;
+        void* address;
+    };
+    constexpr std::size_t largest_copied_by_member = 128;
+    words_of<T> marks{};
+    if constexpr (std::has_unique_object_representations_v<T> || marks.count == 1) {
+        for (u64& word : marks.words) word = marked;
+    } else if constexpr (std::is_trivially_copy_constructible_v<T> && !std::is_final_v<T> &&
+                         sizeof(T) <= largest_copied_by_member) {
+        if (mark_copied_words<padded>().words[0] == marked) return marks;
+        const words_of<T> copied = mark_copied_words<T>();
+        // A word may yet be the padded end of a member, unless it is the first or follows a gap. That chance
+        // is taken only beside a reference, which on the device seldom names anything but a local variable.
+        constexpr bool has_reference = !std::is_standard_layout_v<T> && !std::is_copy_assignable_v<T> &&
+                                       !std::is_default_constructible_v<T>;
+        for (std::size_t index = 0; index < marks.count; ++index) {
+            if (has_reference || index == 0 || copied.words[index - 1] != marked)
+                marks.words[index] = copied.words[index];
+        }
+        if (sizeof(followed_by_byte<T>) == sizeof(T)) marks.words[marks.count - 1] = 0;
+    }
+    return marks;
 }
 
 /// nvcc refuses a kernel that is instantiated on a lambda of device code, and has no trait for one.

@@ -30,7 +30,7 @@
 // stack_address(), stack_capacity(configured)
 // nanoseconds(), pause(ns), print_error(text, length), trap()
 // device_state<T>()            one zero-initialised T for each device
-// clear_padding(callable)      true if no byte of it is garbage afterwards
+// classify_addresses(object, classify)    ORs what `classify` returns for each address among its members
 // launchable(kernel)           as hipLaunchKernel takes it
 // can_leave_host<T>            whether the host can hand a T to a kernel
 // result_is_known<F>           whether the host can see what F returns

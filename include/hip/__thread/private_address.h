@@ -1,45 +1,44 @@
-// Finds addresses that would mean something else to another thread: of a fiber's stack, or of __shared__.
+// Finds addresses that would mean something else to another thread: of a lane's stack, or of __shared__.
 #pragma once
 
-#include <hip/__base/invoke.h>
-#include <hip/__wait/watch.h>
-
-#include <cstring>
+#include <hip/__wait/caller.h>
 
 namespace hipthreads::detail {
 
-__device__ inline bool is_private_address(const volatile void* address) {
-    return is_local(const_cast<const void*>(address));
-}
+/// The lanes to which a value's addresses mean what they do to the lane that looked at it.
+class reach {
+public:
+    /// Every lane.
+    constexpr reach() = default;
 
-template <class Arg> __device__ bool is_private_argument([[maybe_unused]] const Arg& argument) {
-    if constexpr (std::is_pointer_v<Arg> && !std::is_function_v<std::remove_pointer_t<Arg>>) {
-        return is_private_address(argument);
-    } else if constexpr (is_reference_wrapper<Arg>) {
-        return is_private_address(__builtin_addressof(argument.get()));
-    } else {
-        return false;
+    /// Looks at the members of `value`, and not at what they point to.
+    template <class T> __device__ static reach of(const T& value) {
+        const u32 found = platform::classify_addresses(value, [](const volatile void* address) -> u32 {
+            const void* const plain = const_cast<const void*>(address);
+            return platform::is_private(plain) ? on_stack : platform::is_shared(plain) ? in_shared_memory : 0;
+        });
+        return found == 0 ? reach() : reach(own_group(found) | ((found & on_stack) != 0 ? is_one_lane : 0));
     }
-}
 
-/// Reads the callable as words, and so only where no padding could hold a stale address.
-template <class Fn> __device__ bool captures_private_address([[maybe_unused]] const Fn& fn) {
-    constexpr std::size_t largest_scanned = 512;  // The copy is on the stack.
-    if constexpr (std::is_class_v<Fn> && std::is_trivially_copyable_v<Fn> && alignof(Fn) >= alignof(void*) &&
-                  sizeof(Fn) <= largest_scanned) {
-        alignas(Fn) unsigned char bytes[sizeof(Fn)];
-        ::memcpy(bytes, static_cast<const void*>(__builtin_addressof(fn)), sizeof bytes);
-        if (!platform::clear_padding(*reinterpret_cast<Fn*>(bytes))) return false;
-        bool is_found = false;
-        for (std::size_t offset = 0; offset < sizeof bytes; offset += sizeof(void*)) {
-            const void* word = nullptr;
-            ::memcpy(static_cast<void*>(&word), bytes + offset, sizeof word);
-            is_found |= is_private_address(word);
-        }
-        return is_found;
-    } else {
-        return false;
+    __device__ bool is_everyone() const { return group_ == 0; }
+
+    __device__ bool has_caller() const {
+        return is_everyone() ||
+               own_group((group_ & is_one_lane) != 0 ? on_stack : in_shared_memory) == (group_ & ~is_one_lane);
     }
-}
+
+private:
+    static constexpr u32 on_stack = 1;
+    static constexpr u32 in_shared_memory = 2;
+    static constexpr u64 is_one_lane = bit(63);
+
+    __device__ explicit reach(u64 group) : group_(group) {}
+
+    __device__ HIPTHREADS_OUTLINED static u64 own_group(u32 found) {
+        return (found & on_stack) != 0 ? caller().id : block_of(caller().id);
+    }
+
+    u64 group_ = 0;
+};
 
 }  // namespace hipthreads::detail

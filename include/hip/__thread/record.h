@@ -44,7 +44,7 @@ __device__ inline thread_record& this_worker_thread() {
 
 /// What to reserve for a T. Asking for more than fits inline is how it gets an allocation's alignment.
 template <class T> __host__ __device__ constexpr std::size_t reserved_size() {
-    static_assert(alignof(T) <= 64, "hipthreads stores values that are aligned to at most 64 bytes");
+    static_assert(alignof(T) <= 128, "hipthreads stores values that are aligned to at most 128 bytes");
     return alignof(T) <= 16 ? sizeof(T) : larger(sizeof(T), thread_record::inline_capacity + 16);
 }
 

@@ -31,7 +31,7 @@ __device__ void detach(thread_record& thread);
 __device__ void yield();
 __device__ unsigned hardware_concurrency();
 
-/// Memory that any thread can reach, aligned to 64 bytes. Traps if there is none.
+/// Memory that any thread can reach, aligned to 128 bytes. Traps if there is none.
 __device__ void* allocate(std::size_t size, source_location where);
 __device__ void deallocate(void* memory, std::size_t size);
 

@@ -3,7 +3,6 @@
 
 #include <hip/__report/reporter.h>
 #include <hip/__thread/fork_join.h>
-#include <hip/__thread/private_address.h>
 #include <hip/__thread/task.h>
 
 #include <new>
@@ -43,26 +42,29 @@ template <class Role, bool MayBeWide, class Fn, class... Args> struct HIPTHREADS
 
     template <class F, class... A>
     __device__ static thread_record* on_device(Role&& role, located_width width, F&& fn, A&&... args) {
-        const bool is_valid =
-            expect(
-                !MayBeWide || (width.value >= 1 && width.value <= (can_be_wide ? platform::wave_size() : 1)),
+        if (!expect(!MayBeWide || (width.value >= 1 && width.value <= (can_be_wide ? platform::wave_size() : 1)),
                 misuse::invalid_width,
                 "a thread has 1 to wthread::native_width() fibers, and only 1 if an argument cannot be "
                 "copied",
-                width.where) &&
-            expect(!captures_private_address<Fn>(fn) && !(is_private_argument<Args>(args) || ...),
-                   misuse::private_address,
-                   "the new thread is given the address of a local or __shared__ variable, which it cannot "
-                   "reach; pass the value, or keep the variable in global memory",
-                   width.where);
-        if (!is_valid) return nullptr;
+                width.where)) {
+            return nullptr;
+        }
         thread_record* const thread =
             device::create(run_task<Role, MayBeWide, Fn, Args...>, reserved_size<task_type>(),
                            static_cast<u32>(width.value), width.where);
         if (thread == nullptr) return nullptr;
         constexpr bool is_inline = reserved_size<task_type>() <= thread_record::inline_capacity;
-        ::new (is_inline ? thread->inline_task : thread->task)
+        auto* const made = ::new (is_inline ? thread->inline_task : thread->task)
             task_type{std::move(role), {{Args(std::forward<A>(args))}..., Fn(std::forward<F>(fn))}};
+        // The copies count, since an object may point into itself.
+        if (!expect(made->call.can_leave_lane(), misuse::private_address,
+                    "the new thread is given the address of a local or __shared__ variable, which it cannot "
+                    "reach; pass the value, or keep the variable in global memory",
+                    width.where)) {
+            made->~task_type();
+            device::free_record(*thread);
+            return nullptr;
+        }
         device::start(*thread);
         return thread;
     }

@@ -111,14 +111,12 @@ public:
     __device__ explicit stop_callback(stop_token token, Given&& callback, place where = place::current())
         : token_(std::move(token)) {
         if (!token_.stop_possible()) return;
-        // Only this lane can recognise its own addresses.
-        const bool is_private = detail::captures_private_address<std::decay_t<Given>>(callback);
-        listener_ = ::new (detail::device::allocate(sizeof(listener), where))
+        listener_ = ::new (detail::device::allocate(detail::reserved_size<listener>(), where))
             listener{{nullptr, nullptr, call, destroy, detail::stop_listener::listed},
-                     detail::caller().id,
-                     is_private,
+                     {},
                      where,
                      Callback(std::forward<Given>(callback))};
+        listener_->callers = detail::reach::of(listener_->callback);
         if (token_.state_->add(*listener_, where)) return;
         listener& too_late = *detail::take(listener_);
         call(too_late);
@@ -134,8 +132,7 @@ public:
 
 private:
     struct listener : detail::stop_listener {
-        detail::lane_id owner;
-        bool is_private;
+        detail::reach callers;
         place made_at;
         Callback callback;
     };
@@ -143,7 +140,7 @@ private:
     __device__ static void call(detail::stop_listener& base) {
         auto& self = static_cast<listener&>(base);
         if (detail::expect(
-                !self.is_private || self.owner == detail::caller().id, misuse::private_address,
+                self.callers.has_caller(), misuse::private_address,
                 "another thread requested the stop, and cannot reach the local or __shared__ variable that "
                 "this callback refers to; keep the variable in global memory",
                 self.made_at)) {
@@ -153,7 +150,7 @@ private:
 
     __device__ static void destroy(detail::stop_listener& base) {
         static_cast<listener&>(base).~listener();
-        detail::device::deallocate(&base, sizeof(listener));
+        detail::device::deallocate(&base, detail::reserved_size<listener>());
     }
 
     stop_token token_;

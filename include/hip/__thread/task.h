@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hip/__base/invoke.h>
+#include <hip/__thread/private_address.h>
 #include <hip/__thread/record.h>
 #include <hip/__wait/scheduler_link.h>
 
@@ -22,6 +23,10 @@ struct bound_call<std::index_sequence<Index...>, Fn, Args...> : stored_argument<
     alignas(larger(alignof(Fn), alignof(void*))) Fn fn;
 
     template <class... Front> static constexpr bool accepts = has_type<invoke_result<Fn, Front..., Args...>>;
+
+    __device__ bool can_leave_lane() const {
+        return (reach::of(fn).is_everyone() && ... && reach::of(stored_argument<Index, Args>::value).is_everyone());
+    }
 
     /// As std::thread calls it: once, moving the arguments.
     template <class... Front> __device__ decltype(auto) call_alone(Front&&... front) {

@@ -7,13 +7,17 @@
 namespace hipthreads::detail {
 
 inline constexpr u32 lane_bits = 6;
+inline constexpr u32 block_shift = lane_bits + 5;
 inline constexpr u64 in_ordinary_kernel = bit(61);
 
 __host__ __device__ constexpr u64 wave_of(lane_id id) { return id >> lane_bits; }
 __host__ __device__ constexpr bool is_fiber(lane_id id) { return (id & in_ordinary_kernel) == 0; }
+/// The first of the lanes that have the same __shared__ memory.
+__device__ constexpr lane_id block_of(lane_id id) {
+    return id & ~low_bits(is_fiber(id) ? lane_bits : block_shift);
+}
 
 __device__ inline lane_id kernel_lane_id() {
-    constexpr u32 block_shift = lane_bits + 5;
     constexpr u64 launch_step = (scatter >> 14 | 1) << block_shift;
     const u64 block = (u64{blockIdx.z} * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
     const u32 wave = thread_in_block() / platform::wave_size();

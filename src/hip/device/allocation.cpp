@@ -9,7 +9,7 @@ namespace {
 /// For what is larger than a slab, and for ordinary kernels, which may run before there is a pool. It is told
 /// from the pool's blocks by being less aligned.
 __device__ void* allocate_on_heap(std::size_t size) {
-    constexpr u64 alignment = alignof(thread_record);
+    constexpr u64 alignment = block_size / 2;
     void* const raw = ::malloc(size + 2 * alignment);
     if (raw == nullptr) return nullptr;
     auto** const aligned =
