@@ -66,7 +66,7 @@ TEST_CASE("a kernel from a file without rdc is first launched while a thread wai
 
 TEST_CASE("the user's stack limit is kept, or on NVIDIA given back by shutdown", "[neighbour]") {
     const std::string output = succeeds("scenarios stack_limit_around_threads");
-    CHECK_THAT(output, contains(backend == "nvidia" ? "with threads: 16384\n" : "with threads: 4096\n"));
+    CHECK_THAT(output, contains(backend == "nvidia" ? "with threads: 20480\n" : "with threads: 4096\n"));
     CHECK_THAT(output, contains("after shutdown: 4096\n"));
     // CUDA keeps the code, and its room for streams. Elsewhere other programs change what is free.
     // failure_test.cpp counts the CPU's allocations.

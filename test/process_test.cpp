@@ -52,6 +52,7 @@ TEST_CASE("after a trap or a fault every join throws, and so does the next spawn
     const std::string faulted = fails("scenarios memory_fault_in_a_thread");
     CHECK_THAT(trapped + faulted, !contains("joined"));
     if (survives_a_trap) CHECK(occurrences(trapped, "threw: hipThreads: ") == 3);
+    CHECK_THAT(trapped, !contains("HIPTHREADS_STACK_SIZE"));
     // On the CPU a fault is a signal.
     if (backend == "nvidia") CHECK(occurrences(faulted, "threw: hipThreads: ") == 3);
 }
@@ -76,6 +77,13 @@ TEST_CASE("running out of storage or stack names the setting", "[resources]") {
     const std::string too_deep = fails("scenarios endless_recursion");
     check_one_fatal_report(too_deep, "out_of_resources", "fatal.cpp");
     CHECK_THAT(too_deep, contains("raise HIPTHREADS_STACK_SIZE"));
+}
+
+TEST_CASE("an overrun of the stack names the setting, before the join returns", "[resources]") {
+    for (const std::string scenario : {"overrun_in_place", "overrun_in_one_fiber", "overrun_before_parking",
+                                       "argument_larger_than_the_stack"}) {
+        CHECK_THAT(fails("scenarios " + scenario), contains("raise HIPTHREADS_STACK_SIZE") && !contains("joined"));
+    }
 }
 
 TEST_CASE("when the device's memory runs out, that is reported", "[full_device]") {

@@ -24,9 +24,18 @@ __device__ int fibonacci(int n) {
     return first.get() + second;
 }
 
+/// Fills three quarters of the default stack.
+__device__ HIPTHREADS_OUTLINED void use_most_of_the_stack() {
+    constexpr unsigned count = hip::detail::platform::default_stack_size * 3 / 4 / sizeof(unsigned);
+    volatile unsigned words[count];
+    for (unsigned index = 0; index < count; index += 4) words[index] = index;
+    DEVICE_CHECK(hip::detail::has_stack_beyond_caller() && words[count / 2] == count / 2);
+}
+
 __device__ void nest(int* deepest, int depth) {
     *deepest = depth;
-    if (depth < 32) hip::wthread(nest, deepest, depth + 1).join();
+    use_most_of_the_stack();
+    if (depth < 100) hip::wthread(nest, deepest, depth + 1).join();
 }
 
 __device__ int& shared_value() {
@@ -56,11 +65,11 @@ TEST_CASE("fork-join finishes on any number of workers", "[scheduler]") {
     CHECK(hip::async([] __device__() -> int { return fibonacci(11); }).get() == 89);
 }
 
-TEST_CASE("the default stack holds 32 nested joins", "[scheduler]") {
+TEST_CASE("a thread has its whole stack under any number of joins", "[scheduler]") {
     const watch device;
     on_device<int> deepest;
     in_thread([out = deepest.get()] __device__ { nest(out, 0); });
-    CHECK(*deepest == 32);
+    CHECK(*deepest == 100);
 }
 
 TEST_CASE("a join leaves the joiner's id, locks and shared data as they were", "[scheduler]") {

@@ -274,3 +274,30 @@ TEST_CASE("an ordinary kernel cannot make threads, also while the scheduler runs
     keeper.join();
     device.expect(misuse::no_runtime);
 }
+
+template <std::size_t Size> struct bulk {
+    unsigned char bytes[Size];
+};
+
+struct check_ends {
+    __device__ void operator()(const bulk<32768>& data) const {
+        DEVICE_CHECK(data.bytes[0] == 1 && data.bytes[sizeof data - 1] == 2);
+    }
+};
+
+TEST_CASE("a large argument that is taken by reference needs no stack", "[thread]") {
+    const watch device;
+    bulk<32768> data{{1}};
+    data.bytes[sizeof data - 1] = 2;
+    hip::wthread(check_ends(), data).join();
+    hip::wthread(3, check_ends(), data).join();
+}
+
+TEST_CASE("a thread makes others with tasks of 13 KiB", "[thread]") {
+    const watch device;
+    const on_device<bulk<13312>> data(bulk<13312>{{7}});
+    in_thread([given = data.get()] __device__ {
+        for (int round = 0; round < 3; ++round)
+            hip::wthread([](const bulk<13312>& copy) { DEVICE_CHECK(copy.bytes[0] == 7); }, *given).join();
+    });
+}

@@ -16,6 +16,14 @@ __device__ int recurse_and_spawn(int depth) {
     return depth < 1'000'000 ? recurse_and_spawn(depth + 1) + frame[depth % 64] : 0;
 }
 
+/// Goes that many bytes deep, with no call of the library.
+__device__ HIPTHREADS_OUTLINED int recurse(std::size_t bytes) {
+    volatile int frame[16];
+    for (volatile int& word : frame) word = 1;
+    const bool goes_on = hip::detail::stack_depth() < bytes;
+    return (goes_on ? recurse(bytes) : 0) + frame[0];
+}
+
 __device__ void park_and_respawn() {
     hip::wthread(park_and_respawn).detach();
     hip::this_thread::sleep_for(1h);
@@ -100,4 +108,43 @@ SCENARIO(endless_parking_on_a_full_device) {
 
 SCENARIO(endless_recursion) {
     in_thread([] __device__ { printf("returned %d\n", recurse_and_spawn(0)); });
+}
+
+/// On AMD just into the guard, so that the report is not lost to the damage.
+__device__ void overrun_stack() {
+    using hip::detail::platform::stack_capacity;
+    using hip::detail::platform::stack_guard_size;
+    static_cast<void>(recurse(stack_guard_size != 0 ? stack_capacity(0) + stack_guard_size / 4 : 1 << 30));
+}
+
+SCENARIO(overrun_in_place) {
+    in_thread([] __device__ {
+        hip::wthread([] { overrun_stack(); }).join();
+        printf("joined\n");
+    });
+}
+
+SCENARIO(overrun_in_one_fiber) {
+    hip::wthread(2, [] __device__ {
+        if (threadIdx.x == 1) overrun_stack();
+    }).join();
+    std::puts("joined");
+}
+
+SCENARIO(overrun_before_parking) {
+    in_thread([] __device__ { overrun_stack(); hip::this_thread::sleep_for(1h); });
+}
+
+struct larger_than_the_stack {
+    unsigned char bytes[hip::detail::platform::default_stack_size * 3];
+};
+
+struct takes_by_value {
+    __device__ void operator()(larger_than_the_stack copy) const { change(copy.bytes); }
+    __device__ HIPTHREADS_OUTLINED static void change(volatile unsigned char* bytes) { bytes[bytes[0]] = 1; }
+};
+
+SCENARIO(argument_larger_than_the_stack) {
+    hip::wthread(takes_by_value(), *std::make_unique<larger_than_the_stack>()).join();
+    std::puts("joined");
 }

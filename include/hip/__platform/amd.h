@@ -145,8 +145,27 @@ __device__ inline byte_range shared_memory() {
     return {inside - offset, dispatch().group_segment_size - worker_block_room};
 }
 
+inline constexpr u32 stack_guard_size = 1024;
+inline constexpr u32 stack_guard_pattern = 0x5afe'57ac;
+
 /// Older runtimes give less than was asked for.
-__device__ inline u32 stack_capacity(u32 /*configured*/) { return dispatch().private_segment_size; }
+__device__ inline u32 stack_capacity(u32 /*configured*/) {
+    return dispatch().private_segment_size / 16 * 16 - stack_guard_size;
+}
+
+using stack_quad = __attribute__((ext_vector_type(4))) u32;
+
+__device__ inline auto* stack_guard() {
+    return (__attribute__((address_space(5))) stack_quad*)(u64)stack_capacity(0);
+}
+
+__device__ inline bool is_stack_guard_intact(u32 size) {
+    asm volatile("" : : : "memory");
+    stack_quad changed = 0;
+#pragma unroll 4
+    for (u32 index = 0; index < size / sizeof changed; ++index) changed |= stack_guard()[index] ^ stack_guard_pattern;
+    return (changed.x | changed.y | changed.z | changed.w) == 0;
+}
 
 // The rate is fixed for each architecture, and the runtime's query for it returns 0 on some cards.
 #if defined(__GFX9__) && !defined(__gfx942__) && !defined(__gfx950__) && !defined(__gfx9_4_generic__)

@@ -132,6 +132,8 @@ inline bool is_shared(const void* address) {
 }
 
 inline u32 stack_capacity(u32 configured) { return configured; }
+inline constexpr u32 stack_guard_size = 0;
+inline bool is_stack_guard_intact(u32 /*size*/) { return true; }
 
 template <class State> HIPTHREADS_PER_MODULE State& device_state() {
     static const std::size_t offset = cpu::reserve_device_state(sizeof(State));

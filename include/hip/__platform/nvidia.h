@@ -101,6 +101,8 @@ __device__ inline bool is_worker() {
 __device__ inline void call_to_suspend(suspend_function function) { function({}); }
 
 __device__ inline u32 stack_capacity(u32 configured) { return configured; }
+inline constexpr u32 stack_guard_size = 0;
+__device__ inline bool is_stack_guard_intact(u32 /*size*/) { return true; }
 
 __device__ inline u64 nanoseconds() {
     u64 time;

@@ -28,6 +28,8 @@
 // in_global_memory(address)    the address, with that promise to the optimiser
 // shared_memory()              all of a worker's __shared__ variables
 // stack_address(), stack_capacity(configured)
+// stack_guard_size             bytes at a stack's end that show an overrun; 0 where one faults by itself
+// is_stack_guard_intact(size)  looks at that many of them
 // nanoseconds(), pause(ns), print_error(text, length), trap()
 // device_state<T>()            one zero-initialised T for each device
 // classify_addresses(object, classify)    ORs what `classify` returns for each address among its members

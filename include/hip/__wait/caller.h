@@ -1,8 +1,7 @@
 // Who is calling, and the checks on that.
 #pragma once
 
-#include <hip/__report/reporter.h>
-#include <hip/__wait/worker.h>
+#include <hip/__wait/stack.h>
 
 namespace hipthreads::detail {
 
@@ -40,14 +39,6 @@ private:
             platform::fetch_add<order::relaxed, scope::wave>(&this_worker().top->locks_held, change);
     }
 };
-
-/// An overflow would corrupt memory in silence.
-__device__ inline bool expect_stack(source_location where) {
-    return !is_in_thread() ||
-           expect(has_stack_for_library(), misuse::out_of_resources,
-                  "this thread's stack is used up; raise HIPTHREADS_STACK_SIZE, or recurse less deeply",
-                  where);
-}
 
 /// A blocking lock is for one lane of a wave at a time. Reports once for the lanes that came together.
 __device__ inline bool expect_one_lane(const void* lock, source_location where) {

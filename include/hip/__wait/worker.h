@@ -108,13 +108,4 @@ __device__ inline bool holds_locks(const thread_frame& thread) {
     return static_cast<int>(platform::load<order::relaxed, scope::wave>(&thread.locks_held)) > 0;
 }
 
-/// Stacks grow up on AMD, and down elsewhere.
-__device__ inline u32 stack_depth() {
-    const int moved = static_cast<int>(platform::stack_address() - this_worker().stack_base);
-    return static_cast<u32>(larger(moved, -moved));
-}
-
-__device__ inline bool has_stack_for_library() { return stack_depth() <= this_worker().depth_for_library; }
-__device__ inline bool has_stack_for_thread() { return stack_depth() <= this_worker().depth_for_thread; }
-
 }  // namespace hipthreads::detail

@@ -178,6 +178,9 @@ private:
 };
 
 __device__ void check_in_and_work() {
+    HIPTHREADS_ROLLED
+    for (u32 index = 0; index < platform::stack_guard_size / sizeof(platform::stack_quad); ++index)
+        platform::stack_guard()[index] = platform::stack_guard_pattern;
     const u64 arguments = platform::own_worker_block().backend_word;
     const bool stays = platform::lane_index() == 0 &&
                        check_in(static_cast<u32>(arguments), static_cast<u32>(arguments >> 32));

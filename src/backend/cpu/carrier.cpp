@@ -8,6 +8,7 @@
 #include <optional>
 #include <system_error>
 
+#include "overflow_signal.h"
 #include "thread_storage.h"
 #include "timeline.h"
 
@@ -101,6 +102,7 @@ private:
     }
 
     void run_blocks() {
+        const signal_stack for_overflow;
         const sanitizer_thread as_one_thread;
         await_place();
         residency& place = runner_->place();

@@ -27,7 +27,7 @@ namespace {
 
 namespace context = boost::context::detail;
 
-constexpr std::size_t guard_size = 64 << 10;
+constexpr std::size_t guard_size = 1 << 20;
 
 }  // namespace
 
@@ -72,6 +72,10 @@ void coroutine::start(context::transfer_t from) {
 
 std::size_t coroutine::offset_on_stack(const void* address) const {
     return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(stack_);
+}
+
+bool coroutine::is_in_guard(const void* address) const {
+    return offset_on_stack(address) + guard_size < guard_size;
 }
 
 bool coroutine::is_on_stack(const void* address) const {

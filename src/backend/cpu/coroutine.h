@@ -23,6 +23,7 @@ public:
     /// For the running coroutine.
     std::size_t offset_on_stack(const void* address) const;
     bool is_on_stack(const void* address) const;
+    bool is_in_guard(const void* address) const;
 
 private:
     static void start(boost::context::detail::transfer_t from);

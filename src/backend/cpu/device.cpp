@@ -9,6 +9,7 @@
 
 #include "../../hip/host/settings.h"
 #include "carrier.h"
+#include "overflow_signal.h"
 #include "timeline.h"
 
 namespace hipthreads::cpu {
@@ -55,6 +56,7 @@ operation_pointer device::enqueue(stream& queue, std::function<void()> action, o
 
 void device::launch(stream& queue, dim3 grid_size, dim3 block_size, std::function<void()> kernel) {
     static std::uint64_t launches = 0;
+    watch_for_stack_overflow();
     const lane_position shape{
         {},         {},     block_size, grid_size, 0, detail::settings::get().cpu_wave_size,
         ++launches, state_, nullptr,    nullptr};

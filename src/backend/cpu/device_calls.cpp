@@ -37,6 +37,7 @@ error_text text_of(hipError_t code) {
         case hipErrorInvalidHandle: return {"hipErrorInvalidHandle", "invalid handle"};
         case hipErrorNotReady: return {"hipErrorNotReady", "not ready"};
         case hipErrorContextIsDestroyed: return {"hipErrorContextIsDestroyed", "the context is destroyed"};
+        case hipErrorIllegalAddress: return {"hipErrorIllegalAddress", "a bad address"};
         case hipErrorLaunchFailure: return {"hipErrorLaunchFailure", "a kernel trapped"};
         case hipErrorNotSupported: return {"hipErrorNotSupported", "not supported"};
         case hipErrorStreamCaptureUnsupported:

@@ -61,6 +61,7 @@ __device__ void put_aside() {
     const lane_mask wave = low_bits(context::worker_lanes());
     worker_state& worker = this_worker();
     suspended_thread& thread = own_seat();
+    check_stack_guard(thread.where);
     if (moves_shared_memory()) {
         if (is_first_lane()) reserve(thread.shared, worker.shared_size);
         platform::sync_lanes(wave);

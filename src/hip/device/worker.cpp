@@ -7,14 +7,13 @@ namespace {
 
 __device__ void measure_stack(worker_state& worker) {
     constexpr u32 kernel_frame = 256;  // What lies under stack_base, at most.
-    const u32 size = platform::stack_capacity(state().shape.stack_size) - kernel_frame;
-    const auto leaving = [size](u32 margin) { return size - smaller(margin, size); };
+    const u32 capacity = platform::stack_capacity(state().shape.stack_size);
+    const auto less_frame = [](u32 depth) { return depth - smaller(depth, u32{kernel_frame}); };
     // This margin holds the library's frames and the reporter's.
-    const u32 for_library = larger(size / 16, 1536U) + context::stack_for_switch();
+    const u32 for_library = larger(capacity / 16, 1536U) + context::stack_for_switch();
     worker.stack_base = platform::stack_address();
-    worker.depth_for_library = leaving(for_library);
-    // A thread that starts on top of another is promised a quarter of the stack, and more than that margin.
-    worker.depth_for_thread = leaving(larger(size / 4, for_library + 1024));
+    worker.depth_for_library = less_frame(capacity - smaller(for_library, capacity));
+    worker.depth_for_thread = less_frame(capacity / (1 + promise_over_nesting));
 }
 
 __device__ HIPTHREADS_OUTLINED void check_in_first_time(worker_state& worker) {

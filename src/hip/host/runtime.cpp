@@ -77,8 +77,12 @@ void device_runtime::check_kernel() {
     const hipError_t code = was_reset() ? hipSuccess : hipStreamQuery(resources_->stream());
     if (code != hipSuccess && code != hipErrorNotReady) {
         static_cast<void>(hipGetLastError());
-        threads_.fail(
-            error(code, "hipStreamQuery", "the scheduler's kernel was stopped, and its threads are lost"));
+        std::string advice = "the scheduler's kernel was stopped, and its threads are lost";
+        if (code == hipErrorIllegalAddress) {
+            advice += "; a stack that is overrun faults in this way too, so if a thread recurses deeply or has "
+                      "large locals or arguments, raise HIPTHREADS_STACK_SIZE";
+        }
+        threads_.fail(error(code, "hipStreamQuery", advice));
     }
     threads_.throw_if_failed();
 }

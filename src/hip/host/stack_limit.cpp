@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "../../backend/host_interface.h"
+#include "../protocol/kernels.h"
 #include "settings.h"
 
 namespace hipthreads::detail {
@@ -49,8 +50,10 @@ std::size_t current_limit() {
 
 stack_limit::stack_limit() {
     const limit_lock lock;
-    const std::size_t by_default = std::max(std::size_t{platform::default_stack_size}, current_limit());
-    size_ = static_cast<u32>(settings::get().stack_size.value_or(by_default));
+    const settings::number& given = settings::get().stack_size;
+    const std::size_t promised = given.value_or(std::size_t{platform::default_stack_size});
+    const std::size_t needed = promised + promised / promise_over_nesting + platform::stack_guard_size;
+    size_ = static_cast<u32>(given ? needed : std::max(needed, current_limit()));
 }
 
 stack_limit::~stack_limit() {

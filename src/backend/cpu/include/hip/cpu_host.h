@@ -18,6 +18,7 @@ enum hipError_t {
     hipErrorInvalidHandle = 400,
     hipErrorNotReady = 600,
     hipErrorContextIsDestroyed = 709,
+    hipErrorIllegalAddress = 700,
     hipErrorLaunchFailure = 719,
     hipErrorNotSupported = 801,
     hipErrorStreamCaptureUnsupported = 900,
