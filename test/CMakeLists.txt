@@ -26,7 +26,7 @@ function(add_cases name program filter)
 endfunction()
 
 # Parsing Catch2 and HIP takes longer than compiling one area's tests, so the areas are compiled in two groups.
-set(lock_areas mutex lock condition_variable coordination deadlock misuse waking stream pool)
+set(lock_areas mutex lock condition_variable coordination deadlock lock_order misuse waking stream pool)
 if(NOT backend STREQUAL "cpu")
     list(APPEND lock_areas capture)
 endif()
@@ -54,7 +54,7 @@ if(backend STREQUAL "cpu")
 endif()
 add_cases(crowd device_tests "[crowd]")
 
-add_test_program(scenarios programs/main.cpp programs/fatal.cpp programs/hangs.cpp programs/lifetime.cpp
+add_test_program(scenarios programs/main.cpp programs/fatal.cpp programs/hangs.cpp programs/listings.cpp programs/lifetime.cpp
     programs/races.cpp programs/neighbours.cpp programs/libraries.cpp)
 add_test_program(headers_only HEADERS_ONLY programs/headers_only.cpp)
 add_test_program(torture torture/torture.cpp)
@@ -103,7 +103,7 @@ add_host_tests(process_tests process_test.cpp neighbour_test.cpp)
 target_compile_definitions(process_tests PRIVATE HIPTHREADS_TEST_BACKEND="${backend}")
 add_dependencies(process_tests scenarios linked_plugins headers_only without_rdc torture moves moves_unoptimised)
 
-set(process_areas parking fatal resources stall settings lifetime torture neighbour libraries)
+set(process_areas parking fatal resources stall listing settings lifetime torture neighbour libraries)
 if(NOT backend STREQUAL "cpu")
     list(APPEND process_areas weak_memory full_device)
 elseif(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")

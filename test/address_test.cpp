@@ -240,5 +240,4 @@ TEST_CASE("what the library stores is aligned to up to 128 bytes", "[address]") 
     in_thread(store_each);
     in_thread(aligned_check());
     in_thread([] __device__ { hip::wthread(aligned_check()).join(); });
-
 }

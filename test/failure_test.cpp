@@ -1,5 +1,8 @@
 // Makes the CPU back end's HIP calls fail, one at a time.
+#include <hip/coordination>
 #include <hip/future>
+#include <hip/misuse_catch2>
+#include <hip/mutex>
 #include <hip/thread>
 
 #include <algorithm>
@@ -181,4 +184,22 @@ TEST_CASE("a guard reports a failed release on stderr", "[failure]") {
 
 TEST_CASE("the host cannot pass what is not trivially copyable", "[failure]") {
     CHECK_THROWS_WITH(hip::wthread([text = std::string()] {}), contains("trivially copyable"));
+}
+
+TEST_CASE("a lock in pinned memory works, or is reported if atomics do nothing there", "[failure]") {
+    struct locks {
+        hip::mutex mutex;
+        hip::binary_semaphore permit{1};
+    };
+    const hip::pinned_buffer<locks> pinned(1);
+    for (const bool works : {false, true}) {
+        const hip::misuse_recorder recorder;
+        hip::cpu::drops_host_atomics = !works;
+        in_one_lane([works, both = ::new (pinned.data()) locks] {
+            DEVICE_CHECK(hip::unique_lock(both->mutex).owns_lock() == works);
+            DEVICE_CHECK(both->permit.try_acquire() == works);
+        });
+        CHECK_THAT(recorder, hip::reported_only(hip::misuse::host_memory, works ? 0 : 2));
+        CHECK(take_failures().count == 0);
+    }
 }

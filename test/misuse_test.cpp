@@ -57,6 +57,30 @@ TEST_CASE("a report names the caller's place, block, lane and thread", "[misuse]
     CHECK(std::to_string(device.expect(misuse::unlock_not_owned).thread) == id.str());
 }
 
+TEST_CASE("a thread's name is copied, cut between characters, and not passed on", "[misuse]") {
+    watch device;
+    in_thread([] __device__ {
+        char text[] = "worker 7";
+        hip::this_thread::set_name(text);
+        text[0] = '-';
+        hip::this_thread::sleep_for(1ms);
+        unlock_a_free_mutex();
+        hip::wthread(unlock_a_free_mutex).join();
+        char long_text[81] = {};
+        for (int index = 0; index < 80; ++index) long_text[index] = "\xc3\xa9"[index % 2];
+        hip::this_thread::set_name(long_text);
+        unlock_a_free_mutex();
+    });
+    const std::vector<hip::misuse_report> reports = device.recorder.reports();
+    device.expect(misuse::unlock_not_owned, 3);
+    CHECK(reports[0].thread_name == "worker 7");
+    CHECK(reports[1].thread_name.empty());
+    CHECK(reports[2].thread_name.size() == 62);
+
+    in_one_lane([] __device__ { hip::this_thread::set_name("lane"); });
+    device.expect(misuse::no_runtime);
+}
+
 TEST_CASE("two translation units and the archive share one counter, with and without NDEBUG", "[misuse]") {
     const unsigned before = misuse_count();
     const hip::misuse_recorder recorder;

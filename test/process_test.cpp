@@ -31,6 +31,7 @@ TEST_CASE("a deadlock is fatal, in threads and with the headers alone", "[fatal]
         const std::string output = fails(command);
         check_one_fatal_report(output, "deadlock", file);
         CHECK(occurrences(output, " wants mutex ") == 2);
+        CHECK(occurrences(output, " \"even\" holds mutex ") == (file == std::string("fatal.cpp") ? 1 : 0));
     }
 }
 
@@ -44,7 +45,7 @@ TEST_CASE("of many erring threads one reports, and the host's join throws", "[fa
 TEST_CASE("a call with no value to return traps in test mode too", "[fatal]") {
     const std::string output = fails("scenarios no_value_in_test_mode");
     check_one_fatal_report(output, "invalid_future_state", "fatal.cpp");
-    CHECK_THAT(output, !contains("got "));
+    CHECK_THAT(output, !contains("got ") && contains(" \"reader\", fiber 0"));
 }
 
 TEST_CASE("after a trap or a fault every join throws, and so does the next spawn", "[fatal]") {
@@ -82,7 +83,8 @@ TEST_CASE("running out of storage or stack names the setting", "[resources]") {
 TEST_CASE("an overrun of the stack names the setting, before the join returns", "[resources]") {
     for (const std::string scenario : {"overrun_in_place", "overrun_in_one_fiber", "overrun_before_parking",
                                        "argument_larger_than_the_stack"}) {
-        CHECK_THAT(fails("scenarios " + scenario), contains("raise HIPTHREADS_STACK_SIZE") && !contains("joined"));
+        CHECK_THAT(fails("scenarios " + scenario),
+                   contains("raise HIPTHREADS_STACK_SIZE") && !contains("joined"));
     }
 }
 
@@ -142,6 +144,44 @@ TEST_CASE("a stall is printed once, and the program may go on", "[stall]") {
 
 TEST_CASE("sleeps, timed waits, a join on a running thread and a wait for the host are no stall", "[stall]") {
     CHECK_THAT(succeeds("scenarios long_waits_that_end", fatal_stall), !contains("STALL"));
+}
+
+TEST_CASE("heartbeats do not hide a stall", "[stall]") {
+    CHECK_THAT(fails("scenarios lost_notify_beside_heartbeats", fatal_stall),
+               contains("STALL") && contains("1 thread waits on a condition variable") &&
+                   contains(": \"consumer\"\n") && contains("3 threads only slept or timed out"));
+}
+
+TEST_CASE("threads that wake each other, work or sleep once are no stall", "[stall]") {
+    CHECK_THAT(succeeds("scenarios threads_that_get_somewhere", fatal_stall), !contains("STALL"));
+}
+
+TEST_CASE("a hang in an ordinary kernel is reported once, with its line and its likely cause", "[stall]") {
+    const std::string start = "hipThreads STALL: an ordinary kernel has been waiting for 0.3 s\n";
+    CHECK_THAT(fails("scenarios kernel_after_one_that_kept_a_mutex", fatal_stall),
+               contains(start) && contains("hangs.cpp:") && contains("did a kernel end while it held it?"));
+    const std::string at_barrier = fails("scenarios barrier_over_too_many_blocks", fatal_stall);
+    CHECK(occurrences(at_barrier, start) == 1);
+    CHECK_THAT(at_barrier,
+               contains("waits at a barrier") && contains("000 blocks, that may not be resident"));
+
+    const std::string patient = "HIPTHREADS_STALL_SECONDS=0.6";
+    CHECK_THAT(succeeds("scenarios kernel_that_sees_slow_arrivals", patient), !contains("STALL"));
+    CHECK(occurrences(succeeds("scenarios kernel_that_sees_a_late_arrival", patient), "STALL") == 1);
+}
+
+TEST_CASE("print_threads lists the threads by state and line, with their names", "[listing]") {
+    CHECK(occurrences(succeeds("scenarios listing_of_no_threads"), "hipThreads THREADS: there are none\n") ==
+          3);
+
+    const std::string output = succeeds("scenarios listing_beside_a_busy_thread");
+    const std::string half = output.find("500000 each") != std::string::npos ? "500000" : "10";
+    CHECK_THAT(output, contains("\n  " + half + " threads wait at a latch") &&
+                           contains(": \"seventh\" and ") && contains("\n  " + half + " threads sleep at ") &&
+                           contains("\n  1 thread runs, made at ") && contains(": \"spinner\"\n"));
+    CHECK(occurrences(output, "listings.cpp:") == 3);
+
+    CHECK(occurrences(succeeds("scenarios listings_of_threads_that_move"), "hipThreads THREADS: ") == 10);
 }
 
 TEST_CASE("a bad setting names the variable and what it accepts", "[settings]") {
@@ -269,8 +309,15 @@ TEST_CASE("a search over seeds finds a planted lost wake-up, and its seed fails 
 }
 
 TEST_CASE("the torture passes, and fails with a lock that does not exclude", "[torture]") {
-    CHECK_THAT(succeeds("torture 1 4000"), contains("no invariant was broken"));
+    CHECK_THAT(succeeds("torture 1 4000", "HIPTHREADS_STALL_SECONDS=1"),
+               contains("no invariant was broken") && !contains("hipThreads"));
     CHECK_THAT(fails("torture 1 4000 no-exclusion"), contains("invariant broken"));
+}
+
+TEST_CASE("a hang that is planted in the torture gets the right report", "[torture]") {
+    CHECK_THAT(fails("torture 1 4000 no-notify", fatal_stall),
+               contains("STALL") && contains("on a condition variable") && !contains("FATAL"));
+    check_one_fatal_report(fails("torture 1 4000 two-orders"), "deadlock", "player.h");
 }
 
 TEST_CASE("the torture passes on one worker", "[torture]") {

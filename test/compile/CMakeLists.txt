@@ -58,7 +58,11 @@ if(backend STREQUAL "nvidia")
     hipthreads_enable_warnings(beside_cccl)
 endif()
 
-if(NOT backend STREQUAL "cpu")
+if(backend STREQUAL "cpu")
+    add_test(NAME static.device_pass COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/device_pass.cmake)
+    set_tests_properties(static.device_pass PROPERTIES TIMEOUT 300
+        PASS_REGULAR_EXPRESSION "sides.h[ \n]+tests[ \n]+__HIP_DEVICE_COMPILE__")
+else()
     must_not_compile(recorder_without_rdc "needs relocatable device code")
     use_headers_without_rdc(recorder_without_rdc)
     must_not_compile(not_trivially_copyable "takes a trivially copyable")

@@ -52,11 +52,15 @@ SCENARIO(misuse_in_many_threads) {
 
 SCENARIO(no_value_in_test_mode) {
     const hip::misuse_recorder recorder;
-    in_thread([] __device__ { printf("got %d\n", hip::future<int>().get()); });
+    in_thread([] __device__ {
+        hip::this_thread::set_name("reader");
+        printf("got %d\n", hip::future<int>().get());
+    });
 }
 
 SCENARIO(deadlock_in_threads) {
     in_threads(2, [] __device__(unsigned index) {
+        hip::this_thread::set_name(index == 0 ? "even" : "odd");
         const hip::lock_guard held(index == 0 ? first_mutex : second_mutex);
         arrivals.add();
         arrivals.await(2);
@@ -132,7 +136,10 @@ SCENARIO(overrun_in_one_fiber) {
 }
 
 SCENARIO(overrun_before_parking) {
-    in_thread([] __device__ { overrun_stack(); hip::this_thread::sleep_for(1h); });
+    in_thread([] __device__ {
+        overrun_stack();
+        hip::this_thread::sleep_for(1h);
+    });
 }
 
 struct larger_than_the_stack {

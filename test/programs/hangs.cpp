@@ -94,3 +94,99 @@ SCENARIO(order_of_locking) {
         for (unsigned who = 0; who < 6; ++who) threads[who] = hip::jthread(print_turns, who);
     });
 }
+
+SCENARIO(lost_notify_beside_heartbeats) {
+    const auto beat = [] __device__(const hip::stop_token& stop, std::chrono::microseconds period) {
+        while (!stop.stop_requested()) hip::this_thread::sleep_for(period);
+    };
+    const hip::jthread slow(beat, 20'000us);
+    const hip::jthread fast(beat, 150us);
+    const hip::jthread timed([] __device__ {
+        while (!permit.try_acquire_for(10ms)) {
+        }
+    });
+    in_thread([] __device__ {
+        hip::this_thread::set_name("consumer");
+        hip::unique_lock lock(flag_mutex);
+        changed.wait(lock);
+    });
+}
+
+/// Runs `busy` for a second in each of two threads, while a third waits for them with no timeout.
+template <class Busy> void beside_a_waiter(Busy busy) {
+    const on_device<hip::latch> latch{hip::latch(2)};
+    in_threads(3, [busy, done = latch.get()] __device__(unsigned index) {
+        if (index == 2) return done->wait();
+        busy(index, hip::steady_clock::now() + 1s);
+        done->count_down();
+    });
+}
+
+SCENARIO(threads_that_get_somewhere) {
+    using time_point = hip::steady_clock::time_point;
+    // They wake each other, in waits that also time out.
+    beside_a_waiter([] __device__(unsigned index, time_point end) {
+        while (hip::steady_clock::now() < end) {
+            if (index == 0) {
+                hip::this_thread::sleep_for(30ms);
+                changed.notify_one();
+            } else {
+                hip::unique_lock lock(flag_mutex);
+                changed.wait_for(lock, 20ms);
+            }
+        }
+    });
+    // They work, with a short rest now and then.
+    beside_a_waiter([] __device__(unsigned, time_point end) {
+        for (time_point now; (now = hip::steady_clock::now()) < end; hip::this_thread::sleep_for(1us)) {
+            while (hip::steady_clock::now() < now + 50ms) hip::this_thread::yield();
+        }
+    });
+    // One beats, and the other has one long sleep.
+    beside_a_waiter([] __device__(unsigned index, time_point end) {
+        while (hip::steady_clock::now() < end) hip::this_thread::sleep_for(index == 0 ? 10ms : 1000ms);
+    });
+    // A join on a heartbeat.
+    in_thread([] __device__ {
+        hip::wthread(2, [] {
+            for (int beat = 0; beat < 50; ++beat) hip::this_thread::sleep_for(20ms);
+        }).join();
+    });
+}
+
+/// A GPU learns of them from the scheduler.
+void use_settings() {
+#ifndef HIPTHREADS_CPU_RUNTIME
+    in_thread([] __device__ {});
+#endif
+}
+
+SCENARIO(kernel_after_one_that_kept_a_mutex) {
+    use_settings();
+    in_kernel(2, 1, [] __device__ {
+        if (blockIdx.x == 1) flag_mutex.lock();
+    });
+    in_one_lane([] __device__ { flag_mutex.lock(); });
+}
+
+SCENARIO(barrier_over_too_many_blocks) {
+    use_settings();
+    const unsigned blocks = is_large_gpu() ? 100'000 : 2000;
+    const on_device<hip::barrier<>> barrier{hip::barrier<>(blocks)};
+    in_kernel(blocks, 1, [all = barrier.get()] __device__ { all->arrive_and_wait(); });
+}
+
+void wait_long_in_a_kernel(std::chrono::milliseconds last_pause) {
+    use_settings();
+    const on_device<hip::latch> latch{hip::latch(20)};
+    in_kernel(3, 1, [last_pause, all = latch.get()] __device__ {
+        if (blockIdx.x != 0) return all->wait();
+        for (int left = 20; left > 0; --left) {
+            hip::this_thread::sleep_for(left == 1 ? last_pause : 60ms);
+            all->count_down();
+        }
+    });
+}
+
+SCENARIO(kernel_that_sees_slow_arrivals) { wait_long_in_a_kernel(60ms); }
+SCENARIO(kernel_that_sees_a_late_arrival) { wait_long_in_a_kernel(1500ms); }

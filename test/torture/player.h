@@ -51,7 +51,7 @@ private:
 
     __device__ void operate(unsigned kind, station& at) {
         switch (kind) {
-            case 0: return world_.planted == flaw::none ? lock_plainly(at) : use_broken_lock(at);
+            case 0: return meet_flaw(at);
             case 1: return lock_plainly(at);
             case 2: return try_lock(at);
             case 3: return lock_in_time(at);
@@ -71,6 +71,22 @@ private:
             case 17: return wait_in_time_for_child();
             default: return run_wide_thread(at);
         }
+    }
+
+    __device__ void meet_flaw(station& at) {
+        switch (world_.planted) {
+            case flaw::none: return lock_plainly(at);
+            case flaw::no_notify: return borrow_token(at);
+            case flaw::two_orders: return lock_in_any_order(at);
+            default: return use_broken_lock(at);
+        }
+    }
+
+    __device__ void lock_in_any_order(station& at) {
+        station& other = any_station();
+        const hip::lock_guard guard(at.plain.mutex);
+        hip::this_thread::yield();
+        if (&other != &at) lock_plainly(other);
     }
 
     __device__ void use_broken_lock(station& at) const {
@@ -149,7 +165,9 @@ private:
         at.is_token_free = false;
         lock.unlock();
         at.by_token.write();
+        if (world_.planted == flaw::no_notify) hip::this_thread::yield();  // So that others come to wait.
         hip::with_lock(at.token_mutex, [&] { at.is_token_free = true; });
+        if (world_.planted == flaw::no_notify) return;
         if (below(8) == 0) return at.token_returned.notify_all();
         at.token_returned.notify_one();
     }

@@ -1,7 +1,6 @@
-// Usage: torture SEED OPERATIONS [no-exclusion | no-ordering]
+// Usage: torture SEED OPERATIONS [no-exclusion | no-ordering | no-notify | two-orders]
 //
-// Runs random programs over all the primitives and checks their invariants. The last argument plants a broken
-// lock.
+// Runs random programs over all the primitives and checks their invariants. The last argument plants a fault.
 #include <algorithm>
 #include <iostream>
 #include <map>
@@ -45,11 +44,14 @@ bool run(unsigned long long seed, unsigned long long operations, flaw planted) {
 
 int main(int argc, char** argv) try {
     using torture::flaw;
-    const std::map<std::string, flaw> flaws{
-        {"", flaw::none}, {"no-exclusion", flaw::no_exclusion}, {"no-ordering", flaw::no_ordering}};
+    const std::map<std::string, flaw> flaws{{"", flaw::none},
+                                            {"no-exclusion", flaw::no_exclusion},
+                                            {"no-ordering", flaw::no_ordering},
+                                            {"no-notify", flaw::no_notify},
+                                            {"two-orders", flaw::two_orders}};
     const auto planted = flaws.find(argc == 4 ? argv[3] : "");
     if (argc < 3 || argc > 4 || planted == flaws.end()) {
-        std::cerr << "Usage: torture SEED OPERATIONS [no-exclusion | no-ordering]\n";
+        std::cerr << "Usage: torture SEED OPERATIONS [no-exclusion | no-ordering | no-notify | two-orders]\n";
         return 2;
     }
     return torture::run(std::stoull(argv[1]), std::stoull(argv[2]), planted->second) ? 0 : 1;

@@ -34,7 +34,7 @@ template <class Mutex> struct locked_ledger : ledger {
     Mutex mutex{};
 };
 
-enum class flaw { none, no_exclusion, no_ordering };
+enum class flaw { none, no_exclusion, no_ordering, no_notify, two_orders };
 
 /// The proof that the torture can fail.
 class broken_lock {

@@ -85,10 +85,11 @@ private:
     };
 
     __device__ void run(bool at_thread_exit, place where, Args&&... args) {
-        if (valid() && !detail::expect(callable_->callers.has_caller(), misuse::private_address,
-                                       "another thread runs the task made here, and cannot reach the local or "
-                                       "__shared__ variable that it refers to; keep the variable in global memory",
-                                       callable_->made_at)) {
+        if (valid() &&
+            !detail::expect(callable_->callers.has_caller(), misuse::private_address,
+                            "another thread runs the task made here, and cannot reach the local or "
+                            "__shared__ variable that it refers to; keep the variable in global memory",
+                            callable_->made_at)) {
             return;
         }
         const auto call = [&]() -> Result {

@@ -59,11 +59,7 @@ public:
         if (!at_thread_exit) return publish(has_value);
         retain();
         run = publish_and_release;
-        // Other fibers of the thread may be adding theirs.
-        update<order::relaxed, scope::wave>(this_worker_thread().exit_actions, [this](u64 first) {
-            next = reinterpret_cast<exit_action*>(first);
-            return reinterpret_cast<u64>(static_cast<exit_action*>(this));
-        });
+        this_worker_thread().add(*this);
     }
 
     /// The promise has gone.
@@ -78,10 +74,10 @@ public:
 
     /// Waits for the value. If there is none, that is reported, and only a void result can go on.
     __host__ __device__ result_slot<T>& value(source_location where) {
-        HIPTHREADS_BY_SIDE((const bool is_ready = wait_to_get(where);
-                            if (!is_ready || is_broken()) report_no_value(is_ready, where);
-                            check_reader(where);),
-                           (wait(deadline::never(), where);))
+        HIPTHREADS_BY_SIDE(
+            (const bool is_ready = wait_to_get(where);
+             if (!is_ready || is_broken()) report_no_value(is_ready, where); check_reader(where);),
+            (wait(deadline::never(), where);))
         return value_;
     }
 
@@ -104,10 +100,11 @@ private:
 
     __device__ void check_reader([[maybe_unused]] source_location where) const {
         if constexpr (can_hold_address) {
-            expect(readers_.has_caller(), misuse::private_address,
-                   "this result holds the address of another thread's local or __shared__ variable, which the "
-                   "caller cannot reach; pass the value, or keep the variable in global memory",
-                   where);
+            expect(
+                readers_.has_caller(), misuse::private_address,
+                "this result holds the address of another thread's local or __shared__ variable, which the "
+                "caller cannot reach; pass the value, or keep the variable in global memory",
+                where);
         }
     }
 

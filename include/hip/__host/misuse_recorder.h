@@ -1,10 +1,11 @@
 // Test mode, from the host.
 #pragma once
 
-#include <hip/__host/guards.h>
+#include <hip/__host/order_check.h>
 #include <hip/__report/reporter.h>
 
 #include <algorithm>
+#include <optional>
 #include <ostream>
 #include <string>
 #include <vector>
@@ -20,13 +21,18 @@ struct misuse_report {
     dim3 block;
     unsigned lane;              ///< Within its block.
     unsigned long long thread;  ///< As its wthread::id prints; 0 in an ordinary kernel.
+    std::string thread_name;
 };
+
+/// What a misuse_recorder can look for beyond the checks that are always on.
+enum class check { lock_order };
 
 inline std::ostream& operator<<(std::ostream& out, misuse kind) { return out << to_string(kind); }
 
 inline std::ostream& operator<<(std::ostream& out, const misuse_report& report) {
-    return out << report.kind << " at " << report.file << ':' << report.line << " in " << report.function
-               << ": " << report.what;
+    out << report.kind << " at " << report.file << ':' << report.line << " in " << report.function;
+    if (!report.thread_name.empty()) out << ", in thread \"" << report.thread_name << '"';
+    return out << ": " << report.what;
 }
 
 #if HIPTHREADS_SHARES_GLOBALS
@@ -48,37 +54,59 @@ public:
         undo.release();
     }
 
+    explicit misuse_recorder(check /*lock_order*/) : misuse_recorder() { order_.emplace(); }
+
     misuse_recorder(const misuse_recorder&) = delete;
     misuse_recorder& operator=(const misuse_recorder&) = delete;
-    ~misuse_recorder() { restore(); }
+    ~misuse_recorder() {
+        order_.reset();  // It reports in test mode.
+        restore();
+    }
 
-    std::size_t count() const { return tally().total; }
-    std::size_t count(misuse kind) const { return tally().of_kind[static_cast<unsigned>(kind)]; }
+    std::size_t count() const { return tally().total + count(misuse::lock_order); }
+    std::size_t count(misuse kind) const {
+        return kind == misuse::lock_order ? order_reports().size()
+                                          : tally().of_kind[static_cast<unsigned>(kind)];
+    }
 
-    /// The first 1,024, in the order in which they were made.
+    /// The first 1,024, in the order in which they were made, and then those of check::lock_order.
     std::vector<misuse_report> reports() const {
-        std::vector<detail::report_record> records(
-            std::min<std::size_t>(count(), detail::report_log::capacity));
-        if (records.empty()) return {};
-        HIPTHREADS_CHECK(hipMemcpy(records.data(), log_.data()->records, records.size() * sizeof records[0],
-                                   hipMemcpyDeviceToHost));
+        const std::size_t logged = std::min<std::size_t>(tally().total, detail::report_log::capacity);
         std::vector<misuse_report> result;
-        result.reserve(records.size());
-        for (const detail::report_record& record : records) {
-            result.push_back({record.kind, record.what, record.file, record.line, record.function,
-                              dim3(record.block[0], record.block[1], record.block[2]), record.lane,
-                              record.thread});
-        }
+        for (const detail::report_record& record : detail::read_all(log_.data()->records, logged))
+            result.push_back(
+                report(record.kind, record.what, record.file, record.line, record.function, record.origin));
+        for (misuse_report& each : order_reports()) result.push_back(std::move(each));
         return result;
     }
 
     void clear() {
+        if (order_) order_->clear();
         const detail::report_log::tally empty{outer_, 0, {}};
         HIPTHREADS_CHECK(hipMemcpy(&log_.data()->counts, &empty, sizeof empty, hipMemcpyHostToDevice));
         HIPTHREADS_CHECK(hipStreamSynchronize(nullptr));
     }
 
 private:
+    static misuse_report report(misuse kind, std::string what, const char* file, unsigned line,
+                                const char* function, const detail::report_origin& origin) {
+        const dim3 block(origin.block[0], origin.block[1], origin.block[2]);
+        return {kind,          std::move(what), file, line, function, block, origin.lane,
+                origin.thread, origin.name.text};
+    }
+
+    std::vector<misuse_report> order_reports() const {
+        std::vector<misuse_report> result;
+        if (!order_) return result;
+        const std::vector<detail::lock_pair> pairs = order_->pairs();
+        for (const detail::lock_graph::cycle& members : detail::lock_graph(pairs).cycles()) {
+            const detail::lock_pair& last = *members.back();
+            result.push_back(report(misuse::lock_order, detail::order_check::describe(members),
+                                    last.second.file, last.second.line, last.function, last.origin));
+        }
+        return result;
+    }
+
     detail::report_log::tally tally() const {
         detail::report_log::tally counts{};
         HIPTHREADS_CHECK(hipMemcpy(&counts, &log_.data()->counts, sizeof counts, hipMemcpyDeviceToHost));
@@ -100,6 +128,7 @@ private:
 
     device_buffer<detail::report_log> log_{1};
     detail::report_log* outer_ = nullptr;
+    std::optional<detail::order_check> order_;
     int device_ = 0;
     bool was_nonfatal_ = false;
 };
@@ -121,7 +150,7 @@ inline std::ostream& operator<<(std::ostream& out, const misuse_recorder& record
 
 class misuse_recorder {
 public:
-    template <bool Rdc = false> misuse_recorder() {
+    template <bool Rdc = false> explicit misuse_recorder(check /*extra*/ = {}) {
         static_assert(Rdc,
                       "hip::misuse_recorder needs relocatable device code: compile and link with -fgpu-rdc");
     }

@@ -31,17 +31,20 @@ template <class T> struct alignas(T) bytes_of {
 /// A constant expression cannot cast to a type that holds a pointer, a reference or a union.
 template <class T, class = void> inline constexpr bool is_only_numbers = false;
 template <class T>
-inline constexpr bool is_only_numbers<
-    T, std::enable_if_t<(static_cast<void>(__builtin_bit_cast(T, bytes_of<T>{})), true)>> = true;
+inline constexpr bool
+    is_only_numbers<T, std::enable_if_t<(static_cast<void>(__builtin_bit_cast(T, bytes_of<T>{})), true)>> =
+        true;
 
 /// Any library's optional and variant, whose unused bytes may be an old address.
 template <class T, class = void> inline constexpr bool is_optional = false;
 template <class T> inline constexpr bool is_optional<T, std::void_t<decltype(&T::has_value)>> = true;
 template <class T, class = void> inline constexpr bool is_variant = false;
-template <class T> inline constexpr bool is_variant<T, std::void_t<decltype(&T::valueless_by_exception)>> = true;
+template <class T>
+inline constexpr bool is_variant<T, std::void_t<decltype(&T::valueless_by_exception)>> = true;
 
 /// In this order: to g++ a lambda is no longer trivially copyable once the second has been asked of it.
-template <class T> inline constexpr bool shows_members = std::conjunction_v<std::is_aggregate<T>, std::is_copy_assignable<T>>;
+template <class T>
+inline constexpr bool shows_members = std::conjunction_v<std::is_aggregate<T>, std::is_copy_assignable<T>>;
 
 template <class T> __host__ __device__ constexpr bool may_hold_address() {
     constexpr std::size_t largest_class = 512;  // Its marks may be on the stack.
@@ -69,12 +72,14 @@ template <std::size_t> struct member_marker {
 template <class T, class Indices, class = void> inline constexpr bool takes_markers = false;
 template <class T, std::size_t... Index>
 inline constexpr bool
-    takes_markers<T, std::index_sequence<Index...>, std::void_t<decltype(T{member_marker<Index>()...})>> = true;
+    takes_markers<T, std::index_sequence<Index...>, std::void_t<decltype(T{member_marker<Index>()...})>> =
+        true;
 
 template <class T, class Indices, class = void> inline constexpr bool takes_more = false;
 template <class T, std::size_t... Index>
 inline constexpr bool
-    takes_more<T, std::index_sequence<Index...>, std::void_t<decltype(T{member_marker<Index>()..., {}})>> = true;
+    takes_more<T, std::index_sequence<Index...>, std::void_t<decltype(T{member_marker<Index>()..., {}})>> =
+        true;
 
 template <class T, std::size_t... Index> __device__ words_of<T> mark_members(std::index_sequence<Index...>) {
     return __builtin_bit_cast(words_of<T>, (T{member_marker<Index>()...}));
@@ -86,7 +91,8 @@ template <class T, std::size_t Count = 1> __device__ words_of<T> mark_aggregate(
     using members = std::make_index_sequence<Count>;
     if constexpr (Count > most_members) {
         return {};
-    } else if constexpr (!takes_markers<T, members> || takes_markers<T, std::make_index_sequence<Count + 1>>) {
+    } else if constexpr (!takes_markers<T, members> ||
+                         takes_markers<T, std::make_index_sequence<Count + 1>>) {
         return mark_aggregate<T, Count + 1>();
     } else if constexpr (takes_more<T, members>) {
         return {};
@@ -114,7 +120,8 @@ __device__ u32 classify_addresses([[maybe_unused]] const T& object, [[maybe_unus
         for (std::size_t index = 0; index < marks.count; ++index) {
             if (marks.words[index] != marked) continue;
             const void* word = nullptr;
-            ::memcpy(static_cast<void*>(&word), __builtin_assume_aligned(bytes + index * sizeof word, sizeof word), sizeof word);
+            ::memcpy(static_cast<void*>(&word),
+                     __builtin_assume_aligned(bytes + index * sizeof word, sizeof word), sizeof word);
             found |= classify(word);
         }
     }

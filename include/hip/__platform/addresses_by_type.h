@@ -30,7 +30,8 @@ public:
         } else if constexpr (std::is_class_v<T> && is_complete<T> && Depth > 0) {
             if constexpr (alignof(T) >= alignof(void*)) {
                 member_walk<Classify, Depth - 1> walk(__builtin_addressof(value), sizeof value, classify);
-                __builtin_dump_struct(const_cast<const std::remove_cv_t<T>*>(__builtin_addressof(value)), walk);
+                __builtin_dump_struct(const_cast<const std::remove_cv_t<T>*>(__builtin_addressof(value)),
+                                      walk);
                 return walk.found();
             }
         }

@@ -20,6 +20,7 @@ namespace hipthreads::detail::platform {
 
 inline constexpr bool lanes_progress_alone = false;
 inline constexpr bool lanes_in_lockstep = true;
+inline constexpr bool may_drop_atomics = true;
 inline constexpr std::size_t default_stack_size = 16384;
 
 __device__ inline u32 wave_size() { return __builtin_amdgcn_wavefrontsize(); }
@@ -163,7 +164,8 @@ __device__ inline bool is_stack_guard_intact(u32 size) {
     asm volatile("" : : : "memory");
     stack_quad changed = 0;
 #pragma unroll 4
-    for (u32 index = 0; index < size / sizeof changed; ++index) changed |= stack_guard()[index] ^ stack_guard_pattern;
+    for (u32 index = 0; index < size / sizeof changed; ++index)
+        changed |= stack_guard()[index] ^ stack_guard_pattern;
     return (changed.x | changed.y | changed.z | changed.w) == 0;
 }
 

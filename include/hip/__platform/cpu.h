@@ -29,6 +29,7 @@ namespace hipthreads::detail::platform {
 
 inline constexpr bool lanes_progress_alone = false;
 inline constexpr bool lanes_in_lockstep = false;
+inline constexpr bool may_drop_atomics = true;
 inline constexpr std::size_t default_stack_size = cpu::default_stack_size;
 
 using cpu::active_lanes;
@@ -71,6 +72,7 @@ template <order O, scope, class T> T fetch_add(T* word, T value) {
 }
 template <order O, scope, class T> T fetch_or(T* word, T value) {
     cpu::interleave();
+    if (cpu::drops_atomics_at(word)) return *word;
     return __atomic_fetch_or(word, value, static_cast<int>(O));
 }
 template <order O, scope, class T> T fetch_and(T* word, T value) {
@@ -91,6 +93,7 @@ template <order O, scope, class T> T exchange(T* word, T value) {
 }
 template <order O, scope, class T> T compare_exchange(T* word, T expected, T desired) {
     cpu::interleave();
+    if (cpu::drops_atomics_at(word)) return *word;
     __atomic_compare_exchange_n(word, &expected, desired, false, static_cast<int>(O), __ATOMIC_RELAXED);
     return expected;
 }
@@ -112,6 +115,8 @@ inline void print_error(const char* text, std::size_t /*length*/) { std::fputs(t
 
 template <class Argument> auto launchable(void (*kernel)(Argument)) { return kernel; }
 
+inline stall_rule kernel_stall_rule() { return {cpu::stall_nanoseconds(), cpu::is_stall_fatal()}; }
+inline bool may_be_host_memory(const void* address) { return cpu::is_pinned(address); }
 inline bool has_atomics(const void* /*address*/) { return true; }
 
 template <class T> T* in_global_memory(T* address) { return address; }

@@ -17,6 +17,7 @@ namespace hipthreads::detail::platform {
 
 inline constexpr bool lanes_progress_alone = true;
 inline constexpr bool lanes_in_lockstep = false;
+inline constexpr bool may_drop_atomics = false;
 inline constexpr std::size_t default_stack_size = 16384;
 
 __device__ inline u32 wave_size() { return 32; }
@@ -120,7 +121,8 @@ __device__ inline void print_error(const char* text, std::size_t /*length*/) { p
     __builtin_unreachable();
 }
 
-/// nvcc cannot clear padding. But unless it compiles for the debugger, a copy leaves out that between members.
+/// nvcc cannot clear padding. But unless it compiles for the debugger, a copy leaves out that between
+/// members.
 template <class T> __device__ words_of<T> mark_copied_words() {
     words_of<T> all;
     words_of<T> copied{};

@@ -23,7 +23,9 @@
 // acquire_after<scope>(word)   makes the last relaxed load of `word` an acquire
 // load_own, store_own          of a word whose value only the caller changes now
 // has_atomics(address)         false where plain accesses must stand in
-// is_private(address), is_shared(address)
+// may_drop_atomics             whether a read-modify-write of host memory may do nothing
+// is_private(address), is_shared(address), may_be_host_memory(address)
+// kernel_stall_rule()
 // refresh_constants()          has __constant__ memory read anew, if can_refresh_constants
 // in_global_memory(address)    the address, with that promise to the optimiser
 // shared_memory()              all of a worker's __shared__ variables

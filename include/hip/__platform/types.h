@@ -43,6 +43,12 @@ struct own_signature {
 
 using suspend_function = void (*)(own_signature);
 
+/// When the wait of an ordinary kernel is reported, and whether it then traps.
+struct stall_rule {
+    u64 nanoseconds;
+    bool is_fatal;
+};
+
 struct byte_range {
     void* data;
     std::size_t size;

@@ -1,22 +1,15 @@
 // Where a report comes from: a fiber of a thread, or a lane of an ordinary kernel.
 #pragma once
 
-#include <hip/__platform/platform.h>
+#include <hip/__base/text.h>
+#include <hip/__report/thread_frame.h>
 
 namespace hipthreads::detail {
 
-/// Identifies a lane among all running kernels, and is never zero.
-///
-/// bits   | a thread's fiber    | a lane of an ordinary kernel
-/// 63..62 | 0, left to locks    | 0
-/// 61     | 0                   | 1
-/// 60..6  | the thread's number | a hash of the launch and the block, then the wave
-/// 5..0   | the fiber           | the lane
-using lane_id = u64;
-
 /// How a worker's state begins.
 struct thread_identity {
-    lane_id id;  ///< Of fiber 0.
+    lane_id id;  ///< Of fiber 0. It repeats that of `top`, to save a load.
+    thread_frame* top;
 };
 
 /// False in an ordinary kernel.
@@ -30,5 +23,44 @@ __device__ inline thread_identity& running_thread() {
 __device__ inline u32 thread_in_block() {
     return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
 }
+
+/// `name` may be null or empty.
+__host__ __device__ inline void write_thread(text_writer& text, lane_id id, const thread_name* name) {
+    text << "thread " << id;
+    if (name != nullptr && name->text[0] != '\0') text << " \"" << name->text << "\"";
+}
+
+struct report_origin {
+    static constexpr std::size_t longest_text = 128;
+
+    /// With the caller's.
+    __device__ HIPTHREADS_OUTLINED void fill() {
+        thread = is_in_thread() ? running_thread().id : 0;
+        // A thread has no block of its own.
+        block[0] = thread != 0 ? 0 : blockIdx.x;
+        block[1] = thread != 0 ? 0 : blockIdx.y;
+        block[2] = thread != 0 ? 0 : blockIdx.z;
+        lane = thread_in_block();
+        const thread_name* const own =
+            thread != 0 && running_thread().top != nullptr ? running_thread().top->name() : nullptr;
+        text_writer{name.text} << (own != nullptr ? own->text : "");
+    }
+
+    __host__ __device__ HIPTHREADS_OUTLINED void write(text_writer& text) const {
+        if (thread != 0) {
+            write_thread(text, thread, &name);
+            text << ", fiber ";
+        } else {
+            text << "block (" << u64{block[0]} << ", " << u64{block[1]} << ", " << u64{block[2]}
+                 << "), lane ";
+        }
+        text << u64{lane};
+    }
+
+    u32 block[3];
+    u32 lane;
+    lane_id thread;  ///< 0 in an ordinary kernel.
+    thread_name name;
+};
 
 }  // namespace hipthreads::detail

@@ -1,7 +1,6 @@
 // What a misuse report holds, in a form that the host can read.
 #pragma once
 
-#include <hip/__base/text.h>
 #include <hip/__report/origin.h>
 
 namespace hipthreads {
@@ -12,7 +11,7 @@ namespace hipthreads {
     kind(destroyed_joinable) kind(assigned_joinable) kind(not_joinable) kind(self_join)               \
     kind(invalid_width) kind(private_address) kind(exit_holding_lock) kind(no_runtime)                \
     kind(count_out_of_range) kind(invalid_future_state) kind(broken_promise) kind(deadlock)           \
-    kind(out_of_resources)
+    kind(out_of_resources) kind(host_memory) kind(lock_order)
 // clang-format on
 
 /// The kinds of misuse; docs/misuse.md has an example of each.
@@ -36,16 +35,14 @@ __host__ __device__ constexpr const char* to_string(misuse kind) {
 
 namespace detail {
 
-inline constexpr u32 misuse_kinds = static_cast<u32>(misuse::out_of_resources) + 1;
+inline constexpr u32 misuse_kinds = static_cast<u32>(misuse::lock_order) + 1;
 inline constexpr std::size_t longest_explanation = 4096;
 
 /// A report with its strings copied, since the host cannot follow a pointer into device code.
 struct report_record {
     misuse kind;
     u32 line;
-    u32 block[3];
-    u32 lane;
-    lane_id thread;  ///< 0 in an ordinary kernel.
+    report_origin origin;
     char file[512];
     char function[128];
     char what[longest_explanation];
@@ -53,12 +50,7 @@ struct report_record {
     __device__ HIPTHREADS_OUTLINED void fill(misuse its_kind, const char* its_text, source_location where) {
         kind = its_kind;
         line = where.line;
-        thread = is_in_thread() ? running_thread().id : 0;
-        // A thread has no block of its own.
-        block[0] = thread != 0 ? 0 : blockIdx.x;
-        block[1] = thread != 0 ? 0 : blockIdx.y;
-        block[2] = thread != 0 ? 0 : blockIdx.z;
-        lane = thread_in_block();
+        origin.fill();
         text_writer{file} << end_of(where.file, sizeof file - 1);
         text_writer{function} << where.function;
         text_writer{what} << its_text;
@@ -79,13 +71,8 @@ __host__ __device__ inline void write_fatal(text_writer& text, const report_reco
     write_heading(text, "FATAL", rank);
     text << to_string(report.kind) << ": " << report.what << "\n  at " << report.file << ":"
          << u64{report.line} << " in " << report.function << "\n  ";
-    if (report.thread != 0) {
-        text << "thread " << report.thread << ", fiber ";
-    } else {
-        text << "block (" << u64{report.block[0]} << ", " << u64{report.block[1]} << ", "
-             << u64{report.block[2]} << "), lane ";
-    }
-    text << u64{report.lane} << "\n";
+    report.origin.write(text);
+    text << "\n";
 }
 
 /// What one misuse_recorder has seen.

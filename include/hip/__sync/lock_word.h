@@ -1,15 +1,26 @@
 #pragma once
 
+#include <hip/__wait/lock_order.h>
 #include <hip/__wait/waiter.h>
 
 namespace hipthreads::detail {
+
+/// After the first read-modify-write of a word, which may be in host memory.
+__device__ HIPTHREADS_OUTLINED inline bool expect_bit_was_set(const u64& word, u64 bit,
+                                                              source_location where) {
+    return expect(
+        (load<order::relaxed, scope::device>(word) & bit) != 0, misuse::host_memory,
+        "this GPU's atomics do nothing to the memory that this lock is in, which is pinned or managed; "
+        "keep it in memory from hipMalloc, or in a __device__ variable",
+        where);
+}
 
 /// The lock under every mutex. All-zero bytes are a free lock.
 ///
 /// owner_ alone gives exclusion:
 ///
 /// owner_             | meaning
-/// id                 | free; `id` is the last holder, or 0
+/// id                 | free; `id` is the last holder, or 0 if there has been none
 /// id | taken         | won by, or handed to, a lane that has yet to write its name
 /// id | taken | named | held by `id`
 ///
@@ -37,21 +48,23 @@ public:
         return platform::load_own(&owner_) == (self.id | held);
     }
 
-    __device__ bool try_lock(const caller& self) {
+    __device__ bool try_lock(const caller& self, source_location where) {
+        const bool is_logged = lock_order::is_on();
         const u64 before = claim_if_open();
-        return is_won(before) && settle(self, before);
+        return is_won(before) && settle<false>(self, before, is_logged, where);
     }
 
     __device__ bool try_lock(const caller& self, deadline limit, source_location where) {
+        const bool is_logged = lock_order::is_on();
         u64 before = claim_if_open();
         if (!is_won(before)) before = wait_beside_line(limit, where);
-        return is_won(before) && settle(self, before);
+        return is_won(before) && settle<false>(self, before, is_logged, where);
     }
 
     /// For one lane of a wave. False if it was skipped as misuse.
     __device__ bool lock(source_location where) {
-        // Neither access depends on the other, so the two cost one round trip, which also hides finding the
-        // caller.
+        // No access depends on another, so they cost one round trip, which also hides finding the caller.
+        const bool is_logged = lock_order::is_on();
         const u32 line = load<order::relaxed, scope::device>(serving_);
         u64 before = claim();
         const caller self;
@@ -59,7 +72,14 @@ public:
             before = lock_slow(self.id, before, where);
             if (!is_won(before)) return false;
         }
-        return settle(self, before);
+        return settle<true>(self, before, is_logged, where);
+    }
+
+    /// For a reader of a shared mutex, who has not taken this.
+    __device__ HIPTHREADS_OUTLINED void log_reader(bool may_have_waited, source_location where) {
+        lock_order::note_lock({this, may_have_waited, load<order::relaxed, scope::device>(owner_) == 0},
+                              where);
+        compare_exchange<order::relaxed, scope::device>(owner_, 0, by_another);
     }
 
     __device__ bool expect_not_held_by(const caller& self, source_location where) const {
@@ -74,6 +94,7 @@ public:
 
     /// The caller must hold the lock, or have synchronised with the sibling that does.
     __device__ void unlock(const caller& self) {
+        const bool is_logged = lock_order::is_on();
         // The load overlaps the fence. An exchange would add a round trip, to catch what the sweep catches.
         const u32 line = load<order::relaxed, scope::device>(serving_);
         platform::release_fence();
@@ -83,21 +104,25 @@ public:
             unlock_and_wake(self.id);
         }
         self.count_unlock();
+        if (is_logged) lock_order::note_unlock(this);
     }
 
     /// Runs `section` as the owner of a lock that the caller or a sibling holds, and still holds it
     /// afterwards.
     template <class Section>
-    __device__ void take_turn(const caller& self, Section& section, source_location where) {
+    __device__ void take_turn(const caller& self, Section& section, bool is_logged, source_location where) {
         sign(self);
+        if (is_logged) lock_order::note_lock({this, true, false}, where);
         section();
         if (!is_held_by(self)) recover_from_unlock(where);
+        if (is_logged) lock_order::note_unlock(this);
     }
 
 private:
     static constexpr u64 taken = bit(63);
     static constexpr u64 named = bit(62);
     static constexpr u64 held = taken | named;
+    static constexpr u64 by_another = named;  ///< As the last holder, who is not known.
 
     // In serving_, under the ticket.
     static constexpr u32 head_is_next = 1;
@@ -145,10 +170,14 @@ private:
     /// Other waves' claims leave a taken word as it is.
     __device__ void sign(const caller& self) { platform::store_own(&owner_, self.id | held); }
 
-    __device__ bool settle(const caller& self, u64 last_holder) {
+    template <bool MayHaveWaited>
+    __device__ bool settle(const caller& self, u64 last_holder, bool is_logged, source_location where) {
+        if (platform::may_drop_atomics && last_holder == 0 && !expect_bit_was_set(owner_, taken, where))
+            return false;
         if (last_holder != self.id) acquire_after<scope::device>(owner_);
         sign(self);
         self.count_lock();
+        if (is_logged) lock_order::note_lock({this, MayHaveWaited, last_holder == 0}, where);
         return true;
     }
 
@@ -182,7 +211,7 @@ private:
         u64 starves_at = no_time;
         while (spin(turn, claimed) == wait_result::should_park) {
             const wait_result result = park(turn, starves_at);
-            if (result == wait_result::handed_over) claimed = 0;
+            if (result == wait_result::handed_over) claimed = by_another;
             if (result == wait_result::handed_over || result == wait_result::skipped) break;
         }
         if (starves_at != no_time) answer_for_the_parked(is_won(claimed));

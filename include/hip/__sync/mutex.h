@@ -27,8 +27,9 @@ public:
     }
 
     /// For any set of lanes. The owner gets false, which is not misuse.
-    __device__ bool try_lock() HIPTHREADS_ANALYSIS(try_acquire_capability(true)) {
-        return word_.try_lock(caller());
+    __device__ bool try_lock(source_location where = source_location::current())
+        HIPTHREADS_ANALYSIS(try_acquire_capability(true)) {
+        return word_.try_lock(caller(), where);
     }
 
     __device__ void unlock(source_location where = source_location::current())
@@ -59,9 +60,10 @@ public:
         lock_or_skip(where);
     }
 
-    __device__ bool try_lock() HIPTHREADS_ANALYSIS(try_acquire_capability(true)) {
+    __device__ bool try_lock(source_location where = source_location::current())
+        HIPTHREADS_ANALYSIS(try_acquire_capability(true)) {
         const caller self;
-        return lock_again(self) || word_.try_lock(self);
+        return lock_again(self) || word_.try_lock(self, where);
     }
 
     __device__ void unlock(source_location where = source_location::current())

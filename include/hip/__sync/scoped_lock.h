@@ -43,6 +43,8 @@ __device__ HIPTHREADS_OUTLINED inline void step_aside(u32 attempt) {
 template <class... Lockables> __device__ bool lock_all(source_location where, Lockables&... all) {
     const auto lock_one = [where](auto& one) { return exclusively::lock(one, where); };
     const void* const addresses[] = {&all...};
+    const bool is_logged = sizeof...(all) > 1 && lock_order::is_on();
+    const u32 held_before = is_logged ? lock_order::count_held() : 0;
     int next = 0;
     for (u32 attempt = 0; next != -1; ++attempt) {
         if (attempt != 0) step_aside(attempt);
@@ -54,6 +56,7 @@ template <class... Lockables> __device__ bool lock_all(source_location where, Lo
             return false;
         }
     }
+    if (is_logged) lock_order::note_group(lock_order::count_held() - held_before);
     return true;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <hip/__sync/count.h>
+#include <hip/__sync/lock_word.h>
 
 namespace hipthreads {
 
@@ -45,7 +46,9 @@ public:
         if (detail::expect_one_lane(this, where)) try_acquire_by(detail::deadline::never(), where);
     }
 
-    __device__ bool try_acquire() noexcept { return take_one() && settle(); }
+    __device__ bool try_acquire(place where = place::current()) noexcept {
+        return take_one() && settle(where);
+    }
 
     template <class Duration>
     __device__ bool try_acquire_for(const Duration& duration, place where = place::current()) {
@@ -61,22 +64,28 @@ private:
     static constexpr std::ptrdiff_t all_lanes = 1 << 24;  // More than any GPU runs at once.
 
     static constexpr u64 has_parked = detail::bit(63);
+    /// Shows that a take has had effect.
+    static constexpr u64 was_taken = detail::platform::may_drop_atomics ? detail::bit(62) : 0;
+    static constexpr u64 count_bits = ~(has_parked | was_taken);
 
-    __device__ static std::ptrdiff_t count_in(u64 word) { return detail::as_count(word & ~has_parked); }
+    __device__ static std::ptrdiff_t count_in(u64 word) { return detail::as_count(word & count_bits); }
     __device__ u64 current() const { return detail::load<order::relaxed, scope::device>(word_); }
 
     __device__ bool take_one() {
-        const auto lowered = [](u64 word) { return count_in(word) == 0 ? word : word - 1; };
+        const auto lowered = [](u64 word) { return count_in(word) == 0 ? word : (word - 1) | was_taken; };
         return count_in(detail::update<order::relaxed, scope::device>(word_, lowered)) != 0;
     }
 
-    __device__ bool settle() {
+    __device__ bool settle(place where) {
+        if (was_taken != 0 && (detail::load<order::relaxed, scope::wave>(word_) & was_taken) == 0 &&
+            !detail::expect_bit_was_set(word_, was_taken, where))
+            return false;
         detail::acquire_after<scope::device>(word_);
         return true;
     }
 
     __device__ bool try_acquire_by(detail::deadline limit, place where) {
-        return (take_one() || wait_for_one(limit, where)) && settle();
+        return (take_one() || wait_for_one(limit, where)) && settle(where);
     }
 
     __device__ HIPTHREADS_OUTLINED bool wait_for_one(detail::deadline limit, place where) {
@@ -87,14 +96,14 @@ private:
         };
         const detail::wait_result result = detail::wait_until(
             {detail::wait_kind::semaphore, this, where}, limit,
-            {this, detail::watch::differs(word_, 0, ~has_parked)}, [this] { return take_one(); }, mark);
+            {this, detail::watch::differs(word_, 0, count_bits)}, [this] { return take_one(); }, mark);
         // The sweep wakes one waiter, however many permits there are.
         if (has_marked && count_in(current()) != 0) detail::unpark(this, 1);
         detail::platform::reconverge();
         return result == detail::wait_result::satisfied;
     }
 
-    u64 word_ = 0;  ///< The count, and `has_parked`.
+    u64 word_ = 0;  ///< The count, under the two flags.
 };
 
 using binary_semaphore = counting_semaphore<1>;

@@ -22,10 +22,11 @@ public:
         lock_or_skip(where);
     }
 
-    __device__ bool try_lock() HIPTHREADS_ANALYSIS(try_acquire_capability(true)) {
+    __device__ bool try_lock(source_location where = source_location::current())
+        HIPTHREADS_ANALYSIS(try_acquire_capability(true)) {
         const caller self;
         const u64 seen = load<order::relaxed, scope::device>(state_);
-        if (members(seen) != 0 || !word_.try_lock(self)) return false;
+        if (members(seen) != 0 || !word_.try_lock(self, where)) return false;
         const auto enter = [](u64 state) { return members(state) == 0 ? state + writer : state; };
         if (members(update<order::acquire, scope::device>(state_, enter)) == 0) return true;
         word_.unlock(self);
@@ -43,8 +44,9 @@ public:
         lock_shared_or_skip(where);
     }
 
-    __device__ bool try_lock_shared() HIPTHREADS_ANALYSIS(try_acquire_shared_capability(true)) {
-        return count_reader_in() && settle_reader();
+    __device__ bool try_lock_shared(source_location where = source_location::current())
+        HIPTHREADS_ANALYSIS(try_acquire_shared_capability(true)) {
+        return count_reader_in() && settle_reader(false, where);
     }
 
     __device__ void unlock_shared(source_location where = source_location::current())
@@ -60,6 +62,7 @@ public:
         }
         wake_if_drained(fetch_sub<order::release, scope::device>(state_, 1) - 1);
         self.count_unlock();
+        if (lock_order::is_on()) lock_order::note_unlock(this);
     }
 
 protected:
@@ -69,7 +72,7 @@ protected:
     }
 
     __device__ bool try_lock_shared_by(deadline limit, source_location where) {
-        return count_reader_in_by(limit, where) && settle_reader();
+        return count_reader_in_by(limit, where) && settle_reader(false, where);
     }
 
 private:
@@ -102,7 +105,7 @@ private:
             word_.unlock(caller());
             if (!is_in) return false;
         }
-        return settle_reader();
+        return settle_reader(true, where);
     }
 
     __device__ HIPTHREADS_OUTLINED bool drain_readers(caller self, deadline limit, source_location where) {
@@ -142,7 +145,8 @@ private:
                wait_result::satisfied;
     }
 
-    __device__ bool settle_reader() {
+    __device__ bool settle_reader(bool may_have_waited, source_location where) {
+        if (lock_order::is_on()) word_.log_reader(may_have_waited, where);
         acquire_after<scope::device>(state_);
         caller().count_lock();
         return true;

@@ -34,6 +34,7 @@ __device__ lane_mask serve(lane_mask lanes, lane_mask group, lock_word& word, Se
     const caller self;
     const u32 first = lowest_bit(group);
     const bool is_first = platform::lane_index() == first;
+    const bool is_logged = lock_order::is_on() && !is_first;
     const bool has_locked = is_first && word.lock(where);
     if (platform::lanes_progress_alone && !self.is_thread) {
         platform::sync_lanes(lanes);
@@ -41,7 +42,7 @@ __device__ lane_mask serve(lane_mask lanes, lane_mask group, lock_word& word, Se
         sync_fibers(lanes);
     }
     if (platform::ballot(lanes, has_locked) == 0) return bit(first);
-    detail::in_turn(lanes, group, [&] { word.take_turn(self, section, where); });
+    detail::in_turn(lanes, group, [&] { word.take_turn(self, section, is_logged, where); });
     if (is_first) word.unlock(self);
     platform::sync_lanes(lanes);  // No lane may return with the mutex still in its name.
     return group;

@@ -55,7 +55,8 @@ __device__ __forceinline__ void make_current(thread_frame& thread, lane_id id) {
 template <bool IsInPlace> __device__ __forceinline__ bool run_thread(thread_record& thread) {
     if (IsInPlace && this_worker().shared_size != 0) borrow_shared_memory(thread);
     thread.entry(thread.task);
-    check_stack_guard<IsInPlace ? platform::stack_guard_size / 8 : platform::stack_guard_size>(thread.made_at);
+    check_stack_guard<IsInPlace ? platform::stack_guard_size / 8 : platform::stack_guard_size>(
+        thread.made_at);
     worker_state& worker = this_worker();
     if (!IsInPlace && worker.width != 1) {
         const lane_mask own = bit(threadIdx.x);

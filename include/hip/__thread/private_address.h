@@ -23,8 +23,8 @@ public:
     __device__ bool is_everyone() const { return group_ == 0; }
 
     __device__ bool has_caller() const {
-        return is_everyone() ||
-               own_group((group_ & is_one_lane) != 0 ? on_stack : in_shared_memory) == (group_ & ~is_one_lane);
+        return is_everyone() || own_group((group_ & is_one_lane) != 0 ? on_stack : in_shared_memory) ==
+                                    (group_ & ~is_one_lane);
     }
 
 private:

@@ -8,12 +8,6 @@ namespace hipthreads::detail {
 /// Runs a task and destroys it. Every fiber of the thread calls it.
 using thread_entry = void (*)(void* task);
 
-/// Something to do when a thread has ended.
-struct exit_action {
-    exit_action* next;
-    void (*run)(exit_action*);
-};
-
 /// A thread, from its creation until it is joined. The host's are in pinned memory, and a worker runs a copy.
 /// Fields of one size that are used together are neighbours, so that a lane moves 16 bytes at a time.
 struct alignas(64) thread_record : thread_frame {

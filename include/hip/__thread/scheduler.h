@@ -29,6 +29,7 @@ __device__ bool await(thread_record& thread, deadline limit, source_location whe
 __device__ void detach(thread_record& thread);
 
 __device__ void yield();
+__device__ void set_name(const char* text, source_location where);
 __device__ unsigned hardware_concurrency();
 
 /// Memory that any thread can reach, aligned to 128 bytes. Traps if there is none.
@@ -77,6 +78,7 @@ void close_stop_channel(thread_record& channel, bool requests_stop) noexcept;
 unsigned hardware_concurrency();
 unsigned native_width();
 void shut_down();
+void print_threads();
 
 /// Throws where the compiler cannot tell host code from device code.
 HIPTHREADS_NEEDS_COPYABLE void reject_callable();

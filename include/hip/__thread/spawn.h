@@ -42,7 +42,8 @@ template <class Role, bool MayBeWide, class Fn, class... Args> struct HIPTHREADS
 
     template <class F, class... A>
     __device__ static thread_record* on_device(Role&& role, located_width width, F&& fn, A&&... args) {
-        if (!expect(!MayBeWide || (width.value >= 1 && width.value <= (can_be_wide ? platform::wave_size() : 1)),
+        if (!expect(
+                !MayBeWide || (width.value >= 1 && width.value <= (can_be_wide ? platform::wave_size() : 1)),
                 misuse::invalid_width,
                 "a thread has 1 to wthread::native_width() fibers, and only 1 if an argument cannot be "
                 "copied",

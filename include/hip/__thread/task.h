@@ -17,7 +17,8 @@ template <std::size_t Index, class T> struct stored_argument {
 
 /// Asking a generic lambda whether it takes an argument can be an error in its body.
 template <class Fn, class = void> inline constexpr bool has_one_signature = !std::is_class_v<Fn>;
-template <class Fn> inline constexpr bool has_one_signature<Fn, std::void_t<decltype(&Fn::operator())>> = true;
+template <class Fn>
+inline constexpr bool has_one_signature<Fn, std::void_t<decltype(&Fn::operator())>> = true;
 
 template <class Arg> inline constexpr bool is_bulky = sizeof(Arg) > 256 && std::is_trivially_copyable_v<Arg>;
 template <class Arg> using copy_unless_bulky = std::conditional_t<is_bulky<Arg>, const Arg&, Arg>;
@@ -32,7 +33,8 @@ struct bound_call<std::index_sequence<Index...>, Fn, Args...> : stored_argument<
     template <class... Front> static constexpr bool accepts = has_type<invoke_result<Fn, Front..., Args...>>;
 
     __device__ bool can_leave_lane() const {
-        return (reach::of(fn).is_everyone() && ... && reach::of(stored_argument<Index, Args>::value).is_everyone());
+        return (reach::of(fn).is_everyone() && ... &&
+                reach::of(stored_argument<Index, Args>::value).is_everyone());
     }
 
     /// As std::thread calls it: once, moving the arguments.
@@ -52,10 +54,12 @@ struct bound_call<std::index_sequence<Index...>, Fn, Args...> : stored_argument<
     /// The fibers share the callable, and each gets its own copy of the arguments, unless it cannot tell.
     template <class... Front> __device__ void call_in_each_fiber(Front&&... front) {
         if constexpr (only_reads_bulky_arguments<Front...>()) {
-            static_cast<void>(detail::invoke(fn, std::forward<Front>(front)...,
-                           static_cast<copy_unless_bulky<Args>>(stored_argument<Index, Args>::value)...));
+            static_cast<void>(
+                detail::invoke(fn, std::forward<Front>(front)...,
+                               static_cast<copy_unless_bulky<Args>>(stored_argument<Index, Args>::value)...));
         } else {
-            static_cast<void>(detail::invoke(fn, std::forward<Front>(front)..., Args(stored_argument<Index, Args>::value)...));
+            static_cast<void>(detail::invoke(fn, std::forward<Front>(front)...,
+                                             Args(stored_argument<Index, Args>::value)...));
         }
     }
 

@@ -33,6 +33,12 @@ __device__ inline unsigned get_width() noexcept {
     return detail::is_in_thread() ? detail::this_worker().width : 1;
 }
 
+/// Copies up to 63 bytes, which then name the thread in reports. For one of its fibers at a time.
+__device__ inline void set_name(const char* text,
+                                detail::source_location where = detail::source_location::current()) {
+    detail::device::set_name(text, where);
+}
+
 /// Puts a thread behind those that are ready to run.
 __host__ __device__ inline void yield() noexcept {
     HIPTHREADS_BY_SIDE((detail::device::yield();), (std::this_thread::yield();))

@@ -166,6 +166,10 @@ using thread = wthread;
 /// spawn starts afresh.
 HIPTHREADS_PER_MODULE inline void shutdown() { detail::host::shut_down(); }
 
+/// For the host: lists the live threads by state and line, on stderr and in HIPTHREADS_LOG. They go on
+/// meanwhile.
+HIPTHREADS_PER_MODULE inline void print_threads() { detail::host::print_threads(); }
+
 __host__ __device__ inline void swap(wthread& a, wthread& b) noexcept { a.swap(b); }
 
 }  // namespace hipthreads

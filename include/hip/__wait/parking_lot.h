@@ -13,6 +13,10 @@ struct alignas(32) seat_bucket {
     static constexpr u32 one_generation = 2;
     static constexpr u32 no_generation = 1;
 
+    /// For a visit of several steps. Others use parking_lot::locked.
+    __device__ bool try_lock() { return exchange<order::acquire, scope::device>(is_locked, 1) == 0; }
+    __device__ void unlock() { store<order::release, scope::device>(is_locked, 0); }
+
     __device__ u32 current_generation() const {
         return load<order::relaxed, scope::device>(generation) & ~is_called;
     }

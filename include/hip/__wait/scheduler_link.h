@@ -19,6 +19,10 @@ struct scheduler_link {
     // What tells threads that wait for the host from those that are stalled.
     alignas(128) u32 waits_for_words;  ///< The untimed calls of atomic_wait.
     u32 has_timed_out;                 ///< Since the keeper last looked. Sleeps and yields count.
+    u32 has_been_woken;                ///< The same, of a thread that then timed out.
+
+    /// The high half is its number. The low half counts the threads that have since timed out.
+    alignas(128) u64 roll_call;
 
     alignas(128) u32 is_open;  ///< 0 if the lot's memory may be gone.
     scheduler_constants constants;
@@ -61,6 +65,28 @@ __device__ inline bool is_turn_over(u64 now) {
     if (idle_workers() == 0) return true;
     begin_turn(now);
     return false;
+}
+
+/// For any lane whose wait was ended by another.
+__device__ inline void note_wake_up() {
+    if (is_in_thread())
+        fetch_or<order::relaxed, scope::wave>(this_worker().waits.marks, wait_history::was_woken);
+}
+
+/// For a thread. It answers the roll call only if it has waited for at least as long as it had worked before.
+__device__ HIPTHREADS_OUTLINED inline void note_timeout(u64 start, u64 end) {
+    scheduler_link& all = scheduler();
+    wait_history& own = this_worker().waits;
+    store<order::relaxed, scope::device>(all.has_timed_out, 1);
+    const u32 marks = fetch_and<order::relaxed, scope::wave>(own.marks, ~wait_history::was_woken);
+    if ((marks & wait_history::was_woken) != 0) store<order::relaxed, scope::device>(all.has_been_woken, 1);
+    const u32 worked = static_cast<u32>(start >> 10) -
+                       exchange<order::relaxed, scope::wave>(own.last_timeout, static_cast<u32>(end >> 10));
+    const auto number = static_cast<u32>(load<order::relaxed, scope::device>(all.roll_call) >> 32);
+    if (worked <= (end - start) >> 10 && number != marks >> 1 &&
+        exchange<order::relaxed, scope::wave>(own.marks, number << 1) >> 1 != number) {
+        fetch_add<order::relaxed, scope::device>(all.roll_call, 1);
+    }
 }
 
 /// Where any lane can look for the key, or null if no thread can be seated under it.

@@ -170,9 +170,10 @@ private:
         return true;
     }
 
-    __device__ HIPTHREADS_OUTLINED static void name(text_writer& text, lane_id waiter) {
-        if (is_fiber(waiter)) {
-            text << "thread " << waiter;
+    __device__ HIPTHREADS_OUTLINED static void name(text_writer& text, lane_id waiter,
+                                                    const thread_frame* thread) {
+        if (thread != nullptr) {
+            write_thread(text, waiter, thread->name());
         } else {
             text << "lane " << (waiter & low_bits(lane_bits)) << " of kernel wave "
                  << (wave_of(waiter) & low_bits(24));
@@ -181,7 +182,7 @@ private:
 
     __device__ HIPTHREADS_OUTLINED void describe_member(text_writer& text, const slot& previous,
                                                         const slot& member, const slot& next) {
-        name(text << "\n    ", member.waiter);
+        name(text << "\n    ", member.waiter, member.thread);
         if (previous.its_role == static_cast<u32>(role::locks))
             text << " holds mutex " << previous.object << " and";
         if (member.its_role == static_cast<u32>(role::locks)) {
@@ -189,7 +190,7 @@ private:
             return;
         }
         if (member.its_role == static_cast<u32>(role::joins)) {
-            name(text << " joins ", next.waiter);
+            name(text << " joins ", next.waiter, next.thread);
             text << " at " << member.where;
             return;
         }
@@ -197,8 +198,8 @@ private:
         for (const thread_frame* joiner = member.thread; joiner != next.thread;) {
             const thread_frame* joined = next.thread;
             while (joined->joiner != joiner) joined = joined->joiner;
-            if (joiner != member.thread) name(text << "\n    ", joiner->id);
-            name(text << " joins ", joined->id);
+            if (joiner != member.thread) name(text << "\n    ", joiner->id, joiner);
+            name(text << " joins ", joined->id, joined);
             text << " at " << joined->joined_at;
             joiner = joined;
         }

@@ -1,7 +1,7 @@
 // The one wait loop. It owns back-off, deadlines, parking and the search for deadlocks.
 #pragma once
 
-#include <hip/__wait/scheduler_link.h>
+#include <hip/__wait/kernel_stall.h>
 #include <hip/__wait/wait_graph.h>
 
 namespace hipthreads::detail {
@@ -63,7 +63,7 @@ public:
     waiter& operator=(const waiter&) = delete;
 
     __device__ ~waiter() {
-        if (listed_ != 0) platform::device_state<wait_graph>().remove(listed_);
+        if (has_lasted_) end_long_wait(listed_);
     }
 
     /// Polls until `poll` returns `ready`. Polls must be relaxed; acquire once afterwards.
@@ -81,6 +81,7 @@ public:
     __device__ wait_result wait_until(const wake_condition& condition, IsDone is_done, Mark mark) {
         for (;;) {
             const wait_result result = spin([&] { return ready_if(is_done()); });
+            if (result == wait_result::satisfied) note_wake_up();
             if (result != wait_result::should_park) return result;
             mark();
             if (park(condition) == wait_result::skipped) return wait_result::skipped;
@@ -97,7 +98,7 @@ public:
             result = leave(condition.holds() ? result : wait_in_seat<false>());
             // What has just changed is worth another spin.
             spinning_since_ = platform::nanoseconds();
-            last_holder_ = 0;
+            last_seen_ = 0;
         } else if constexpr (!platform::lanes_in_lockstep) {
             this_worker().constants.wait_beside_seat({}, condition, limit_);
         }
@@ -181,9 +182,14 @@ private:
         }
     }
 
-    __device__ static wait_result time_out() {
-        if (is_in_thread()) store<order::relaxed, scope::device>(scheduler().has_timed_out, 1);
+    __device__ wait_result time_out() const {
+        if (is_in_thread()) note_timeout(start_, now_);
         return wait_result::timed_out;
+    }
+
+    __device__ HIPTHREADS_OUTLINED static void end_long_wait(wait_graph::token listed) {
+        if (listed != 0) platform::device_state<wait_graph>().remove(listed);
+        if (!is_in_thread()) kernel_stall_watch::get().count_end_of_long_wait();
     }
 
     /// Sleeping an eighth of the time without progress makes a wait at most an eighth too long.
@@ -210,11 +216,19 @@ private:
         if (is_hopeless()) return wait_result::skipped;
         if (!is_in_thread()) {
             next_review_ = now_ + diagnosis_period / 4;
+            if (!limit_.is_set()) watch_for_kernel_stall();
             return wait_result::look_again;
         }
         const bool parks =
             site_.kind == wait_kind::mutex ? has_holder_stalled() : has_spun_enough() || is_worker_wanted();
         return parks ? decide_to_park() : wait_result::look_again;
+    }
+
+    __device__ HIPTHREADS_OUTLINED void watch_for_kernel_stall() {
+        has_lasted_ = true;
+        const u64 progress = kernel_stall_watch::get().progress_at(site_);
+        if (detail::replace(last_seen_, progress) != progress) last_progress_ = now_;
+        kernel_stall_watch::get().check(site_, last_progress_, now_);
     }
 
     __device__ HIPTHREADS_OUTLINED wait_result decide_to_park() const {
@@ -239,7 +253,7 @@ private:
         // Fibers that have diverged take turns, so they are slow with a lock, and slow to gather for parking.
         const u64 patience = (is_worker_wanted() ? longest_spin / 4 : longest_spin) * this_worker().width;
         next_review_ = now_ + larger(patience, is_fiber(holder) ? 0 : (now_ - start_) / 8);
-        return detail::replace(last_holder_, holder) == holder;
+        return detail::replace(last_seen_, holder) == holder;
     }
 
     __device__ bool is_diagnosed() const { return site_.depends_on != nullptr && !limit_.is_set(); }
@@ -267,6 +281,7 @@ private:
 
     __device__ bool reports_deadlock() {
         auto& graph = platform::device_state<wait_graph>();
+        has_lasted_ = true;
         if (listed_ == 0) listed_ = graph.add(site_);
         if (listed_ == 0 || !graph.closes_cycle(listed_, site_)) return false;
         graph.report_cycle(listed_, site_);
@@ -281,10 +296,11 @@ private:
     u64 spinning_since_ = start_;
     u64 next_review_ = is_in_thread() ? start_ : start_ + diagnosis_period;
     u64 next_diagnosis_ = start_ + diagnosis_period;
-    u64 last_holder_ = 0;
+    u64 last_seen_ = 0;  ///< In a thread the lock's holder, and in a kernel the mark of progress.
     poll_result expected_ = ready;
     wait_graph::token listed_ = 0;
     bool has_parked_ = false;
+    bool has_lasted_ = false;
 };
 
 /// Comes before the loop where most waits end within microseconds, as in a kernel it needs neither the clock
@@ -296,7 +312,9 @@ template <class Condition> __device__ bool holds_shortly(Condition condition) {
     HIPTHREADS_ROLLED
     for (u32 poll = 0; poll < polls; ++poll) {
         platform::pause(nanoseconds_between);
-        if (condition()) return true;
+        if (!condition()) continue;
+        note_wake_up();
+        return true;
     }
     return false;
 }

@@ -75,6 +75,7 @@ enum class wait_kind : u32 {
     join,
     sleep,
     yield,
+    none,  ///< In a census, of a thread that runs.
 };
 
 /// A wait, as a report describes it.

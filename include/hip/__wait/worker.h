@@ -9,23 +9,6 @@ struct slab;
 
 inline constexpr u32 max_workers = 16383;
 
-/// What the locks and the waits know of a thread.
-struct thread_frame {
-    // The bits of `state`.
-    static constexpr u32 finished = 1;
-    static constexpr u32 detached = 2;
-    static constexpr u32 awaited = 4;  ///< Its joiner may have parked.
-
-    u64 exit_actions;           ///< The address of the first exit_action.
-    thread_frame* joiner;       ///< The thread under this one, if that is running it in place.
-    source_location joined_at;  ///< Where the joiner waits.
-    lane_id id;                 ///< Of fiber 0.
-    u32 width;
-    u32 locks_held;
-    u32 state;
-    u32 task_size;
-};
-
 /// Blocks of one slab that are marked as used but are free: their worker takes them with no atomic.
 struct slab_claim {
     slab* home;
@@ -52,6 +35,14 @@ struct fiber_gathering {
     u32 meets_with[32];
 };
 
+/// What tells a thread that only times out, again and again, from one that gets somewhere.
+struct wait_history {
+    static constexpr u32 was_woken = 1;
+
+    u32 last_timeout;  ///< In units of 1,024 ns.
+    u32 marks;         ///< `was_woken` since then, and above that the last roll call that it answered.
+};
+
 /// What never changes while the scheduler is set up. Each worker has a copy, which an acquire does not evict.
 struct scheduler_constants {
     parking_lot lot;
@@ -66,12 +57,12 @@ struct scheduler_constants {
 };
 
 struct worker_state : thread_identity {
-    // The running thread. `id` and `width` repeat those of `top`, to save a load.
-    thread_frame* top;
+    // The running thread.
     u32 width;
     u32 seat_holder;  ///< One more than the fiber that waits in the seat, or 0.
     lane_mask ended_fibers;
     u64 end_of_turn;  ///< See is_turn_over.
+    wait_history waits;
 
     u32 stack_base;
     u32 depth_for_library;  ///< How much of the stack may be in use when the library is called,

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "../../hip/host/settings.h"
 #include "block_runner.h"
 #include "device.h"
 #include "thread_storage.h"
@@ -28,6 +29,7 @@ bool is_alone(std::uint64_t lanes) { return (lanes & (lanes - 1)) == 0; }
 __thread const lane_position* position = nullptr;
 __thread unsigned steps_until_switch = 0;
 bool is_seeded = false;
+bool drops_host_atomics = false;
 unsigned fence_word = 0;
 
 std::uint64_t active_lanes(const char* file, unsigned line) {
@@ -62,6 +64,11 @@ void switch_lanes() {
 [[gnu::no_sanitize_thread]] void full_fence() { __sync_synchronize(); }
 
 std::uint64_t nanoseconds() { return timeline::now(); }
+
+std::uint64_t stall_nanoseconds() {
+    return static_cast<std::uint64_t>(detail::settings::get().stall_seconds * 1e9);
+}
+bool is_stall_fatal() { return detail::settings::get().is_stall_fatal; }
 
 void trap() {
     std::fflush(stdout);

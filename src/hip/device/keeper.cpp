@@ -20,6 +20,7 @@ struct keeper_state {
     u64 quiet_mark;
     u64 quiet_since;  ///< When a thread last started or ended.
     u32 pause_wishes;
+    u32 listings;
 };
 
 __device__ keeper_state& keeper() { return platform::device_state<keeper_state>(); }
@@ -141,7 +142,7 @@ template <class Reason> __device__ void ask_to_pause(Reason still_holds) {
 
 __device__ bool is_only_host_awaited() { return waits_for_host() && run_queue::length() <= 0; }
 
-enum duty : u64 { look_again, look_at_homes, list_from_homes, take_census, go };
+enum duty : u64 { look_again, look_at_homes, list_from_homes, count_waiters, list_threads, go };
 
 /// For lane 0.
 __device__ HIPTHREADS_OUTLINED duty do_round() {
@@ -161,7 +162,9 @@ __device__ HIPTHREADS_OUTLINED duty do_round() {
         ask_to_pause(is_only_host_awaited);
     }
     ask_to_leave_if_quiet(now);
-    if (needs_census) return take_census;
+    if (needs_census) return count_waiters;
+    const u32 listings = requests / mailbox::one_listing;
+    if (replace(keeper().listings, listings) != listings) return list_threads;
 
     const bool can_grow = workers.present < state().shape.workers;
     platform::pause(can_grow && keeper().quiet_since + idle_time > now ? 8 * microsecond : longest_nap);
@@ -188,7 +191,9 @@ __device__ HIPTHREADS_OUTLINED void keep_pool() {
         platform::pause(20 * microsecond);  // The first worker takes the first thread sooner by itself.
     }
     for (u64 next = look_again; next != go; next = from_first_lane(do_round)) {
-        if (next == take_census) post_census();
+        if (next == count_waiters) post_census();
+        if (next == list_threads && take_census(state().box->listing, nullptr) && is_first_lane())
+            store<order::release, scope::system>(state().box->listing.posted, keeper().listings);
         if (next == look_at_homes || next == list_from_homes) count_queued_threads(next == list_from_homes);
     }
     if (is_first_lane()) see_workers_out();

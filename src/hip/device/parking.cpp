@@ -30,6 +30,7 @@ __device__ HIPTHREADS_OUTLINED seat* make_seat() {
     }
     auto* const fresh = ::new (memory) suspended_thread;
     fresh->stack = fresh->shared = {};
+    fresh->status = seat::unparked;
     return fresh;
 }
 
@@ -73,6 +74,7 @@ __device__ void put_aside() {
     thread.id = worker.id;
     thread.width = worker.width;
     thread.ended_fibers = worker.ended_fibers;
+    thread.waits = worker.waits;
     thread.seat_holder = take(worker.seat_holder);
     worker.is_suspending = 0;
     worker.width = 1;
@@ -90,8 +92,10 @@ __device__ void take_up(suspended_thread& thread) {
         device::make_current(*saved.top, saved.id);
         worker.width = saved.width;
         worker.ended_fibers = saved.ended_fibers;
+        worker.waits = saved.waits;
         worker.seat_holder = saved.seat_holder;
         worker.belongings.own_seat = &thread;
+        show_running(worker.top);
     }
     if (moves_shared_memory()) restore_shared_memory(thread.shared, context::worker_lanes());
     platform::sync_lanes(low_bits(context::worker_lanes()));

@@ -1,40 +1,11 @@
-// The keeper's watch over threads that get nowhere, and its census of who waits where.
-#include "stealing.h"
+// The keeper's watch over threads that get nowhere.
+#include "state.h"
 
 namespace hipthreads::detail {
 namespace {
 
 /// A thread that the host answers sooner keeps the scheduler up.
 constexpr u64 time_to_suspect_host = 5 * millisecond;
-
-/// The waiters of one line, while they are counted.
-struct line_tally {
-    const char* file;
-    u32 line;
-    wait_kind kind;
-    u64 threads;
-    u64 keeping_workers;
-    const void* object;
-    bool has_other_objects;
-};
-
-/// Changes when a thread starts, ends, begins an untimed wait or ends one.
-struct progress {
-    __device__ static progress now() {
-        return {load<order::relaxed, scope::device>(scheduler().activity),
-                load<order::relaxed, scope::device>(scheduler().blocked)};
-    }
-
-    __device__ bool is_as(progress other) const {
-        return activity == other.activity && blocked == other.blocked;
-    }
-    __device__ bool are_all_blocked() const {
-        return static_cast<u32>(activity) != 0 && static_cast<u32>(activity) == static_cast<u32>(blocked);
-    }
-
-    u64 activity;
-    u64 blocked;
-};
 
 /// What has been found since the last progress.
 struct standstill {
@@ -45,6 +16,7 @@ struct standstill {
     step state;
     u32 timeouts;
     u64 last_timeout;
+    u32 roll_calls;
 };
 
 struct stall_watch {
@@ -57,91 +29,9 @@ struct stall_watch {
     u64 without_room_since;
     bool is_room_reported;
     u32 room_reports;
-
-    u64 threads;
-    u32 line_count;
-    line_tally lines[stall_census::most_groups];
 };
 
 __device__ stall_watch& own_watch() { return platform::device_state<stall_watch>(); }
-
-__device__ void tally(stall_watch& watch, const seat& place) {
-    ++watch.threads;
-    // The host looks at one word of each tally, and one line may wait for its words and for the device's.
-    const bool tells_pages =
-        place.kind == wait_kind::atomic && watch.line_count < stall_census::most_groups / 4;
-    const auto is_same = [&](const line_tally& line) {
-        const u64 apart = reinterpret_cast<u64>(line.object) ^ reinterpret_cast<u64>(place.object);
-        return line.line == place.where.line && line.file == place.where.file && line.kind == place.kind &&
-               (!tells_pages || apart < 4096);
-    };
-    u32 index = 0;
-    while (index < watch.line_count && !is_same(watch.lines[index])) ++index;
-    if (index == stall_census::most_groups) return;
-    line_tally& line = watch.lines[index];
-    if (index == watch.line_count) {
-        line = {place.where.file, place.where.line, place.kind, 0, 0, place.object, false};
-        ++watch.line_count;
-    }
-    ++line.threads;
-    line.keeping_workers += load<order::relaxed, scope::device>(place.keeps_worker);
-    line.has_other_objects |= line.object != place.object;
-}
-
-/// For one lane. False if the threads have moved on.
-__device__ HIPTHREADS_OUTLINED bool tally_buckets(u32 first, u32 occupied) {
-    for (; occupied != 0; occupied &= occupied - 1) {
-        own_lot().locked(first + lowest_bit(occupied), [&](seat_bucket& bucket) {
-            for (seat* place = bucket.first(); place != nullptr; place = bucket.after(*place))
-                tally(own_watch(), *place);
-        });
-    }
-    return progress::now().is_as(own_watch().current.at);
-}
-
-__device__ bool tally_all_seats() {
-    constexpr u32 batch = 16;  // Their loads are in flight together.
-    const lane_mask wave = low_bits(context::worker_lanes());
-    HIPTHREADS_ROLLED
-    for (u32 first = 0; first < own_lot().bucket_count(); first += context::worker_lanes() * batch) {
-        u32 occupied = 0;
-        for (u32 index = 0; index < batch; ++index) {
-            const seat_bucket& bucket = own_lot().bucket(first + platform::lane_index() * batch + index);
-            occupied |= u32{bucket.first() != nullptr} << index;
-        }
-        for (lane_mask finders = platform::ballot(wave, occupied != 0); finders != 0;
-             finders &= finders - 1) {
-            const u32 lane = lowest_bit(finders);
-            const auto found = static_cast<u32>(platform::broadcast(wave, occupied, lane));
-            if (from_first_lane([&] { return tally_buckets(first + lane * batch, found); }) == 0)
-                return false;
-        }
-    }
-    return true;
-}
-
-__device__ HIPTHREADS_OUTLINED void hand_in_census(stall_watch& watch) {
-    stall_census& census = state().box->stall;
-    for (u32 index = 0; index < watch.line_count; ++index) {
-        const line_tally& line = watch.lines[index];
-        waiter_group& group = census.groups[index];
-        group.kind = line.kind;
-        group.line = line.line;
-        group.threads = line.threads;
-        group.keeping_workers = line.keeping_workers;
-        group.object = line.object;
-        group.has_other_objects = line.has_other_objects;
-        text_writer{group.file} << end_of(line.file, sizeof group.file - 1);
-    }
-    census.group_count = watch.line_count;
-    census.threads = watch.threads;
-    census.is_stall = watch.is_stall;
-    census.queued = queued_threads();
-    if (watch.is_stall) census.queued += count_queued_at_homes();
-    census.taken_from_host = state().from_host.seen();
-    store<order::release, scope::system>(census.posted, ++watch.censuses);
-    watch.current.state = watch.is_stall ? standstill::is_reported : standstill::host_is_asked;
-}
 
 __device__ void watch_for_room(stall_watch& watch, u32 without_worker, u32 present, u64 now) {
     const u64 mark = watch.current.at.activity + run_queue::taken();
@@ -172,14 +62,33 @@ __device__ void watch_for_polling(stall_watch& watch, head_count workers, u64 no
         store<order::relaxed, scope::system>(state().box->only_polls, only_polls);
 }
 
+__device__ void begin_roll_call(standstill& current) {
+    const u64 number = (load<order::relaxed, scope::device>(scheduler().roll_call) >> 32) + 1;
+    exchange<order::relaxed, scope::device>(scheduler().roll_call, number % bit(31) << 32);
+    ++current.roll_calls;
+}
+
+/// True if each thread that is in no untimed wait has timed out in the second half of the stall time, and
+/// again after it.
+__device__ bool do_others_only_time_out(standstill& current, u64 now) {
+    if (now < current.since + state().stall_time / 2) return false;
+    if (current.roll_calls == 0) begin_roll_call(current);
+    const auto answers = static_cast<u32>(load<order::relaxed, scope::device>(scheduler().roll_call));
+    if (now < current.since + state().stall_time || answers < current.at.not_blocked()) return false;
+    if (current.roll_calls == 2) return true;
+    begin_roll_call(current);
+    return false;
+}
+
 __device__ bool is_census_due(stall_watch& watch, u64 now) {
     standstill& current = watch.current;
-    if (!current.at.are_all_blocked() || now < current.since + time_to_suspect_host ||
-        current.state >= standstill::waits_for_host) {
+    if (!current.at.are_any_blocked() || now < current.since + time_to_suspect_host ||
+        current.state >= standstill::waits_for_host ||
+        (current.at.not_blocked() != 0 && !do_others_only_time_out(current, now))) {
         return false;
     }
     watch.is_stall = now >= current.since + state().stall_time;
-    const bool suspects_host = current.state == standstill::nothing &&
+    const bool suspects_host = current.state == standstill::nothing && current.at.not_blocked() == 0 &&
                                load<order::relaxed, scope::device>(scheduler().waits_for_words) != 0;
     if (!watch.is_stall && !suspects_host && current.state != standstill::host_is_asked) return false;
 
@@ -190,8 +99,6 @@ __device__ bool is_census_due(stall_watch& watch, u64 now) {
         return false;
     }
     watch.is_stall &= !suspects_host;
-    watch.threads = 0;
-    watch.line_count = 0;
     return true;
 }
 
@@ -207,14 +114,23 @@ __device__ void reset_stall_watch() {
 __device__ HIPTHREADS_OUTLINED bool watch_for_stall(u32 without_worker, head_count workers, u64 now) {
     stall_watch& watch = own_watch();
     const progress seen = progress::now();
-    if (!seen.is_as(watch.current.at)) watch.current = {seen, now, standstill::nothing, 0, 0};
+    const bool has_been_woken = load<order::relaxed, scope::device>(scheduler().has_been_woken) != 0;
+    if (has_been_woken) store<order::relaxed, scope::device>(scheduler().has_been_woken, 0);
+    if (has_been_woken || !seen.is_as(watch.current.at))
+        watch.current = {seen, now, standstill::nothing, 0, 0, 0};
     watch_for_room(watch, without_worker, workers.present, now);
     watch_for_polling(watch, workers, now);
     return is_census_due(watch, now);
 }
 
 __device__ HIPTHREADS_OUTLINED void post_census() {
-    if (tally_all_seats() && is_first_lane()) hand_in_census(own_watch());
+    stall_watch& watch = own_watch();
+    stall_census& census = state().box->stall;
+    if (!take_census(census, &watch.current.at) || !is_first_lane()) return;
+    census.is_stall = watch.is_stall;
+    census.timing_out = watch.current.at.not_blocked();
+    store<order::release, scope::system>(census.posted, ++watch.censuses);
+    watch.current.state = watch.is_stall ? standstill::is_reported : standstill::host_is_asked;
 }
 
 __device__ bool waits_for_host() {

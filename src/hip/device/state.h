@@ -64,6 +64,7 @@ struct suspended_thread : seat {
     u32 seat_holder;
     lane_mask fibers;  ///< Those that were saved.
     lane_mask ended_fibers;
+    wait_history waits;
     paged_buffer stack;
     paged_buffer shared;
 };
@@ -71,6 +72,23 @@ struct suspended_thread : seat {
 __device__ inline suspended_thread& own_seat() {
     return *static_cast<suspended_thread*>(platform::in_global_memory(this_worker().belongings.own_seat));
 }
+
+/// Changes when a thread starts, ends, begins an untimed wait or ends one.
+struct progress {
+    __device__ static progress now() {
+        return {load<order::relaxed, scope::device>(scheduler().activity),
+                load<order::relaxed, scope::device>(scheduler().blocked)};
+    }
+
+    __device__ bool is_as(progress other) const {
+        return activity == other.activity && blocked == other.blocked;
+    }
+    __device__ bool are_any_blocked() const { return static_cast<u32>(blocked) != 0; }
+    __device__ u32 not_blocked() const { return static_cast<u32>(activity - blocked); }
+
+    u64 activity;
+    u64 blocked;
+};
 
 // In allocation.cpp. A size is at most slab_pool::largest.
 
@@ -95,6 +113,16 @@ __device__ void restore_shared_memory(paged_buffer from, u32 lanes);
 
 /// Tells whoever waits for a thread that ran on a worker of its own. For one lane, with no sibling running.
 __device__ void announce_end(thread_record& thread);
+
+// In thread_signs.cpp, for one lane.
+
+/// Shows the keeper what the worker runs, which may be nothing.
+__device__ void show_running(thread_frame* thread);
+
+// In census.cpp.
+
+/// For the keeper's lanes. With a `standstill` it counts only the threads that wait, and fails if that ends.
+__device__ bool take_census(census& result, const progress* standstill);
 
 // In find_work.cpp.
 

@@ -67,9 +67,14 @@ __device__ HIPTHREADS_OUTLINED void device::end_slow(thread_record& thread) {
     expect(!holds_locks(thread), misuse::exit_holding_lock,
            "the thread made here ended while it held a lock; unlock it first, or use a guard",
            thread.made_at);
-    for (auto* action = reinterpret_cast<exit_action*>(thread.exit_actions); action != nullptr;) {
-        exit_action* const current = replace(action, action->next);
-        current->run(current);
+    if (thread.exit_actions != 0) show_running(thread.joiner);
+    while (exit_action* const action = exit_action::at(thread.exit_actions)) {
+        thread.exit_actions = action->next;
+        if (action->run != nullptr) {
+            action->run(action);
+        } else {
+            deallocate(action, sizeof(stored_name));
+        }
     }
     if (thread.joiner == nullptr || this_worker().shared_size == 0) return;
     paged_buffer saved = borrowed_buffer(thread.borrowed_shared);

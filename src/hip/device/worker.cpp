@@ -39,6 +39,8 @@ __device__ HIPTHREADS_OUTLINED bool rest_until_called() {
 }
 
 __device__ u64 next_chore() {
+    this_worker().top = nullptr;
+    show_running(nullptr);
     chore found;
     while (!(found = find_work()) && rest_until_called()) {
     }
@@ -65,6 +67,7 @@ __device__ void prepare_to_start(chore found) {
         device::make_current(*thread, thread->id);
         this_worker().width = thread->width;
         this_worker().ended_fibers = 0;
+        show_running(thread);
     }
     platform::sync_lanes(wave);
 }
@@ -136,7 +139,8 @@ __global__ void set_up_scheduler(scheduler_setup setup) {
     all.box = setup.box;
     all.shape = shape;
     all.tables = setup.tables;
-    all.stall_time = setup.stall_time;
+    all.stall_time = setup.stalls.nanoseconds;
+    platform::device_state<stall_rule>() = setup.stalls;
     all.time_for_hip = setup.time_for_hip;
     all.first_id = setup.first_id;
     all.workers.set_up(setup.tables.posts);

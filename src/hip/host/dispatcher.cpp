@@ -55,8 +55,8 @@ void dispatcher::tell_to_leave(const lock_type& /*lock*/) noexcept {
 }
 
 void dispatcher::publish_requests(const lock_type& /*lock*/) noexcept {
-    const u32 requests =
-        (wants_count_ ? mailbox::wants_count : 0) | (pauses_ && holds_ == 0 ? mailbox::wants_pause : 0);
+    const u32 requests = listings_ * mailbox::one_listing | (wants_count_ ? mailbox::wants_count : 0) |
+                         (pauses_ && holds_ == 0 ? mailbox::wants_pause : 0);
     __atomic_store_n(&resources_->box().requests, requests, __ATOMIC_RELEASE);
 }
 
@@ -83,6 +83,19 @@ void dispatcher::ask_for_count() {
     if (reason_) throw error(*reason_);
     wants_count_ = true;
     publish_requests(lock);
+}
+
+u32 dispatcher::ask_for_listing() {
+    const lock_type lock(mutex_);
+    if (reason_) throw error(*reason_);
+    listings_ = (listings_ + 1) % (~0U / mailbox::one_listing);
+    publish_requests(lock);
+    return listings_;
+}
+
+bool dispatcher::has_threads() {
+    const lock_type lock(mutex_);
+    return is_up() || is_paused_;
 }
 
 bool dispatcher::leaves_within(u32 number, std::chrono::milliseconds time) noexcept {

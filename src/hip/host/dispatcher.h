@@ -33,6 +33,10 @@ public:
     void hold();
     void let_go() noexcept;
     void ask_for_count();
+    /// Returns its number.
+    u32 ask_for_listing();
+    /// False if there is sure to be none.
+    bool has_threads();
     /// Under a hold. There is no pause until that join's kernel has ended.
     void count_stream_join();
 
@@ -96,6 +100,7 @@ private:
     std::mutex mutex_;
     std::condition_variable changed_;
     u32 posted_ = 0;
+    u32 listings_ = 0;
     std::size_t holds_ = 0;
     std::deque<thread_record*> backlog_;  ///< Threads for which the ring has no room yet.
     std::optional<error> reason_;         ///< Why it is over.

@@ -46,11 +46,15 @@ void write_everywhere(const char* report) {
 
 void open_report_log() { log_file(); }
 
-void report_stall(const std::string& text) {
+void print_report(const char* heading, const std::string& text) {
     char start[256];
     text_writer writer(start);
-    write_heading(writer, "STALL", settings::get().rank.c_str());
+    write_heading(writer, heading, settings::get().rank.c_str());
     write_everywhere((start + text + '\n').c_str());
+}
+
+void report_stall(const std::string& text) {
+    print_report("STALL", text);
     if (!settings::get().is_stall_fatal) return;
     // Not exit, whose handlers would wait for the stalled kernel.
     std::fflush(nullptr);

@@ -10,6 +10,8 @@ namespace hipthreads::detail {
 /// Throws std::system_error if the log file cannot be written.
 void open_report_log();
 
+void print_report(const char* heading, const std::string& text);
+
 /// Ends the program if HIPTHREADS_STALL_FATAL says so.
 void report_stall(const std::string& text);
 void print_fatal(const report_record& report);

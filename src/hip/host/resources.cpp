@@ -47,6 +47,7 @@ u64 lay_out(scheduler_tables& tables, const scheduler_shape& shape, u64 start) {
     place(tables.alarms, alarm_tree::nodes_above(shape.buckets) + shape.buckets);
     place(tables.queue_slots, shape.queue_capacity);
     place(tables.belongings, shape.workers);
+    place(tables.signs, shape.workers);
     place(tables.posts, shape.workers);
     place(tables.homes, shape.workers);
     place(tables.slabs_with_room, shape.most_slabs / 64 + 1);
@@ -75,7 +76,7 @@ void device_resources::prepare() {
     scheduler_setup setup{&box(),
                           shape_,
                           {},
-                          in_nanoseconds(given.stall_seconds),
+                          {in_nanoseconds(given.stall_seconds), given.is_stall_fatal},
                           in_nanoseconds(given.seconds_for_hip()),
                           first_id_of_module()};
     lay_out(setup.tables, shape_, reinterpret_cast<u64>(tables_.data()));

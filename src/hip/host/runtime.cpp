@@ -4,6 +4,8 @@
 
 #include "launch.h"
 #include "module.h"
+#include "settings.h"
+#include "stall_report.h"
 
 namespace hipthreads::detail {
 
@@ -79,25 +81,49 @@ void device_runtime::check_kernel() {
         static_cast<void>(hipGetLastError());
         std::string advice = "the scheduler's kernel was stopped, and its threads are lost";
         if (code == hipErrorIllegalAddress) {
-            advice += "; a stack that is overrun faults in this way too, so if a thread recurses deeply or has "
-                      "large locals or arguments, raise HIPTHREADS_STACK_SIZE";
+            advice +=
+                "; a stack that is overrun faults in this way too, so if a thread recurses deeply or has "
+                "large locals or arguments, raise HIPTHREADS_STACK_SIZE";
         }
         threads_.fail(error(code, "hipStreamQuery", advice));
     }
     threads_.throw_if_failed();
 }
 
+template <class IsDone> void device_runtime::await_keeper(IsDone is_done) {
+    threads_.hold();
+    const scope_exit let_go([this] { threads_.let_go(); });
+    for (unsigned round = 1; !is_done(); ++round) {
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
+        if (round % 64 == 0) check_kernel();
+    }
+}
+
 unsigned device_runtime::hardware_concurrency() {
     const auto counted = [this] { return __atomic_load_n(&resources_->box().concurrency, __ATOMIC_RELAXED); };
     if (counted() != 0) return counted();
     threads_.ask_for_count();
-    threads_.hold();
-    const scope_exit let_go([this] { threads_.let_go(); });
-    for (unsigned round = 1; counted() == 0; ++round) {
-        std::this_thread::sleep_for(std::chrono::microseconds(100));
-        if (round % 64 == 0) check_kernel();
-    }
+    await_keeper([&] { return counted() != 0; });
     return counted();
+}
+
+std::string device_runtime::list_threads() {
+    std::string text =
+        threads_.has_failed() ? "the scheduler has failed, and its threads are lost" : describe_no_threads();
+    while_alive([&] {
+        if (!threads_.has_threads()) return;
+        const census& listing = resources_->box().listing;
+        const u32 number = threads_.ask_for_listing();
+        const auto is_posted = [&] { return __atomic_load_n(&listing.posted, __ATOMIC_ACQUIRE) == number; };
+        const auto limit = std::chrono::steady_clock::now() +
+                           std::chrono::duration<double>(settings::get().seconds_for_hip());
+        await_keeper([&] { return is_posted() || std::chrono::steady_clock::now() > limit; });
+        text = is_posted()
+                   ? describe_threads(listing, resources_->shape().workers,
+                                      threads_.made_after(listing.taken_from_host), gate_->count_held())
+                   : describe_late_launch();
+    });
+    return text;
 }
 
 /// A reset by another module, or through CUDA's own call, is found only afterwards. At exit CUDA stops

@@ -57,6 +57,8 @@ public:
 
     // These need none.
 
+    /// The text of hip::print_threads.
+    std::string list_threads();
     /// Returns when the launch that is up has been told to leave, or is lost.
     void wait_before_free() noexcept;
     /// Waits for the threads, and takes no more. Throws if they are lost.
@@ -73,6 +75,7 @@ public:
 
 private:
     template <class Use> void while_alive(Use use);
+    template <class IsDone> void await_keeper(IsDone is_done);
     bool was_reset() noexcept;
     bool is_usable() noexcept;
     bool try_to_add_user() noexcept;

@@ -79,9 +79,10 @@ void service_thread::answer_census() {
     stall_census& census = resources_.box().stall;
     const u32 posted = __atomic_load_n(&census.posted, __ATOMIC_ACQUIRE);
     if (posted == census.read) return;
-    word_of_host_ = word_of_host(census);
-    census.is_for_host = word_of_host_ != nullptr;
-    if (census.is_stall && !census.is_for_host)
+    const void* const word = word_of_host(census);
+    census.is_for_host = word != nullptr;
+    word_of_host_ = census.timing_out == 0 ? word : nullptr;  // Only then can the threads be paused.
+    if (is_stall(census))
         report_stall(
             describe(census, resources_.shape().workers, threads_.made_after(census.taken_from_host)));
     __atomic_store_n(&census.read, posted, __ATOMIC_RELEASE);

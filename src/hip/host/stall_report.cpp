@@ -1,5 +1,7 @@
 #include "stall_report.h"
 
+#include <hip/__wait/wording.h>
+
 #include <algorithm>
 #include <cstring>
 #include <sstream>
@@ -12,31 +14,6 @@ namespace hipthreads::detail {
 namespace {
 
 constexpr std::size_t most_lines = 16;
-
-struct wording {
-    const char* waits_for;
-    const char* hint;
-};
-
-wording wording_of(wait_kind kind) {
-    switch (kind) {
-        case wait_kind::mutex: return {"for a mutex", ""};
-        case wait_kind::readers: return {"for the readers of a shared mutex", ""};
-        case wait_kind::writer: return {"for the writer of a shared mutex", ""};
-        case wait_kind::condition_variable:
-            return {"on a condition variable", "was a notify lost? Wait with a predicate"};
-        case wait_kind::latch: return {"at a latch", "does it expect more arrivals than can come?"};
-        case wait_kind::barrier: return {"at a barrier", "does it expect more members than there are?"};
-        case wait_kind::semaphore: return {"for a semaphore", ""};
-        case wait_kind::atomic: return {"for a word to change", ""};
-        case wait_kind::future: return {"for a future", ""};
-        case wait_kind::stop_callback: return {"for a stop callback to return", ""};
-        case wait_kind::join: return {"to join a thread", ""};
-        case wait_kind::sleep:
-        case wait_kind::yield: break;
-    }
-    return {"", ""};
-}
 
 std::string count_of(u64 count, const std::string& noun) {
     return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
@@ -60,12 +37,12 @@ std::string causes_of_no_room() {
 }
 
 /// The device tells files apart by their address, and each translation unit has its own.
-std::vector<waiter_group> merged_groups(const stall_census& census) {
+std::vector<waiter_group> merged_groups(const census& counted) {
     std::vector<waiter_group> groups;
-    for (u32 index = 0; index < census.group_count; ++index) {
-        const waiter_group& next = census.groups[index];
+    for (u32 index = 0; index < counted.group_count; ++index) {
+        const waiter_group& next = counted.groups[index];
         const auto same = std::find_if(groups.begin(), groups.end(), [&](const waiter_group& group) {
-            return group.line == next.line && group.kind == next.kind &&
+            return group.line == next.line && group.kind == next.kind && group.is_timed == next.is_timed &&
                    std::strcmp(group.file, next.file) == 0;
         });
         if (same == groups.end()) {
@@ -74,7 +51,10 @@ std::vector<waiter_group> merged_groups(const stall_census& census) {
         }
         same->threads += next.threads;
         same->keeping_workers += next.keeping_workers;
-        same->has_other_objects |= next.has_other_objects || next.object != same->object;
+        same->has_other_objects |= next.has_other_objects | u32{next.object != same->object};
+        for (u32 name = 0; name < next.named && same->named + name < waiter_group::most_names; ++name)
+            same->names[same->named + name] = next.names[name];
+        same->named += next.named;
     }
     std::sort(groups.begin(), groups.end(), [](const waiter_group& a, const waiter_group& b) {
         return a.threads != b.threads ? a.threads > b.threads : a.line < b.line;
@@ -82,12 +62,34 @@ std::vector<waiter_group> merged_groups(const stall_census& census) {
     return groups;
 }
 
-void print(std::ostream& out, const waiter_group& group) {
-    const wording words = wording_of(group.kind);
-    out << "\n  " << count_of(group.threads, "thread") << (group.threads == 1 ? " waits " : " wait ")
-        << words.waits_for << " (" << group.object << (group.has_other_objects ? " and others" : "")
-        << ") at " << group.file << ':' << group.line;
-    if (*words.hint != '\0') out << "\n    " << words.hint;
+void print_names(std::ostream& out, const waiter_group& group) {
+    const u32 shown = std::min(group.named, u32{waiter_group::most_names});
+    for (u32 index = 0; index < shown; ++index)
+        out << (index == 0 ? ": \"" : ", \"") << group.names[index].text << '"';
+    if (shown != 0 && shown < group.threads) out << " and " << group.threads - shown << " more";
+}
+
+void print_line(std::ostream& out, const waiter_group& group) {
+    const char* const singular = group.threads == 1 ? "s" : "";
+    out << "\n  " << count_of(group.threads, "thread");
+    if (group.kind == wait_kind::none) {
+        out << " run" << singular << ", made";
+    } else if (group.kind == wait_kind::sleep) {
+        out << " sleep" << singular;
+    } else {
+        out << " wait" << singular << (group.is_timed ? " with a timeout " : " ")
+            << wording_of(group.kind).waits_for << " (" << group.object
+            << (group.has_other_objects != 0 ? " and others" : "") << ')';
+    }
+    out << " at " << group.file << ':' << group.line;
+    print_names(out, group);
+}
+
+void print_hints(std::ostream& out, const waiter_group& group) {
+    const char* const hint = wording_of(group.kind).hint;
+    if (*hint != '\0') out << "\n    " << hint;
+    if (backend::is_host_memory(group.object))
+        out << "\n    it is in pinned or managed memory, where an AMD card's atomics may do nothing";
     if (group.keeping_workers != 0) {
         out << "\n    " << group.keeping_workers
             << " of them cannot park, as other fibers are in __syncthreads, a warp intrinsic or a loop of "
@@ -106,16 +108,46 @@ const void* word_of_host(const stall_census& census) {
     return found != end ? found->object : nullptr;
 }
 
+bool is_stall(const stall_census& census) {
+    // Beside threads that time out, a join is for one that is alive.
+    const auto is_hopeless = [&](const waiter_group& group) {
+        return !group.is_timed && (group.kind != wait_kind::join || census.timing_out == 0);
+    };
+    return census.is_stall && !census.is_for_host &&
+           std::any_of(census.groups, census.groups + census.group_count, is_hopeless);
+}
+
 std::string describe(const stall_census& census, u32 workers, u64 on_host) {
     std::ostringstream out;
     out << "every started thread has been waiting " << for_stall_time() << " ("
-        << count_of(census.threads, "thread") << " on " << count_of(workers, "worker") << "; "
+        << count_of(census.started, "thread") << " on " << count_of(workers, "worker") << "; "
         << census.queued + on_host << " queued)";
-    std::vector<waiter_group> groups = merged_groups(census);
-    groups.resize(std::min(groups.size(), most_lines));
-    u64 unlisted = census.threads;
-    for (const waiter_group& group : groups) {
-        print(out, group);
+    std::size_t lines = 0;
+    u64 unlisted = census.started - census.timing_out;
+    for (const waiter_group& group : merged_groups(census)) {
+        if (group.is_timed || lines++ >= most_lines) continue;
+        print_line(out, group);
+        print_hints(out, group);
+        unlisted -= group.threads;
+    }
+    if (unlisted != 0) out << "\n  and " << count_of(unlisted, "thread") << " at other lines";
+    if (census.timing_out != 0)
+        out << "\n  and " << count_of(census.timing_out, "thread")
+            << " only slept or timed out, again and again";
+    return out.str();
+}
+
+std::string describe_no_threads() { return "there are none"; }
+
+std::string describe_threads(const census& listing, u32 workers, u64 on_host, u64 held) {
+    const u64 ready = listing.queued + on_host;
+    if (listing.started + ready + held == 0) return describe_no_threads();
+    std::ostringstream out;
+    out << count_of(listing.started, "thread") << " started, on " << count_of(workers, "worker") << "; "
+        << ready << " ready to run; " << held << " held for a stream";
+    u64 unlisted = listing.threads;
+    for (const waiter_group& group : merged_groups(listing)) {
+        print_line(out, group);
         unlisted -= group.threads;
     }
     if (unlisted != 0) out << "\n  and " << count_of(unlisted, "thread") << " at other lines";

@@ -20,4 +20,12 @@ std::string describe_blocked_call();
 std::string describe_polling();
 std::string describe_endless_exit();
 
+/// Once the host has answered it.
+bool is_stall(const stall_census& census);
+
+// For hip::print_threads.
+
+std::string describe_no_threads();
+std::string describe_threads(const census& listing, u32 workers, u64 on_host, u64 held);
+
 }  // namespace hipthreads::detail

@@ -178,6 +178,13 @@ void start_gate::release_due(line& waiting, bool is_in_order) {
     threads_.post_held(due_);
 }
 
+u64 start_gate::count_held() {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    u64 count = 0;
+    for (const auto& [key, waiting] : lines_) count += waiting.threads.size();
+    return count;
+}
+
 void start_gate::watch() {
     const std::chrono::duration<double> stall_time(settings::get().stall_seconds);
     const std::lock_guard<std::mutex> lock(mutex_);

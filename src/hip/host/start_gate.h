@@ -25,6 +25,7 @@ public:
     void admit(thread_record& thread, start_order order);
 
     bool holds_any() const noexcept { return holds_any_.load(std::memory_order_relaxed); }
+    u64 count_held();
     /// Posts the threads that may start. It only makes HIP calls that no other host thread can block.
     void release_due() noexcept;
     /// For the service thread, which would otherwise get in the way of a loop of spawns. True if it had to,

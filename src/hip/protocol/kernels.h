@@ -5,7 +5,8 @@
 
 namespace hipthreads::detail {
 
-/// A stack is this part larger than a thread is promised. In that part, threads start on top of their joiners.
+/// A stack is this part larger than a thread is promised. In that part, threads start on top of their
+/// joiners.
 inline constexpr u32 promise_over_nesting = 4;
 
 /// The sizes that the host chooses for a device.
@@ -21,12 +22,21 @@ struct scheduler_shape {
     u32 most_slabs;
 };
 
+/// What a worker shows of the thread that it runs. Each word is safe to follow, even after that has ended.
+struct running_thread_sign {
+    const char* file;  ///< Where it was made. Null if there is none.
+    const seat* place;
+    const thread_name* name;
+    u32 line;
+};
+
 /// Zeroed device memory, of the sizes that the shape implies.
 struct scheduler_tables {
     seat_bucket* buckets;
     u64* alarms;
     u64* queue_slots;
     worker_belongings* belongings;
+    running_thread_sign* signs;
     u32* posts;            ///< Whether a block is each worker.
     u64* homes;            ///< The address of each worker's home slab.
     u64* slabs_with_room;  ///< A bit for each slab.
@@ -37,8 +47,8 @@ struct scheduler_setup {
     mailbox* box;
     scheduler_shape shape;
     scheduler_tables tables;
-    u64 stall_time;    ///< In nanoseconds.
-    u64 time_for_hip;  ///< The same, for a launch.
+    stall_rule stalls;
+    u64 time_for_hip;  ///< The stall time for a launch, in nanoseconds.
     u64 first_id;      ///< Where the counts in the threads' ids start.
 };
 

@@ -74,28 +74,41 @@ struct storage_order {
     u32 answered;   ///< The last `wanted` for which the host has done what it could.
 };
 
-/// The threads that wait at one line.
-struct waiter_group {
+/// The threads that wait at one line, or that run and were made there.
+struct waiter_summary {
+    static constexpr u32 most_names = 3;
+
     wait_kind kind;
+    bool is_timed;
     u32 line;
-    u64 threads;
-    u64 keeping_workers;  ///< Those of them that could not park.
-    const void* object;   ///< One of those that they wait for.
-    bool has_other_objects;
+    u32 threads;
+    u32 keeping_workers;  ///< Those of them that could not park.
+    u32 has_other_objects;
+    u32 named;
+    thread_name names[most_names];
+};
+
+struct waiter_group : waiter_summary {
+    const void* object;  ///< One of those that they wait for.
     char file[256];
 };
 
-/// Written by the device when `posted` equals `read`.
-struct stall_census {
+struct census {
     static constexpr u32 most_groups = 256;
 
-    u64 threads;  ///< Also those for whose lines there was no room.
+    u64 started;
+    u64 threads;  ///< Those that were seen, also if there was no room for their line.
     u64 queued;
     u32 taken_from_host;
     u32 group_count;
-    bool is_stall;  ///< Otherwise it only asks whether a thread waits for the host.
     waiter_group groups[most_groups];
-    u32 posted;
+    u32 posted;  ///< Its number. Written last.
+};
+
+/// Written by the device when `posted` equals `read`.
+struct stall_census : census {
+    bool is_stall;   ///< Otherwise it only asks whether a thread waits for the host.
+    u32 timing_out;  ///< The threads that are in no untimed wait.
 
     // Written by the host.
     bool is_for_host;
@@ -116,6 +129,7 @@ struct mailbox {
     static constexpr u32 wants_count = 1;
     static constexpr u32 wants_pause = 2;  ///< The program is ending.
     static constexpr u32 has_failed = 4;
+    static constexpr u32 one_listing = 8;  ///< The rest is the number of the last listing that was asked for.
 
     // Written by the host.
     alignas(128) u64 latest;  ///< The newest posting. Naming the next launch in it tells this one to leave.
@@ -138,6 +152,7 @@ struct mailbox {
     storage_order storage;
     room_report no_room;
     stall_census stall;
+    census listing;
 };
 
 }  // namespace hipthreads::detail

@@ -95,4 +95,11 @@ std::optional<int> device_of(const void* memory) noexcept;
 /// Whether it lies in memory from hipHostMalloc.
 bool is_pinned(const void* address) noexcept;
 
+/// For tests: pinned memory then ignores what the locks do to it, as on an AMD card with no PCIe atomics.
+extern bool drops_host_atomics;
+inline bool drops_atomics_at(const void* address) { return drops_host_atomics && is_pinned(address); }
+
+std::uint64_t stall_nanoseconds();
+bool is_stall_fatal();
+
 }  // namespace hipthreads::cpu

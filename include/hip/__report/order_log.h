@@ -1,0 +1,65 @@
+// What check::lock_order collects on the device: each pair of mutexes that were held together, once. The host
+// looks for the cycles.
+#pragma once
+
+#include <hip/__report/record.h>
+
+namespace hipthreads::detail {
+
+/// `second` was waited for by a lane that held `first`.
+struct lock_pair {
+    struct acquisition {
+        const void* mutex;
+        u32 identity;  ///< Unlike the address, it differs for a mutex that is made in another's place.
+        u32 line;
+        char file[128];
+    };
+
+    acquisition first;
+    acquisition second;
+    report_origin origin;
+    char function[64];
+};
+
+/// Zero at first. Its tables are hashed, and only holders are ever removed.
+struct order_log {
+    static constexpr u32 most_holders = 1 << 15;
+    static constexpr u32 most_held = 16;
+    static constexpr u32 most_mutexes = 1 << 16;
+    static constexpr u32 most_pairs = 1 << 16;
+
+    struct held_mutex {
+        const void* mutex;
+        source_location where;
+    };
+
+    /// Only its own lane uses it.
+    struct holder {
+        u32 count;
+        held_mutex held[most_held];
+    };
+
+    order_log* outer;  ///< Of the recorder that was there before this one.
+
+    u64 holder_ids[most_holders];
+    holder holders[most_holders];
+
+    /// What `clear` forgets.
+    struct findings {
+        u32 pair_count;
+        u32 is_full;
+        u64 addresses[most_mutexes];
+        u32 generations[most_mutexes];
+        u64 pair_keys[2 * most_pairs];
+    } found;
+    lock_pair pairs[most_pairs];
+};
+
+#if HIPTHREADS_SHARES_GLOBALS
+/// That of the newest misuse_recorder which has one.
+HIPTHREADS_PER_MODULE inline __device__ order_log* newest_order_log = nullptr;
+/// The lanes that are in a log, which the host waits for before it frees one.
+HIPTHREADS_PER_MODULE inline __device__ u32 order_log_users = 0;
+#endif
+
+}  // namespace hipthreads::detail

@@ -1,0 +1,71 @@
+// Reports a wait of an ordinary kernel that gets nowhere. The device prints it, so that it needs no archive.
+#pragma once
+
+#include <hip/__wait/scheduler_link.h>
+#include <hip/__wait/wording.h>
+
+namespace hipthreads::detail {
+
+class kernel_stall_watch {
+public:
+    __device__ static kernel_stall_watch& get() { return platform::device_state<kernel_stall_watch>(); }
+
+    __device__ void count_end_of_long_wait() { fetch_add<order::relaxed, scope::device>(long_waits_, 1); }
+
+    /// Changes with the object, with the threads, and when another lane's long wait ends.
+    __device__ u64 progress_at(const wait_site& site) const {
+        const bool has_word = site.kind != wait_kind::atomic && platform::has_atomics(site.object);
+        return (has_word ? platform::peek(static_cast<const u64*>(site.object)) * scatter : 0) +
+               load<order::relaxed, scope::device>(long_waits_) +
+               load<order::relaxed, scope::device>(scheduler().activity) +
+               load<order::relaxed, scope::device>(scheduler().blocked);
+    }
+
+    /// Of the lanes that have waited at one line since about that time, one reports.
+    __device__ HIPTHREADS_OUTLINED void check(const wait_site& site, u64 quiet_since, u64 now) {
+        const stall_rule rule = platform::kernel_stall_rule();
+        u64& last_report = last_reports_[site.where.line % lines];
+        if (now < quiet_since + rule.nanoseconds ||
+            load<order::relaxed, scope::device>(last_report) > quiet_since ||
+            (site.kind == wait_kind::atomic && platform::may_be_host_memory(site.object)) ||
+            exchange<order::relaxed, scope::device>(last_report, now) > quiet_since) {
+            return;
+        }
+        spin_locked<scope::device>(is_text_taken_, [&] { print(site, rule.nanoseconds); });
+        if (!rule.is_fatal) return;
+        const bool has_threads = platform::peek(&scheduler().constants.sweep_cost) != 0;
+        while (has_threads && platform::nanoseconds() < now + time_for_host)
+            platform::pause(100 * microsecond);
+        platform::trap();
+    }
+
+private:
+    static constexpr u32 lines = 61;
+    /// It may know the cause, but some of its reports take 3 s.
+    static constexpr u64 time_for_host = 4000 * millisecond;
+
+    __device__ HIPTHREADS_OUTLINED void print(const wait_site& site, u64 time) {
+        const wait_wording words = wording_of(site.kind);
+        const u64 tenths = time / (100 * millisecond);
+        text_writer text(text_);
+        write_heading(text, "STALL", "");
+        text << "an ordinary kernel has been waiting for " << tenths / 10;
+        if (tenths % 10 != 0) text << "." << tenths % 10;
+        origin_.fill();
+        origin_.write(text << " s\n  ");
+        text << " waits " << words.waits_for << " (" << site.object << ") at " << site.where;
+        if (*words.hint != '\0') text << "\n    " << words.hint;
+        text << "\n    if it waits for another of its " << u64{gridDim.x} * gridDim.y * gridDim.z
+             << " blocks, that may not be resident: launch no more than fit at once, or use threads"
+                "\n    if it waits for a thread that is made later, make that with hip::unordered\n";
+        platform::print_error(text_, sizeof text_ - 1 - text.room());
+    }
+
+    u64 long_waits_;
+    u64 last_reports_[lines];
+    u32 is_text_taken_;
+    report_origin origin_;
+    char text_[2048];
+};
+
+}  // namespace hipthreads::detail

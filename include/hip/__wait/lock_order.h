@@ -1,0 +1,177 @@
+// The locks' side of check::lock_order. Each call is for any set of lanes, and only if `is_on()`.
+#pragma once
+
+#include <hip/__report/order_log.h>
+#include <hip/__wait/caller.h>
+
+namespace hipthreads::detail {
+
+struct lock_note {
+    const void* mutex;
+    bool may_have_waited;
+    bool is_first_ever;  ///< What was known of its address was of another mutex.
+};
+
+/// One lane's work on one log.
+class order_clerk {
+public:
+    __device__ explicit order_clerk(order_log& log) : log_(log) {}
+
+    __device__ u32 count_held() const { return own_ != absent ? log_.holders[own_].count : 0; }
+
+    __device__ void add(lock_note note, source_location where) {
+        const u32 known = note.is_first_ever ? find(log_.found.addresses, address_of(note.mutex)) : absent;
+        if (known != absent) fetch_add<order::relaxed, scope::device>(log_.found.generations[known], 1);
+        if (own_ == absent) own_ = insert(log_.holder_ids, self_).slot;
+        const u32 index = count_held();
+        if (own_ == absent || index == order_log::most_held) return report_full(where);
+        log_.holders[own_].held[index] = {note.mutex, where};
+        log_.holders[own_].count = index + 1;
+        if (note.may_have_waited) pair_from(index);
+    }
+
+    __device__ void remove(const void* mutex) {
+        if (own_ == absent) return;
+        order_log::holder& own = log_.holders[own_];
+        u32 after = own.count;
+        while (after != 0 && own.held[after - 1].mutex != mutex) --after;
+        if (after == 0) return;
+        for (; after < own.count; ++after) own.held[after - 1] = own.held[after];
+        if (--own.count == 0) store<order::release, scope::device>(log_.holder_ids[own_], 0);
+    }
+
+    /// Pairs each mutex that the caller took before the one at `index` with that and the later ones.
+    __device__ HIPTHREADS_OUTLINED void pair_from(u32 index) {
+        for (u32 later = index; later < count_held(); ++later) {
+            for (u32 earlier = 0; earlier < index; ++earlier)
+                pair(log_.holders[own_].held[earlier], log_.holders[own_].held[later]);
+        }
+    }
+
+private:
+    static constexpr u32 absent = ~0U;
+    static constexpr u32 probes = 64;
+
+    struct insertion {
+        u32 slot;
+        bool is_new;
+    };
+
+    __device__ static u64 address_of(const void* mutex) { return reinterpret_cast<u64>(mutex); }
+
+    template <u32 Size> __device__ static u32 slot_for(u64 key, u32 probe) {
+        return (static_cast<u32>(((key ^ key >> 32) * scatter) >> 40) + probe * (probe + 1) / 2) % Size;
+    }
+
+    template <u32 Size> __device__ static u32 find(const u64 (&keys)[Size], u64 key) {
+        u32 found = absent;
+        HIPTHREADS_ROLLED
+        for (u32 probe = 0; probe < probes && found == absent; ++probe) {
+            const u32 slot = slot_for<Size>(key, probe);
+            if (load<order::relaxed, scope::device>(keys[slot]) == key) found = slot;
+        }
+        return found;
+    }
+
+    template <u32 Size> __device__ static insertion insert(u64 (&keys)[Size], u64 key) {
+        insertion done{absent, false};
+        HIPTHREADS_ROLLED
+        for (u32 probe = 0; probe < probes && done.slot == absent; ++probe) {
+            const u32 slot = slot_for<Size>(key, probe);
+            const u64 before = compare_exchange<order::acquire, scope::device>(keys[slot], 0, key);
+            if (before == 0 || before == key) done = {slot, before == 0};
+        }
+        return done;
+    }
+
+    __device__ HIPTHREADS_OUTLINED u32 identity_of(const void* mutex) {
+        const u32 slot = insert(log_.found.addresses, address_of(mutex)).slot;
+        if (slot == absent) return absent;
+        return slot +
+               order_log::most_mutexes * load<order::relaxed, scope::device>(log_.found.generations[slot]);
+    }
+
+    __device__ static void fill(lock_pair::acquisition& entry, const order_log::held_mutex& held,
+                                u32 identity) {
+        entry.mutex = held.mutex;
+        entry.identity = identity;
+        entry.line = held.where.line;
+        text_writer{entry.file} << end_of(held.where.file, sizeof entry.file - 1);
+    }
+
+    __device__ HIPTHREADS_OUTLINED void pair(const order_log::held_mutex& first,
+                                             const order_log::held_mutex& second) {
+        if (first.mutex == second.mutex) return;
+        const u32 from = identity_of(first.mutex);
+        const u32 to = identity_of(second.mutex);
+        if (from == absent || to == absent) return report_full(second.where);
+        const insertion key = insert(log_.found.pair_keys, u64{from} << 32 | to);
+        if (key.slot != absent && !key.is_new) return;
+        const u32 index =
+            key.is_new ? fetch_add<order::relaxed, scope::device>(log_.found.pair_count, 1) : absent;
+        if (index >= order_log::most_pairs) return report_full(second.where);
+        lock_pair& entry = log_.pairs[index];
+        fill(entry.first, first, from);
+        fill(entry.second, second, to);
+        entry.origin.fill();
+        text_writer{entry.function} << second.where.function;
+    }
+
+    __device__ HIPTHREADS_OUTLINED void report_full(source_location where) {
+        expect(
+            exchange<order::relaxed, scope::device>(log_.found.is_full, 1) != 0, misuse::out_of_resources,
+            "the tables of check::lock_order are full, so it may miss a cycle; test with fewer mutexes, or "
+            "hold fewer at once",
+            where);
+    }
+
+    order_log& log_;
+    lane_id self_ = caller().id;
+    u32 own_ = find(log_.holder_ids, self_);
+};
+
+namespace lock_order {
+
+#if HIPTHREADS_SHARES_GLOBALS
+/// The nearest copy will do: a launch or a spawn comes between the recorder and what it watches.
+__device__ inline bool is_on() { return platform::load_own(&newest_order_log) != nullptr; }
+
+template <class Work> __device__ void in_each_log(Work work) {
+    fetch_add<order::relaxed, scope::device>(order_log_users, 1);
+    platform::full_fence();
+    for (order_log* log = platform::peek(&newest_order_log); log != nullptr; log = log->outer) {
+        order_clerk clerk(*log);
+        work(clerk);
+    }
+    fetch_sub<order::release, scope::device>(order_log_users, 1);
+}
+#else
+__device__ constexpr bool is_on() { return false; }
+template <class Work> __device__ void in_each_log(Work /*work*/) {}
+#endif
+
+/// A mutex on a stack or in __shared__ memory is left out, as others have the same address.
+__device__ HIPTHREADS_OUTLINED inline void note_lock(lock_note note, source_location where) {
+    if (!is_local(note.mutex)) in_each_log([&](order_clerk& clerk) { clerk.add(note, where); });
+}
+
+__device__ HIPTHREADS_OUTLINED inline void note_unlock(const void* mutex) {
+    in_each_log([&](order_clerk& clerk) { clerk.remove(mutex); });
+}
+
+/// In the newest log.
+__device__ HIPTHREADS_OUTLINED inline u32 count_held() {
+    u32 count = ~0U;
+    in_each_log([&](order_clerk& clerk) { count = count != ~0U ? count : clerk.count_held(); });
+    return count;
+}
+
+/// The last `count` were taken as one: any of them might have been waited for, but not behind another.
+__device__ HIPTHREADS_OUTLINED inline void note_group(u32 count) {
+    in_each_log([&](order_clerk& clerk) {
+        clerk.pair_from(clerk.count_held() - smaller(count, clerk.count_held()));
+    });
+}
+
+}  // namespace lock_order
+}  // namespace hipthreads::detail
