@@ -60,9 +60,11 @@ struct range {
 struct tagged {
     int is_address : 2;
     union {
-        int* address;
         long number;
+        int* address;
+        padded longer;
     };
+    int* after;
 };
 
 /// Its copies point into themselves.
@@ -118,9 +120,10 @@ TEST_CASE("the address of a local or shared variable makes no thread", "[address
         DEVICE_CHECK(!makes_thread(ignore(), batch{'b', {{}, {1, global, pointer, ""}}}));
         DEVICE_CHECK(!makes_thread(ignore(), view(pointer, 1)));
         DEVICE_CHECK(!hip::async(ignore(), &local).valid());
+        DEVICE_CHECK(!makes_thread(ignore(), tagged{0, {1}, pointer}));
         DEVICE_CHECK(local == 0 && other == 0);
     });
-    device.expect(misuse::private_address, 11);
+    device.expect(misuse::private_address, 12);
 }
 
 TEST_CASE("the copies for a thread that is refused are destroyed", "[address]") {
@@ -160,7 +163,9 @@ TEST_CASE("numbers, padding and unused bytes are not taken for an address", "[ad
         job unnamed;
         soil(unnamed, &local);
         unnamed.input = unnamed.output = global;
-        tagged number{};
+        tagged number;
+        soil(number, &local);
+        number.after = global;
         number.number = static_cast<long>(bits);
         std::optional<int*> none = &local;
         none = std::optional<int*>();

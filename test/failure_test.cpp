@@ -3,6 +3,7 @@
 #include <hip/future>
 #include <hip/misuse_catch2>
 #include <hip/mutex>
+#include <hip/shared_mutex>
 #include <hip/thread>
 
 #include <algorithm>
@@ -190,16 +191,18 @@ TEST_CASE("a lock in pinned memory works, or is reported if atomics do nothing t
     struct locks {
         hip::mutex mutex;
         hip::binary_semaphore permit{1};
+        hip::shared_mutex shared;
     };
     const hip::pinned_buffer<locks> pinned(1);
     for (const bool works : {false, true}) {
         const hip::misuse_recorder recorder;
         hip::cpu::drops_host_atomics = !works;
-        in_one_lane([works, both = ::new (pinned.data()) locks] {
-            DEVICE_CHECK(hip::unique_lock(both->mutex).owns_lock() == works);
-            DEVICE_CHECK(both->permit.try_acquire() == works);
+        in_one_lane([works, all = ::new (pinned.data()) locks] {
+            DEVICE_CHECK(hip::unique_lock(all->mutex).owns_lock() == works);
+            DEVICE_CHECK(all->permit.try_acquire() == works);
+            DEVICE_CHECK(hip::shared_lock(all->shared).owns_lock() == works);
         });
-        CHECK_THAT(recorder, hip::reported_only(hip::misuse::host_memory, works ? 0 : 2));
+        CHECK_THAT(recorder, hip::reported_only(hip::misuse::host_memory, works ? 0 : 3));
         CHECK(take_failures().count == 0);
     }
 }

@@ -12,6 +12,8 @@ struct mutexes {
     hip::shared_mutex shared;
 };
 
+inline hip::mutex* first_of(const on_device<mutexes>& state) { return state.get()->at; }
+
 constexpr unsigned second_line = __LINE__ + 4;
 
 template <class First, class Second> __device__ void lock_both(First& first, Second& second) {
@@ -26,7 +28,7 @@ TEST_CASE("two orders of locking are reported with their lines and threads, only
     using namespace ordering;
     const watch device;
     const on_device<mutexes> state;
-    const auto lock_both_ways = [m = state.get()->at] __device__ {
+    const auto lock_both_ways = [m = first_of(state)] __device__ {
         hip::this_thread::set_name("teller");
         lock_both(m[0], m[1]);
         hip::wthread([m] { lock_both(m[1], m[0]); }).join();
@@ -43,7 +45,7 @@ TEST_CASE("two orders of locking are reported with their lines and threads, only
     CHECK(occurrences(report.what, "\"teller\"") == 1);
 
     recorder.clear();
-    in_thread([m = state.get()->at] __device__ { lock_both(m[1], m[0]); });
+    in_thread([m = first_of(state)] __device__ { lock_both(m[1], m[0]); });
     CHECK_THAT(recorder, hip::reported_nothing());
 }
 
@@ -52,7 +54,7 @@ TEST_CASE("a cycle of any length is found, among a kernel's lanes and through a 
     const watch device;
     const on_device<mutexes> state;
     const hip::misuse_recorder recorder(hip::check::lock_order);
-    in_kernel(1, 39, [m = state.get()->at] __device__ {
+    in_kernel(1, 39, [m = first_of(state)] __device__ {
         hip::with_lock(m[threadIdx.x], [m] { hip::with_lock(m[threadIdx.x + 1], [] {}); });
     });
     in_one_lane([s = state.get()] __device__ { lock_both(s->at[39], s->shared); });
@@ -70,12 +72,12 @@ TEST_CASE("each lane that shares a turn of with_lock holds the mutex", "[lock_or
     const watch device;
     const on_device<mutexes> state;
     const hip::misuse_recorder recorder(hip::check::lock_order);
-    in_kernel(1, 8, [m = state.get()->at] __device__ {
+    in_kernel(1, 8, [m = first_of(state)] __device__ {
         hip::with_lock(m[0], [m] {
             if (threadIdx.x == 5) hip::with_lock(m[1], [] {});
         });
     });
-    in_one_lane([m = state.get()->at] __device__ { lock_both(m[1], m[0]); });
+    in_one_lane([m = first_of(state)] __device__ { lock_both(m[1], m[0]); });
     CHECK_THAT(recorder, hip::reported_only(misuse::lock_order));
 }
 
@@ -84,7 +86,7 @@ TEST_CASE("try_lock, scoped_lock and a new mutex at an old address order nothing
     const watch device;
     const on_device<mutexes> state;
     const hip::misuse_recorder recorder(hip::check::lock_order);
-    in_thread([m = state.get()->at] __device__ {
+    in_thread([m = first_of(state)] __device__ {
         lock_both(m[0], m[1]);
         {
             const hip::scoped_lock both(m[1], m[0]);
@@ -109,14 +111,14 @@ TEST_CASE("try_lock, scoped_lock and a new mutex at an old address order nothing
     });
     CHECK_THAT(recorder, hip::reported_nothing());
     // But each of a scoped_lock's mutexes comes after those that were held before.
-    in_thread([m = state.get()->at] __device__ { lock_both(m[9], m[7]); });
+    in_thread([m = first_of(state)] __device__ { lock_both(m[9], m[7]); });
     CHECK_THAT(recorder, hip::reported_only(misuse::lock_order));
 }
 
 TEST_CASE("full tables are reported once, and the locks are still taken", "[lock_order]") {
     const on_device<ordering::mutexes> state;
     const hip::misuse_recorder recorder(hip::check::lock_order);
-    in_one_lane([m = state.get()->at] __device__ {
+    in_one_lane([m = first_of(state)] __device__ {
         for (int index = 0; index < 20; ++index) m[index].lock();
         for (int index = 0; index < 20; ++index) m[index].unlock();
     });

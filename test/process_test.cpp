@@ -153,7 +153,9 @@ TEST_CASE("heartbeats do not hide a stall", "[stall]") {
 }
 
 TEST_CASE("threads that wake each other, work or sleep once are no stall", "[stall]") {
-    CHECK_THAT(succeeds("scenarios threads_that_get_somewhere", fatal_stall), !contains("STALL"));
+    CHECK_THAT(
+        succeeds("scenarios threads_that_get_somewhere", std::string(fatal_stall) + "HIPTHREADS_WORKERS=1"),
+        !contains("STALL"));
 }
 
 TEST_CASE("a hang in an ordinary kernel is reported once, with its line and its likely cause", "[stall]") {

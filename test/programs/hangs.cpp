@@ -136,10 +136,18 @@ SCENARIO(threads_that_get_somewhere) {
             }
         }
     });
-    // They work, with a short rest now and then.
+    // They work, with two short rests now and then.
     beside_a_waiter([] __device__(unsigned, time_point end) {
-        for (time_point now; (now = hip::steady_clock::now()) < end; hip::this_thread::sleep_for(1us)) {
+        for (time_point now; (now = hip::steady_clock::now()) < end; hip::this_thread::sleep_for(100us)) {
+            hip::this_thread::sleep_for(100us);
             while (hip::steady_clock::now() < now + 50ms) hip::this_thread::yield();
+        }
+    });
+    // They work, and are queued for longer behind each other.
+    beside_a_waiter([] __device__(unsigned, time_point end) {
+        for (time_point now; (now = hip::steady_clock::now()) < end; hip::this_thread::sleep_for(10us)) {
+            while (hip::steady_clock::now() < now + 3ms) {
+            }
         }
     });
     // One beats, and the other has one long sleep.

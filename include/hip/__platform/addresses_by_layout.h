@@ -4,6 +4,7 @@
 // address at all, and from the back end's `mark_value_words` which words are sure to have no padding.
 #pragma once
 
+#include <hip/__platform/sum_types.h>
 #include <hip/__platform/types.h>
 
 #include <cstring>
@@ -28,19 +29,13 @@ template <class T> struct alignas(T) bytes_of {
     unsigned char bytes[sizeof(T)];
 };
 
+template <class T> __host__ __device__ constexpr bool exists(const T& /*value*/) { return true; }
+
 /// A constant expression cannot cast to a type that holds a pointer, a reference or a union.
 template <class T, class = void> inline constexpr bool is_only_numbers = false;
 template <class T>
 inline constexpr bool
-    is_only_numbers<T, std::enable_if_t<(static_cast<void>(__builtin_bit_cast(T, bytes_of<T>{})), true)>> =
-        true;
-
-/// Any library's optional and variant, whose unused bytes may be an old address.
-template <class T, class = void> inline constexpr bool is_optional = false;
-template <class T> inline constexpr bool is_optional<T, std::void_t<decltype(&T::has_value)>> = true;
-template <class T, class = void> inline constexpr bool is_variant = false;
-template <class T>
-inline constexpr bool is_variant<T, std::void_t<decltype(&T::valueless_by_exception)>> = true;
+    is_only_numbers<T, std::enable_if_t<platform::exists(__builtin_bit_cast(T, bytes_of<T>{}))>> = true;
 
 /// In this order: to g++ a lambda is no longer trivially copyable once the second has been asked of it.
 template <class T>
@@ -51,7 +46,7 @@ template <class T> __host__ __device__ constexpr bool may_hold_address() {
     // A class with a copy constructor of its own may well have unused room, as a small vector does.
     if constexpr (std::is_class_v<T> && std::is_trivially_copyable_v<T> && alignof(T) >= alignof(void*) &&
                   sizeof(T) <= largest_class) {
-        return shows_members<T> || !(is_only_numbers<T> || is_optional<T> || is_variant<T>);
+        return shows_members<T> || !(is_only_numbers<T> || is_sum_type<T>);
     } else {
         return std::is_pointer_v<T> && !std::is_function_v<std::remove_pointer_t<T>>;
     }

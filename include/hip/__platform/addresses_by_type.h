@@ -1,6 +1,7 @@
 // Finds the addresses in an object with Clang, which tells the type of each member.
 #pragma once
 
+#include <hip/__platform/sum_types.h>
 #include <hip/__platform/types.h>
 
 #include <type_traits>
@@ -28,7 +29,7 @@ public:
             }
             return found;
         } else if constexpr (std::is_class_v<T> && is_complete<T> && Depth > 0) {
-            if constexpr (alignof(T) >= alignof(void*)) {
+            if constexpr (alignof(T) >= alignof(void*) && !is_sum_type<T>) {
                 member_walk<Classify, Depth - 1> walk(__builtin_addressof(value), sizeof value, classify);
                 __builtin_dump_struct(const_cast<const std::remove_cv_t<T>*>(__builtin_addressof(value)),
                                       walk);
@@ -53,8 +54,14 @@ public:
     template <class Bits>
     __device__ void operator()(const char*, const char*, const char*, const char*, std::size_t, Bits) {}
 
-    /// Names and braces.
-    __device__ void operator()(const char*, const char* = "", const char* = "", const char* = "") {}
+    /// Names, and the braces around an aggregate: " {\n", and "%s}\n" with an indent.
+    template <std::size_t Size>
+    __device__ void operator()(const char (&format)[Size], const char* = "", const char* = "",
+                               const char* = "") {
+        if (format[0] == ' ') ++nesting_;
+        if (Size == sizeof "%s}\n" && format[Size > 2 ? 2 : 0] == '}' && --nesting_ < shallowest_)
+            shallowest_ = nesting_;
+    }
 
     __device__ u32 found() const { return of_members_ | of_references_; }
 
@@ -62,7 +69,12 @@ private:
     template <class T> __device__ void visit(const T& member) {
         if constexpr (is_complete<T> && !std::is_empty_v<std::conditional_t<is_complete<T>, T, int>>) {
             const u64 offset = reinterpret_cast<u64>(__builtin_addressof(member)) - start_;
-            const u32 found = offset >= end_of_members_ ? classify_all(member, classify_) : 0;
+            // The union is the innermost thing that holds both this and the member before.
+            if (shallowest_ <= union_nesting_) union_nesting_ = 0;
+            const bool overlaps = offset < end_of_members_;
+            if (overlaps && union_nesting_ == 0) union_nesting_ = shallowest_;
+            shallowest_ = nesting_;
+            const u32 found = union_nesting_ == 0 ? classify_all(member, classify_) : 0;
             if (offset <= first_finding_) of_members_ = 0;
             if (of_members_ == 0) first_finding_ = offset;
             of_members_ |= found;
@@ -73,6 +85,9 @@ private:
     u64 start_;
     std::size_t size_;
     Classify classify_;
+    int nesting_ = 0;
+    int shallowest_ = 0;     ///< Since the last member.
+    int union_nesting_ = 0;  ///< 0 unless this is a union's second or later member.
     u64 end_of_members_ = 0;
     u64 first_finding_ = 0;
     u32 of_members_ = 0;

@@ -68,6 +68,7 @@ template <order O, scope, class T> void store(T* word, T value) {
 }
 template <order O, scope, class T> T fetch_add(T* word, T value) {
     cpu::interleave();
+    if (cpu::drops_atomics_at(word)) return *word;
     return __atomic_fetch_add(word, value, static_cast<int>(O));
 }
 template <order O, scope, class T> T fetch_or(T* word, T value) {

@@ -5,11 +5,10 @@
 
 namespace hipthreads::detail {
 
-/// After the first read-modify-write of a word, which may be in host memory.
-__device__ HIPTHREADS_OUTLINED inline bool expect_bit_was_set(const u64& word, u64 bit,
-                                                              source_location where) {
+/// After a read-modify-write that leaves one of `bits` set, unless the word is in host memory.
+__device__ inline bool expect_effect(const u64& word, u64 bits, source_location where) {
     return expect(
-        (load<order::relaxed, scope::device>(word) & bit) != 0, misuse::host_memory,
+        (load<order::relaxed, scope::device>(word) & bits) != 0, misuse::host_memory,
         "this GPU's atomics do nothing to the memory that this lock is in, which is pinned or managed; "
         "keep it in memory from hipMalloc, or in a __device__ variable",
         where);
@@ -172,7 +171,7 @@ private:
 
     template <bool MayHaveWaited>
     __device__ bool settle(const caller& self, u64 last_holder, bool is_logged, source_location where) {
-        if (platform::may_drop_atomics && last_holder == 0 && !expect_bit_was_set(owner_, taken, where))
+        if (platform::may_drop_atomics && last_holder == 0 && !expect_effect(owner_, taken, where))
             return false;
         if (last_holder != self.id) acquire_after<scope::device>(owner_);
         sign(self);

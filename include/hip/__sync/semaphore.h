@@ -78,7 +78,7 @@ private:
 
     __device__ bool settle(place where) {
         if (was_taken != 0 && (detail::load<order::relaxed, scope::wave>(word_) & was_taken) == 0 &&
-            !detail::expect_bit_was_set(word_, was_taken, where))
+            !detail::expect_effect(word_, was_taken, where))
             return false;
         detail::acquire_after<scope::device>(word_);
         return true;

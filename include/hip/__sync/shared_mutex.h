@@ -146,6 +146,7 @@ private:
     }
 
     __device__ bool settle_reader(bool may_have_waited, source_location where) {
+        if (platform::may_drop_atomics && !expect_effect(state_, writer - 1, where)) return false;
         if (lock_order::is_on()) word_.log_reader(may_have_waited, where);
         acquire_after<scope::device>(state_);
         caller().count_lock();

@@ -14,8 +14,12 @@ public:
 
     /// Changes with the object, with the threads, and when another lane's long wait ends.
     __device__ u64 progress_at(const wait_site& site) const {
-        const bool has_word = site.kind != wait_kind::atomic && platform::has_atomics(site.object);
-        return (has_word ? platform::peek(static_cast<const u64*>(site.object)) * scatter : 0) +
+        constexpr u32 count_of_shared_mutex = 2;  // The word after its lock_word.
+        const bool is_shared = site.kind == wait_kind::readers || site.kind == wait_kind::writer;
+        const u64* const word =
+            static_cast<const u64*>(site.object) + (is_shared ? count_of_shared_mutex : 0);
+        const bool has_word = site.kind != wait_kind::atomic && platform::has_atomics(word);
+        return (has_word ? platform::peek(word) * scatter : 0) +
                load<order::relaxed, scope::device>(long_waits_) +
                load<order::relaxed, scope::device>(scheduler().activity) +
                load<order::relaxed, scope::device>(scheduler().blocked);

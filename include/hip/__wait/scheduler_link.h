@@ -73,20 +73,25 @@ __device__ inline void note_wake_up() {
         fetch_or<order::relaxed, scope::wave>(this_worker().waits.marks, wait_history::was_woken);
 }
 
-/// For a thread. It answers the roll call only if it has waited for at least as long as it had worked before.
-__device__ HIPTHREADS_OUTLINED inline void note_timeout(u64 start, u64 end) {
+/// For a thread. It answers the roll call only once it has waited for as long as it had worked before. The
+/// time from `due` to `end` is neither, as it was queued.
+__device__ HIPTHREADS_OUTLINED inline void note_timeout(u64 start, u64 due, u64 end) {
+    constexpr u32 most_owed = wait_history::ticks(1000 * millisecond);
     scheduler_link& all = scheduler();
     wait_history& own = this_worker().waits;
     store<order::relaxed, scope::device>(all.has_timed_out, 1);
     const u32 marks = fetch_and<order::relaxed, scope::wave>(own.marks, ~wait_history::was_woken);
     if ((marks & wait_history::was_woken) != 0) store<order::relaxed, scope::device>(all.has_been_woken, 1);
-    const u32 worked = static_cast<u32>(start >> 10) -
-                       exchange<order::relaxed, scope::wave>(own.last_timeout, static_cast<u32>(end >> 10));
+
+    const u32 worked = wait_history::ticks(start) - load<order::relaxed, scope::wave>(own.working_since);
+    if (~worked < wait_history::ticks(end - start) + most_owed) return;  // A sibling waited meanwhile.
+    const u32 owed = worked - smaller(worked, wait_history::ticks(due - smaller(due, start)));
+    store<order::relaxed, scope::wave>(own.working_since,
+                                       wait_history::ticks(end) - smaller(owed, u32{most_owed}));
     const auto number = static_cast<u32>(load<order::relaxed, scope::device>(all.roll_call) >> 32);
-    if (worked <= (end - start) >> 10 && number != marks >> 1 &&
-        exchange<order::relaxed, scope::wave>(own.marks, number << 1) >> 1 != number) {
+    if (owed == 0 && number != marks >> 1 &&
+        exchange<order::relaxed, scope::wave>(own.marks, number << 1) >> 1 != number)
         fetch_add<order::relaxed, scope::device>(all.roll_call, 1);
-    }
 }
 
 /// Where any lane can look for the key, or null if no thread can be seated under it.

@@ -183,7 +183,7 @@ private:
     }
 
     __device__ wait_result time_out() const {
-        if (is_in_thread()) note_timeout(start_, now_);
+        if (is_in_thread()) note_timeout(start_, limit_.time(), now_);
         return wait_result::timed_out;
     }
 

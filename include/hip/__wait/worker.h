@@ -39,8 +39,10 @@ struct fiber_gathering {
 struct wait_history {
     static constexpr u32 was_woken = 1;
 
-    u32 last_timeout;  ///< In units of 1,024 ns.
-    u32 marks;         ///< `was_woken` since then, and above that the last roll call that it answered.
+    __device__ static constexpr u32 ticks(u64 nanoseconds) { return static_cast<u32>(nanoseconds >> 10); }
+
+    u32 working_since;  ///< Its last timeout, less the work that it has not made up for by waiting.
+    u32 marks;          ///< `was_woken` since that timeout, and above it the last roll call that it answered.
 };
 
 /// What never changes while the scheduler is set up. Each worker has a copy, which an acquire does not evict.

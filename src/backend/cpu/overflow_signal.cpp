@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include <atomic>
 #include <string_view>
+#include <utility>
 
 #include "block_runner.h"
 
@@ -11,7 +11,7 @@ namespace hipthreads::cpu {
 namespace {
 
 struct sigaction earlier_action{};
-std::atomic<bool> has_faulted{false};
+thread_local bool has_faulted = false;
 
 /// The fault comes again when this returns, and then goes to whoever had the signal before.
 void on_fault(int /*number*/, siginfo_t* fault, void* /*context*/) {
@@ -19,8 +19,7 @@ void on_fault(int /*number*/, siginfo_t* fault, void* /*context*/) {
         "hipThreads FATAL: out_of_resources: a stack is used up; raise HIPTHREADS_STACK_SIZE for a thread or "
         "hipLimitStackSize for a kernel, or recurse less deeply\n";
     // The earlier handler may pass it back.
-    if (has_faulted.exchange(true, std::memory_order_relaxed))
-        return static_cast<void>(signal(SIGSEGV, SIG_DFL));
+    if (std::exchange(has_faulted, true)) return static_cast<void>(signal(SIGSEGV, SIG_DFL));
     if (in_kernel() && block_runner::current().own_coroutine().is_in_guard(fault->si_addr)) {
         [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, report.data(), report.size());
     }
@@ -34,7 +33,6 @@ void watch_for_stack_overflow() {
     sigaction(SIGSEGV, nullptr, &action);
     if (action.sa_sigaction == on_fault) return;
     earlier_action = action;
-    has_faulted.store(false, std::memory_order_relaxed);
     action = {};
     action.sa_sigaction = on_fault;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK;

@@ -67,6 +67,7 @@ __device__ void prepare_to_start(chore found) {
         device::make_current(*thread, thread->id);
         this_worker().width = thread->width;
         this_worker().ended_fibers = 0;
+        this_worker().waits = {wait_history::ticks(platform::nanoseconds()), 0};
         show_running(thread);
     }
     platform::sync_lanes(wave);

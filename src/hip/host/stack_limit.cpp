@@ -67,7 +67,10 @@ void stack_limit::raise_for(const std::function<void()>& launch) {
         if (backend::reads_stack_limit_at_launch()) restore();
     });
     // Each time, since the user or another library may have lowered it.
-    if (const std::size_t limit = current_limit(); limit < size_) {
+    const std::size_t limit = current_limit();
+    // The workers go by the stack of the first launch.
+    if (!std::exchange(has_launched_, true)) size_ = std::max(size_, static_cast<u32>(limit));
+    if (limit < size_) {
         check(hipDeviceSetLimit(hipLimitStackSize, size_), "hipDeviceSetLimit(hipLimitStackSize)",
               "lower HIPTHREADS_STACK_SIZE");
         before_ = limit;

@@ -25,6 +25,7 @@ private:
     void restore() noexcept;
 
     u32 size_ = 0;
+    bool has_launched_ = false;
     std::size_t before_ = 0;
     std::size_t raised_to_ = 0;  ///< 0 unless this has raised it.
 };
