@@ -10,6 +10,10 @@ macro(hipthreads_enable_backend backend)
         set(HIPTHREADS_LANGUAGE CXX)
     endif()
     enable_language(${HIPTHREADS_LANGUAGE})
+    if(HIPTHREADS_LANGUAGE STREQUAL "HIP" AND CMAKE_HIP_COMPILER_VERSION VERSION_LESS 20)
+        message(FATAL_ERROR "hipthreads needs Clang 20 or later, as in ROCm 7.0, but ${CMAKE_HIP_COMPILER} is "
+            "${CMAKE_HIP_COMPILER_VERSION}. That compiles __shared__ variables in the functions that a thread calls to a trap.")
+    endif()
     set_property(GLOBAL PROPERTY hipthreads_language ${HIPTHREADS_LANGUAGE})
     set_property(GLOBAL PROPERTY hipthreads_architectures "${CMAKE_${HIPTHREADS_LANGUAGE}_ARCHITECTURES}")
 endmacro()
@@ -27,6 +31,14 @@ macro(hipthreads_add_executable)
     _hipthreads_enable_language()
     _hipthreads_add_executable(${ARGV})
 endmacro()
+
+# Programs written for hipThreads get libhipcxx without naming it. Each machine looks for its own.
+function(_hipthreads_offer_libhipcxx target)
+    find_package(libhipcxx QUIET CONFIG GLOBAL)
+    if(libhipcxx_FOUND)
+        target_link_libraries(${target} INTERFACE $<BUILD_INTERFACE:libhipcxx::libhipcxx>)
+    endif()
+endfunction()
 
 # After FetchContent the language is enabled only in hipthreads' own folder.
 macro(_hipthreads_enable_language)

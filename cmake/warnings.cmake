@@ -1,6 +1,6 @@
-# The warnings for one of this project's own targets.
+# The warnings for one of this project's own targets, and any further ones.
 function(hipthreads_enable_warnings target)
-    set(warnings -Wall -Wextra -Wshadow)
+    set(warnings -Wall -Wextra -Wshadow ${ARGN})
     list(JOIN warnings "," host_warnings)
     target_compile_options(${target} PRIVATE
         "$<$<COMPILE_LANGUAGE:CXX,HIP>:${warnings}>"

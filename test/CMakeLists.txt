@@ -30,7 +30,7 @@ set(lock_areas mutex lock condition_variable coordination deadlock lock_order mi
 if(NOT backend STREQUAL "cpu")
     list(APPEND lock_areas capture)
 endif()
-set(thread_areas thread scheduler parking crowd stop future address fibers compatibility runtime)
+set(thread_areas thread scheduler parking crowd stop future address fibers standard compatibility runtime)
 set(areas ${lock_areas} ${thread_areas})
 foreach(group lock thread)
     list(TRANSFORM ${group}_areas REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/\\0_test.cpp" OUTPUT_VARIABLE files)

@@ -47,16 +47,13 @@ public:
     __host__ __device__ static constexpr deadline never() { return deadline(no_time); }
 
     template <class Duration> __host__ __device__ static deadline after(const Duration& duration) {
-        return after_nanoseconds(nanoseconds_in(duration));
+        return after_nanoseconds(detail::nanoseconds_in(duration));
     }
 
-    HIPTHREADS_EITHER_SIDE
-    template <class TimePoint> __host__ __device__ static deadline at(const TimePoint& time) {
-        const double then = nanoseconds_in(time.time_since_epoch());
-        const double now = nanoseconds_in(TimePoint::clock::now().time_since_epoch());
-        // A double cannot hold an epoch to the nanosecond, and a wait must not end early.
-        const double rounding = larger(now, -now) * 0x1p-50;
-        return after_nanoseconds(then - now + rounding);
+    __host__ __device__ static deadline after_nanoseconds(double wait) {
+        if (!(wait > 0)) return deadline(0);
+        const u64 rounded_up = static_cast<u64>(smaller(wait, static_cast<double>(longest_wait))) + 1;
+        return deadline(steady_nanoseconds() + rounded_up);
     }
 
     __host__ __device__ constexpr bool is_set() const { return time_ != never().time_; }
@@ -66,12 +63,6 @@ public:
 
 private:
     __host__ __device__ constexpr explicit deadline(u64 time) : time_(time) {}
-
-    __host__ __device__ static deadline after_nanoseconds(double wait) {
-        if (!(wait > 0)) return deadline(0);
-        const u64 rounded_up = static_cast<u64>(smaller(wait, static_cast<double>(longest_wait))) + 1;
-        return deadline(steady_nanoseconds() + rounded_up);
-    }
 
     u64 time_;
 };

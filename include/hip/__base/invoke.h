@@ -2,6 +2,7 @@
 
 #include <hip/__platform/platform.h>
 
+#include <new>
 #include <type_traits>
 #include <utility>
 
@@ -26,9 +27,9 @@ template <class Class, class Object> __device__ decltype(auto) object_of(Object&
 template <class Member, class Class, class Object, class... Args>
 __device__ decltype(auto) invoke_member(Member Class::* member, Object&& object, Args&&... args) {
     if constexpr (std::is_function_v<Member>) {
-        return (object_of<Class>(std::forward<Object>(object)).*member)(std::forward<Args>(args)...);
+        return (detail::object_of<Class>(std::forward<Object>(object)).*member)(std::forward<Args>(args)...);
     } else {
-        return object_of<Class>(std::forward<Object>(object)).*member;
+        return detail::object_of<Class>(std::forward<Object>(object)).*member;
     }
 }
 
@@ -48,10 +49,23 @@ __host__ __device__ auto probe_call(int)
 template <class Fn, class... Args>
 __host__ __device__ auto probe_call(long) -> std::invoke_result<Fn, Args...>;
 
-template <class Fn, class... Args> struct invoke_result : decltype(probe_call<Fn, Args...>(0)) {};
+template <class Fn, class... Args> struct invoke_result : decltype(detail::probe_call<Fn, Args...>(0)) {};
+
+template <class T, class Given>
+__host__ __device__ auto probe_construction(int)
+    -> std::enable_if<true, decltype(void(::new(std::declval<void*>()) T(std::declval<Given>())))>;
+template <class T, class Given>
+__host__ __device__ auto probe_construction(long) -> std::enable_if<std::is_constructible_v<T, Given>>;
+
+template <class T, class Given>
+struct if_constructible : decltype(detail::probe_construction<T, Given>(0)) {};
 
 template <class Result, class = void> inline constexpr bool has_type = false;
 template <class Result> inline constexpr bool has_type<Result, std::void_t<typename Result::type>> = true;
+
+template <class T> __host__ __device__ const void* address_of(T& object) {
+    return const_cast<const void*>(static_cast<const volatile void*>(__builtin_addressof(object)));
+}
 
 /// std::exchange and std::swap are host code before C++20, too. For pointers and numbers.
 template <class T> __host__ __device__ T take(T& value) {

@@ -11,8 +11,7 @@ namespace hipthreads::detail {
 /// The user of the slot knows whether it is full, and destroys what is in it.
 template <class T> class result_slot {
 public:
-    HIPTHREADS_EITHER_SIDE
-    template <class Call> __host__ __device__ void fill(Call&& call) {
+    template <class Call> __device__ void fill(Call&& call) {
         // Through a local: for AMD, Clang 21 takes the place that a call returns into for a stack address.
         T value = call();
         ::new (static_cast<void*>(bytes_)) T(static_cast<T&&>(value));
@@ -21,8 +20,7 @@ public:
     __host__ __device__ T& get() { return *reinterpret_cast<T*>(bytes_); }
     __host__ __device__ T&& take() { return static_cast<T&&>(get()); }
 
-    HIPTHREADS_EITHER_SIDE
-    __host__ __device__ void destroy() { get().~T(); }
+    __device__ void destroy() { get().~T(); }
 
 private:
     alignas(T) unsigned char bytes_[sizeof(T)];
@@ -30,15 +28,14 @@ private:
 
 template <class Reference> class reference_slot {
 public:
-    HIPTHREADS_EITHER_SIDE
-    template <class Call> __host__ __device__ void fill(Call&& call) {
+    template <class Call> __device__ void fill(Call&& call) {
         Reference target = call();
         target_ = __builtin_addressof(target);
     }
 
     __host__ __device__ auto& get() { return *target_; }
     __host__ __device__ Reference take() { return static_cast<Reference>(*target_); }
-    __host__ __device__ void destroy() {}
+    __device__ void destroy() {}
 
 private:
     std::remove_reference_t<Reference>* target_ = nullptr;
@@ -49,12 +46,11 @@ template <class T> class result_slot<T&&> : public reference_slot<T&&> {};
 
 template <> class result_slot<void> {
 public:
-    HIPTHREADS_EITHER_SIDE
-    template <class Call> __host__ __device__ void fill(Call&& call) { call(); }
+    template <class Call> __device__ void fill(Call&& call) { call(); }
 
     __host__ __device__ void get() {}
     __host__ __device__ void take() {}
-    __host__ __device__ void destroy() {}
+    __device__ void destroy() {}
 };
 
 }  // namespace hipthreads::detail

@@ -15,7 +15,7 @@ struct source_location {
 
     __host__ __device__ static constexpr source_location current(const char* file = __builtin_FILE(),
                                                                  const char* function = __builtin_FUNCTION(),
-                                                                 u32 line = __builtin_LINE()) {
+                                                                 u32 line = __builtin_LINE()) noexcept {
         return {file, function, line};
     }
 };

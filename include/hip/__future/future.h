@@ -28,7 +28,9 @@ public:
     template <class TimePoint>
     __host__ __device__ future_status wait_until(const TimePoint& time,
                                                  source_location where = source_location::current()) const {
-        return wait_by(deadline::at(time), where);
+        const auto is_ready = [&](deadline limit) { return state_->wait(limit, where); };
+        return state_.expect_state(where) && detail::try_until(time, is_ready) ? future_status::ready
+                                                                               : future_status::timeout;
     }
 
 protected:

@@ -105,10 +105,21 @@ private:
 namespace detail {
 
 // For the deduction guide.
-template <class Result, class Class, class... Args>
-__host__ __device__ auto signature_of(Result (Class::*)(Args...)) -> Result (*)(Args...);
-template <class Result, class Class, class... Args>
-__host__ __device__ auto signature_of(Result (Class::*)(Args...) const) -> Result (*)(Args...);
+#define HIPTHREADS_SIGNATURE_OF(qualifiers)             \
+    template <class Result, class Class, class... Args> \
+    __host__ __device__ auto signature_of(Result (Class::*)(Args...) qualifiers)->Result (*)(Args...);
+HIPTHREADS_SIGNATURE_OF()
+HIPTHREADS_SIGNATURE_OF(const)
+HIPTHREADS_SIGNATURE_OF(volatile)
+HIPTHREADS_SIGNATURE_OF(const volatile)
+HIPTHREADS_SIGNATURE_OF(&)
+HIPTHREADS_SIGNATURE_OF(const&)
+HIPTHREADS_SIGNATURE_OF(volatile&)
+HIPTHREADS_SIGNATURE_OF(const volatile&)
+#undef HIPTHREADS_SIGNATURE_OF
+/// Of a static call operator.
+template <class Result, class... Args>
+__host__ __device__ auto signature_of(Result (*)(Args...)) -> Result (*)(Args...);
 
 }  // namespace detail
 

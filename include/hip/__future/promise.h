@@ -3,6 +3,8 @@
 
 #include <hip/__future/future.h>
 
+#include <memory>
+
 namespace hipthreads {
 namespace detail {
 
@@ -60,6 +62,11 @@ template <class T> class promise : public detail::basic_promise<T> {
 
 public:
     __device__ promise(place where = place::current()) : detail::basic_promise<T>(where) {}
+    /// The state is in thread storage, whatever the allocator.
+    template <class Allocator>
+    __device__ promise(std::allocator_arg_t /*tag*/, const Allocator& /*unused*/,
+                       place where = place::current())
+        : promise(where) {}
 
     template <class Value = T> __device__ void set_value(Value&& value, place where = place::current()) {
         this->set_result([&]() -> T { return std::forward<Value>(value); }, false, where);
@@ -76,6 +83,10 @@ template <> class promise<void> : public detail::basic_promise<void> {
 
 public:
     __device__ promise(place where = place::current()) : detail::basic_promise<void>(where) {}
+    template <class Allocator>
+    __device__ promise(std::allocator_arg_t /*tag*/, const Allocator& /*unused*/,
+                       place where = place::current())
+        : promise(where) {}
 
     __device__ void set_value(place where = place::current()) {
         set_result([] {}, false, where);
@@ -88,3 +99,6 @@ public:
 template <class T> __device__ void swap(promise<T>& a, promise<T>& b) noexcept { a.swap(b); }
 
 }  // namespace hipthreads
+
+template <class T, class Allocator>
+struct std::uses_allocator<hipthreads::promise<T>, Allocator> : std::true_type {};

@@ -91,11 +91,7 @@ private:
 
     template <class Call> __device__ void store_value(Call& call) {
         value_.fill(call);
-        if constexpr (std::is_reference_v<T>) {
-            readers_ = reach::of(__builtin_addressof(value_.get()));
-        } else if constexpr (can_hold_address) {
-            readers_ = reach::of(value_.get());
-        }
+        if constexpr (can_hold_address) readers_ = reach::of_stored<T>(value_.get());
     }
 
     __device__ void check_reader([[maybe_unused]] source_location where) const {
@@ -113,7 +109,8 @@ private:
         return (fetch_or<order::relaxed, scope::device>(status_, is_claimed) & is_claimed) == 0;
     }
     __device__ void publish(u32 outcome) {
-        if ((fetch_or<order::release, scope::device>(status_, outcome) & has_parked) != 0) unpark(this);
+        if ((fetch_or<order::release, scope::device>(status_, outcome) & has_parked) != 0)
+            detail::unpark(this);
     }
 
     __device__ static void publish_and_release(exit_action* action) {
@@ -194,7 +191,7 @@ public:
     }
 
     __host__ __device__ state_pointer& operator=(state_pointer other) noexcept {
-        swap_values(state_, other.state_);
+        detail::swap_values(state_, other.state_);
         return *this;
     }
 

@@ -32,6 +32,8 @@ private:
     bool is_armed_ = true;
 };
 
+template <class Fn> scope_exit(Fn) -> scope_exit<Fn>;
+
 namespace detail {
 
 /// A destructor cannot throw, and must not hide the failure either.

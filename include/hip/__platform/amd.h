@@ -7,6 +7,11 @@
 
 #include <type_traits>
 
+#if __clang_major__ < 20
+#error \
+    "hipthreads needs Clang 20 or later, as in ROCm 7.0: this one compiles __shared__ variables in the functions that a thread calls to a trap"
+#endif
+
 #define HIPTHREADS_EITHER_SIDE
 
 // Before Clang 22 a deduction guide is host code unless marked; from then on the mark is deprecated.
@@ -195,6 +200,9 @@ __device__ inline void print_error(const char* text, std::size_t length) {
     const u64 message = __ockl_fprintf_append_string_n(__ockl_fprintf_stderr_begin(), "%s", sizeof "%s", 0);
     __ockl_fprintf_append_string_n(message, text, length + 1, 1);
 }
+
+/// Clang does so by itself.
+__device__ inline void refuse_host_clock() {}
 
 [[noreturn]] __device__ inline void trap() { __builtin_trap(); }
 

@@ -112,6 +112,8 @@ inline void release_fence() {}
 template <class T> T load_own(const T* word) { return load<order::relaxed, scope::wave>(word); }
 template <class T> void store_own(T* word, T value) { store<order::relaxed, scope::wave>(word, value); }
 
+inline void refuse_host_clock() {}
+
 inline void print_error(const char* text, std::size_t /*length*/) { std::fputs(text, stderr); }
 
 template <class Argument> auto launchable(void (*kernel)(Argument)) { return kernel; }

@@ -50,8 +50,6 @@ __device__ inline bool try_to_sync_lanes(lane_mask lanes) {
 }
 __device__ inline void sync_lanes(lane_mask lanes) { __syncwarp(static_cast<u32>(lanes)); }
 
-__device__ inline bool is_private(const void* address) { return __isLocal(address) != 0; }
-__device__ inline bool is_shared(const void* address) { return __isShared(address) != 0; }
 __device__ inline bool has_atomics(const void* address) { return !is_private(address); }
 
 template <class T> __device__ T* in_global_memory(T* address) {
@@ -115,6 +113,11 @@ __device__ inline void pause(u32 ns) { __nanosleep(ns); }
 
 /// The device has only stdout.
 __device__ inline void print_error(const char* text, std::size_t /*length*/) { printf("%s", text); }
+
+/// nvcc would drop the call, and maybe what follows. This stops the build only if device code gets here.
+__device__ inline void refuse_host_clock() {
+    asm volatile("hipthreads_the_device_cannot_read_a_clock_of_the_host_so_use_hip_steady_clock;");
+}
 
 [[noreturn]] __device__ inline void trap() {
     __trap();

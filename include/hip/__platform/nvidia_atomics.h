@@ -5,6 +5,21 @@
 
 namespace hipthreads::detail::platform {
 
+// Not __isLocal and its kin. With those nvcc 13.0 aborts on a pointer into an array of bytes, and may take an
+// access that follows the test for one to the stack.
+#define HIPTHREADS_PTX_SPACE_TEST(name, space)                                  \
+    __device__ inline bool name(const void* address) {                          \
+        u32 is_there;                                                           \
+        asm("{ .reg .pred p; isspacep." space " p, %1; selp.u32 %0, 1, 0, p; }" \
+            : "=r"(is_there)                                                    \
+            : "l"(address));                                                    \
+        return is_there != 0;                                                   \
+    }
+HIPTHREADS_PTX_SPACE_TEST(is_private, "local")
+HIPTHREADS_PTX_SPACE_TEST(is_shared, "shared")
+HIPTHREADS_PTX_SPACE_TEST(is_global, "global")
+#undef HIPTHREADS_PTX_SPACE_TEST
+
 // clang-format off
 template <order> struct ptx_order;
 template <> struct ptx_order<order::relaxed> { static constexpr char name[] = ".relaxed"; };
@@ -30,7 +45,7 @@ template <> struct ptx_scope<scope::system> { static constexpr char name[] = ".s
 
 // The fast paths' atomics. On a generic address the warp would stop for the result, instead of working on.
 #define HIPTHREADS_PTX_BITWISE(type)                                                                \
-    if (__isGlobal(word)) {                                                                         \
+    if (is_global(word)) {                                                                          \
         word = reinterpret_cast<T*>(__cvta_generic_to_global(word));                                \
         HIPTHREADS_PTX("atom", ".global" type, "%0, [%1], %2", value, value);                       \
         return result;                                                                              \

@@ -33,6 +33,7 @@
 // stack_guard_size             bytes at a stack's end that show an overrun; 0 where one faults by itself
 // is_stack_guard_intact(size)  looks at that many of them
 // nanoseconds(), pause(ns), print_error(text, length), trap()
+// refuse_host_clock()          a compile error, where the device cannot read std::chrono's clocks
 // device_state<T>()            one zero-initialised T for each device
 // classify_addresses(object, classify)    ORs what `classify` returns for each address among its members
 // launchable(kernel)           as hipLaunchKernel takes it
@@ -42,7 +43,10 @@
 // HIPTHREADS_SHARES_GLOBALS    1 if a __device__ variable can be one object across files
 // HIPTHREADS_PER_MODULE        precedes what each program and shared library must have its own copy of
 // HIPTHREADS_BY_SIDE((a), (b)) a on the device, b on the host
-// HIPTHREADS_EITHER_SIDE       precedes a __host__ __device__ template that may call device-only code
+// HIPTHREADS_EITHER_SIDE       precedes a __host__ __device__ template that may call device-only code. nvcc
+// then
+//                              drops device calls of host code in silence, so a user's code must be checked
+//                              elsewhere
 // HIPTHREADS_GUIDE             precedes a deduction guide that device code uses
 // HIPTHREADS_NEEDS_COPYABLE    marks the function that rejects a callable which cannot leave the host
 #pragma once

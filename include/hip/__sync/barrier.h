@@ -114,7 +114,9 @@ public:
     __host__
     __device__ constexpr explicit barrier(std::ptrdiff_t expected, Completion completion = Completion(),
                                           place where = place::current())
-        : counter_(detail::initial_count(expected, max(), where)), completion_(std::move(completion)) {}
+        : counter_(detail::initial_count(expected, max(), where)), completion_(std::move(completion)) {
+        static_cast<void>(&barrier::move_on_device);
+    }
     barrier(const barrier&) = delete;
     barrier& operator=(const barrier&) = delete;
 
@@ -143,8 +145,16 @@ public:
     }
 
 private:
+    /// Has nvcc check the move, which it does not in the constructor.
+    __device__ static void move_on_device(Completion& completion) {
+        [[maybe_unused]] const Completion moved(std::move(completion));
+    }
+
     detail::phase_counter counter_;
     Completion completion_{};
 };
+
+HIPTHREADS_GUIDE barrier(std::ptrdiff_t) -> barrier<>;
+template <class Completion> HIPTHREADS_GUIDE barrier(std::ptrdiff_t, Completion) -> barrier<Completion>;
 
 }  // namespace hipthreads

@@ -61,13 +61,19 @@ public:
     template <class Lock, class TimePoint>
     __device__ cv_status wait_until(Lock& lock, const TimePoint& time,
                                     source_location where = source_location::current()) {
-        return status(wait_once(lock, deadline::at(time), never_stops{}, where));
+        // Where that clock has yet to reach the time, a timeout counts as a spurious wake-up.
+        bool is_first = true;
+        const auto is_woken = [&](deadline limit) {
+            return !detail::take(is_first) ||
+                   wait_once(lock, limit, never_stops{}, where) == wait_result::satisfied;
+        };
+        return detail::try_on_device_until(time, is_woken) ? cv_status::no_timeout : cv_status::timeout;
     }
 
     template <class Lock, class TimePoint, class Predicate>
     __device__ bool wait_until(Lock& lock, const TimePoint& time, Predicate done,
                                source_location where = source_location::current()) {
-        return wait_while_not(lock, deadline::at(time), never_stops{}, done, where);
+        return wait_until_time(lock, time, never_stops{}, done, where);
     }
 
     // With a stop_token, which also ends the wait.
@@ -89,7 +95,7 @@ public:
               class = typename if_stop_token<Token>::type>
     __device__ bool wait_until(Lock& lock, const Token& token, const TimePoint& time, Predicate done,
                                source_location where = source_location::current()) {
-        return wait_while_not(lock, deadline::at(time), token, done, where);
+        return wait_until_time(lock, time, token, done, where);
     }
 
 private:
@@ -107,11 +113,22 @@ private:
                                    source_location where) {
         if (!expect_held(lock, where)) return false;
         while (!done()) {
-            if (token.stop_requested()) return done();
+            if (token.stop_requested()) return static_cast<bool>(done());
             const wait_result result = wait_once(lock, limit, token, where);
             if (result != wait_result::satisfied) return result == wait_result::timed_out && done();
         }
         return true;
+    }
+
+    template <class Lock, class TimePoint, class Token, class Predicate>
+    __device__ bool wait_until_time(Lock& lock, const TimePoint& time, const Token& token, Predicate& done,
+                                    source_location where) {
+        bool is_done = false;
+        detail::try_on_device_until(time, [&](deadline limit) {
+            is_done = wait_while_not(lock, limit, token, done, where);
+            return is_done || token.stop_requested();
+        });
+        return is_done;
     }
 
     template <class Lock, class Token>

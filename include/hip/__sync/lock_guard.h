@@ -32,4 +32,6 @@ private:
     bool owns_ = true;  // False if the lock was skipped as misuse.
 };
 
+template <class Mutex> HIPTHREADS_GUIDE lock_guard(Mutex&) -> lock_guard<Mutex>;
+
 }  // namespace hipthreads

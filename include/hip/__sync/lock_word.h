@@ -30,7 +30,8 @@ __device__ inline bool expect_effect(const u64& word, u64 bits, source_location 
 /// only the head of the line polls owner_. Newcomers may pass the head, since that is cheaper than a
 /// hand-over, but for 20 microseconds at most: then it sets `head_is_next` and they queue.
 ///
-/// Whoever leaves the line, from any place, advances serving_ once. So a skipped lock leaves no hole.
+/// Whoever leaves the line, from any place, advances serving_ once. So a lock that times out or is skipped
+/// leaves no hole.
 ///
 /// A thread that sees the holder stall leaves the line, sets `has_parked` and parks. An unlock clears that
 /// bit and wakes one thread, which sets it again for the rest: meanwhile the running threads lock at full
@@ -56,7 +57,7 @@ public:
     __device__ bool try_lock(const caller& self, deadline limit, source_location where) {
         const bool is_logged = lock_order::is_on();
         u64 before = claim_if_open();
-        if (!is_won(before)) before = wait_beside_line(limit, where);
+        if (!is_won(before)) before = try_lock_slow(limit, where);
         return is_won(before) && settle<false>(self, before, is_logged, where);
     }
 
@@ -109,12 +110,10 @@ public:
     /// Runs `section` as the owner of a lock that the caller or a sibling holds, and still holds it
     /// afterwards.
     template <class Section>
-    __device__ void take_turn(const caller& self, Section& section, bool is_logged, source_location where) {
+    __device__ void take_turn(const caller& self, Section& section, source_location where) {
         sign(self);
-        if (is_logged) lock_order::note_lock({this, true, false}, where);
         section();
         if (!is_held_by(self)) recover_from_unlock(where);
-        if (is_logged) lock_order::note_unlock(this);
     }
 
 private:
@@ -192,23 +191,20 @@ private:
         if (is_won(before))
             fetch_and<order::relaxed, scope::device>(owner_, ~taken);  // It was the head's turn.
 
-        return wait(deadline::never(), where,
-                    [this](waiter& turn, u64& claimed) { return spin_in_line(turn, claimed); });
+        return wait_in_line(deadline::never(), where);
     }
 
-    __device__ HIPTHREADS_OUTLINED u64 wait_beside_line(deadline limit, source_location where) {
-        return wait(limit, where, [this](waiter& turn, u64& claimed) {
-            return turn.spin([&] { return ready_if(is_won(claimed = claim_if_open())); });
-        });
+    __device__ HIPTHREADS_OUTLINED u64 try_lock_slow(deadline limit, source_location where) {
+        return wait_in_line(limit, where);
     }
 
     /// Spins and parks in turn. Returns the result of the last claim.
-    template <class Spin> __device__ u64 wait(deadline limit, source_location where, Spin spin) {
+    __device__ __forceinline__ u64 wait_in_line(deadline limit, source_location where) {
         const wait_site own_site = site(where);
         waiter turn(own_site, limit);
         u64 claimed = taken;
         u64 starves_at = no_time;
-        while (spin(turn, claimed) == wait_result::should_park) {
+        while (spin_in_line(turn, claimed) == wait_result::should_park) {
             const wait_result result = park(turn, starves_at);
             if (result == wait_result::handed_over) claimed = by_another;
             if (result == wait_result::handed_over || result == wait_result::skipped) break;

@@ -15,27 +15,52 @@ using std::defer_lock_t;
 using std::try_to_lock;
 using std::try_to_lock_t;
 
+class shared_timed_mutex;
+
 namespace detail {
 
-/// False for a user's class that derives from ours and hides its members, so that those are called.
-template <class Lockable, class = void> inline constexpr bool takes_location = false;
-template <class Lockable>
-inline constexpr bool
-    takes_location<Lockable, std::void_t<decltype(std::declval<Lockable&>().lock(source_location{})),
-                                         decltype(std::declval<Lockable&>().unlock(source_location{}))>> =
-        true;
+/// The class that declares a member of ours, which is known by taking the caller's place.
+template <class Result, class Class> Class* class_of(Result (Class::*)(source_location));
 
-/// A lock object, such as unique_lock.
-template <class Lockable, class = void> inline constexpr bool wraps_mutex = false;
+template <template <class> class Member, class Lockable>
+using declarer = std::remove_pointer_t<decltype(detail::class_of(Member<Lockable>()))>;
+
+/// False for a user's class that hides that member of ours, or derives from ours privately.
+template <template <class> class Member, class Lockable, class = void> inline constexpr bool is_ours = false;
+template <template <class> class Member, class Lockable>
+inline constexpr bool is_ours<Member, Lockable, std::void_t<declarer<Member, Lockable>>> =
+    std::is_convertible_v<Lockable*, declarer<Member, Lockable>*>;
+
+template <class Lockable> using lock_member = decltype(&Lockable::lock);
+template <class Lockable> using try_lock_member = decltype(&Lockable::try_lock);
+template <class Lockable> using unlock_member = decltype(&Lockable::unlock);
+template <class Lockable> using lock_shared_member = decltype(&Lockable::lock_shared);
+template <class Lockable> using try_lock_shared_member = decltype(&Lockable::try_lock_shared);
+template <class Lockable> using unlock_shared_member = decltype(&Lockable::unlock_shared);
+
+/// One of our mutexes or lock objects, as far as locking and unlocking go.
 template <class Lockable>
-inline constexpr bool wraps_mutex<Lockable, std::void_t<decltype(std::declval<Lockable&>().owns_lock())>> =
-    true;
+inline constexpr bool locks_as_ours = is_ours<lock_member, Lockable> && is_ours<unlock_member, Lockable>;
+
+template <class Lockable> __device__ auto& our_base(Lockable& mutex) {
+    return static_cast<declarer<lock_member, Lockable>&>(mutex);
+}
+
+/// A member template cannot be traced to its class, so a class that derives from these does not count.
+template <class Lockable>
+inline constexpr bool is_our_timed_mutex =
+    std::is_same_v<Lockable, timed_mutex> || std::is_same_v<Lockable, recursive_timed_mutex> ||
+    std::is_same_v<Lockable, shared_timed_mutex>;
+
+/// The base of unique_lock and shared_lock.
+struct lock_object {};
 
 struct exclusively {
     template <class Lockable>
-    __device__ static bool lock(Lockable& mutex, source_location where) HIPTHREADS_UNANALYSED {
-        if constexpr (takes_location<Lockable>) {
-            return mutex_access::lock(mutex, where);
+    __device__ static bool lock(Lockable& mutex,
+                                [[maybe_unused]] source_location where) HIPTHREADS_UNANALYSED {
+        if constexpr (is_ours<lock_member, Lockable>) {
+            return mutex_access::lock<declarer<lock_member, Lockable>>(mutex, where);
         } else {
             mutex.lock();
             return true;
@@ -43,8 +68,9 @@ struct exclusively {
     }
 
     template <class Lockable>
-    __device__ static void unlock(Lockable& mutex, source_location where) HIPTHREADS_UNANALYSED {
-        if constexpr (takes_location<Lockable>) {
+    __device__ static void unlock(Lockable& mutex,
+                                  [[maybe_unused]] source_location where) HIPTHREADS_UNANALYSED {
+        if constexpr (is_ours<unlock_member, Lockable>) {
             mutex.unlock(where);
         } else {
             mutex.unlock();
@@ -52,8 +78,9 @@ struct exclusively {
     }
 
     template <class Lockable>
-    __device__ static bool try_lock(Lockable& mutex, source_location where) HIPTHREADS_UNANALYSED {
-        if constexpr (takes_location<Lockable> && wraps_mutex<Lockable>) {
+    __device__ static bool try_lock(Lockable& mutex,
+                                    [[maybe_unused]] source_location where) HIPTHREADS_UNANALYSED {
+        if constexpr (is_ours<try_lock_member, Lockable>) {
             return mutex.try_lock(where);
         } else {
             return mutex.try_lock();
@@ -61,32 +88,43 @@ struct exclusively {
     }
 
     template <class Lockable, class Duration>
-    __device__ static bool try_lock_for(Lockable& mutex, const Duration& duration) HIPTHREADS_UNANALYSED {
-        return mutex.try_lock_for(duration);
+    __device__ static bool try_lock_for(Lockable& mutex, const Duration& duration,
+                                        [[maybe_unused]] source_location where) HIPTHREADS_UNANALYSED {
+        if constexpr (is_our_timed_mutex<Lockable>) {
+            return mutex.try_lock_for(duration, where);
+        } else {
+            return mutex.try_lock_for(duration);
+        }
     }
 
     template <class Lockable, class TimePoint>
-    __device__ static bool try_lock_until(Lockable& mutex, const TimePoint& time) HIPTHREADS_UNANALYSED {
-        return mutex.try_lock_until(time);
+    __device__ static bool try_lock_until(Lockable& mutex, const TimePoint& time,
+                                          [[maybe_unused]] source_location where) HIPTHREADS_UNANALYSED {
+        if constexpr (is_our_timed_mutex<Lockable>) {
+            return mutex.try_lock_until(time, where);
+        } else {
+            return mutex.try_lock_until(time);
+        }
     }
 
     /// True if that cannot be known.
-    template <class Lockable> __device__ static bool is_held(Lockable& mutex) {
-        if constexpr (wraps_mutex<Lockable>) {
-            return mutex.owns_lock();
-        } else if constexpr (takes_location<Lockable>) {
-            return mutex_access::word(mutex).is_held_by(caller());
-        } else {
+    template <class Lockable> __device__ static bool is_held([[maybe_unused]] Lockable& mutex) {
+        if constexpr (!locks_as_ours<Lockable>) {
             return true;
+        } else if constexpr (std::is_base_of_v<lock_object, declarer<lock_member, Lockable>>) {
+            return detail::our_base(mutex).owns_lock();
+        } else {
+            return mutex_access::word(detail::our_base(mutex)).is_held_by(caller());
         }
     }
 };
 
 struct sharing {
     template <class Lockable>
-    __device__ static bool lock(Lockable& mutex, source_location where) HIPTHREADS_UNANALYSED {
-        if constexpr (takes_location<Lockable>) {
-            return mutex_access::lock_shared(mutex, where);
+    __device__ static bool lock(Lockable& mutex,
+                                [[maybe_unused]] source_location where) HIPTHREADS_UNANALYSED {
+        if constexpr (is_ours<lock_shared_member, Lockable>) {
+            return mutex_access::lock_shared<declarer<lock_shared_member, Lockable>>(mutex, where);
         } else {
             mutex.lock_shared();
             return true;
@@ -94,8 +132,9 @@ struct sharing {
     }
 
     template <class Lockable>
-    __device__ static void unlock(Lockable& mutex, source_location where) HIPTHREADS_UNANALYSED {
-        if constexpr (takes_location<Lockable>) {
+    __device__ static void unlock(Lockable& mutex,
+                                  [[maybe_unused]] source_location where) HIPTHREADS_UNANALYSED {
+        if constexpr (is_ours<unlock_shared_member, Lockable>) {
             mutex.unlock_shared(where);
         } else {
             mutex.unlock_shared();
@@ -103,18 +142,33 @@ struct sharing {
     }
 
     template <class Lockable>
-    __device__ static bool try_lock(Lockable& mutex, source_location /*where*/) HIPTHREADS_UNANALYSED {
-        return mutex.try_lock_shared();
+    __device__ static bool try_lock(Lockable& mutex,
+                                    [[maybe_unused]] source_location where) HIPTHREADS_UNANALYSED {
+        if constexpr (is_ours<try_lock_shared_member, Lockable>) {
+            return mutex.try_lock_shared(where);
+        } else {
+            return mutex.try_lock_shared();
+        }
     }
 
     template <class Lockable, class Duration>
-    __device__ static bool try_lock_for(Lockable& mutex, const Duration& duration) HIPTHREADS_UNANALYSED {
-        return mutex.try_lock_shared_for(duration);
+    __device__ static bool try_lock_for(Lockable& mutex, const Duration& duration,
+                                        [[maybe_unused]] source_location where) HIPTHREADS_UNANALYSED {
+        if constexpr (is_our_timed_mutex<Lockable>) {
+            return mutex.try_lock_shared_for(duration, where);
+        } else {
+            return mutex.try_lock_shared_for(duration);
+        }
     }
 
     template <class Lockable, class TimePoint>
-    __device__ static bool try_lock_until(Lockable& mutex, const TimePoint& time) HIPTHREADS_UNANALYSED {
-        return mutex.try_lock_shared_until(time);
+    __device__ static bool try_lock_until(Lockable& mutex, const TimePoint& time,
+                                          [[maybe_unused]] source_location where) HIPTHREADS_UNANALYSED {
+        if constexpr (is_our_timed_mutex<Lockable>) {
+            return mutex.try_lock_shared_until(time, where);
+        } else {
+            return mutex.try_lock_shared_until(time);
+        }
     }
 };
 

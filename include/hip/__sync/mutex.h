@@ -100,7 +100,7 @@ private:
     u64 extra_levels_ = 0;
 };
 
-/// Adds the timed members. A timed waiter takes no place in the line.
+/// Adds the timed members.
 template <class Mutex> class timed : public Mutex {
 public:
     template <class Duration>
@@ -112,7 +112,8 @@ public:
     template <class TimePoint>
     __device__ bool try_lock_until(const TimePoint& time, source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(try_acquire_capability(true)) {
-        return this->try_lock_by(deadline::at(time), where);
+        return detail::try_on_device_until(time,
+                                           [&](deadline limit) { return this->try_lock_by(limit, where); });
     }
 };
 

@@ -1,6 +1,7 @@
 // Several locks at once: lock, try_lock and scoped_lock.
 #pragma once
 
+#include <hip/__base/invoke.h>
 #include <hip/__sync/lockable.h>
 
 namespace hipthreads {
@@ -42,8 +43,8 @@ __device__ HIPTHREADS_OUTLINED inline void step_aside(u32 attempt) {
 /// skipped as misuse.
 template <class... Lockables> __device__ bool lock_all(source_location where, Lockables&... all) {
     const auto lock_one = [where](auto& one) { return exclusively::lock(one, where); };
-    const void* const addresses[] = {&all...};
-    const bool is_logged = sizeof...(all) > 1 && lock_order::is_on();
+    const void* const addresses[] = {detail::address_of(all)...};
+    const bool is_logged = lock_order::is_on();
     const u32 held_before = is_logged ? lock_order::count_held() : 0;
     int next = 0;
     for (u32 attempt = 0; next != -1; ++attempt) {
@@ -58,6 +59,11 @@ template <class... Lockables> __device__ bool lock_all(source_location where, Lo
     }
     if (is_logged) lock_order::note_group(lock_order::count_held() - held_before);
     return true;
+}
+
+/// One alone need have no try_lock.
+template <class Lockable> __device__ bool lock_all(source_location where, Lockable& only) {
+    return exclusively::lock(only, where);
 }
 
 template <class... Mutexes> struct only_mutex {};

@@ -35,7 +35,8 @@ public:
             before = detail::update<order::release, scope::device>(word_, raised);
         }
         if ((before & has_parked) != 0 && fits(before))
-            detail::unpark(this, static_cast<detail::u32>(detail::smaller<u64>(update, ~0U)));
+            detail::unpark(this,
+                           static_cast<detail::u32>(detail::smaller<u64>(static_cast<u64>(update), ~0U)));
         detail::expect(
             fits(before), misuse::count_out_of_range,
             "this would take the semaphore past max(); release only what was acquired, or raise its maximum",
@@ -57,7 +58,8 @@ public:
 
     template <class TimePoint>
     __device__ bool try_acquire_until(const TimePoint& time, place where = place::current()) {
-        return try_acquire_by(detail::deadline::at(time), where);
+        return detail::try_on_device_until(
+            time, [&](detail::deadline limit) { return try_acquire_by(limit, where); });
     }
 
 private:

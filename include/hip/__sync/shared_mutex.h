@@ -72,7 +72,12 @@ protected:
     }
 
     __device__ bool try_lock_shared_by(deadline limit, source_location where) {
-        return count_reader_in_by(limit, where) && settle_reader(false, where);
+        // Siblings stay out of the line, where on AMD the first to win would hold up the others.
+        const bool is_alone = count_bits(active_lanes(where)) == 1;
+        const bool is_in = count_reader_in() || (is_alone ? word_.try_lock(caller(), limit, where) &&
+                                                                pass_through_line(limit, where)
+                                                          : count_reader_in_by(limit, where));
+        return is_in && settle_reader(false, where);
     }
 
 private:
@@ -99,13 +104,16 @@ private:
 
     __device__ bool lock_shared_or_skip(source_location where) {
         if (!expect_one_lane(this, where)) return false;
-        if (!count_reader_in()) {
-            if (!word_.lock(where)) return false;
-            const bool is_in = count_reader_in_by(deadline::never(), where);
-            word_.unlock(caller());
-            if (!is_in) return false;
-        }
-        return settle_reader(true, where);
+        const bool is_in =
+            count_reader_in() || (word_.lock(where) && pass_through_line(deadline::never(), where));
+        return is_in && settle_reader(true, where);
+    }
+
+    /// For a reader that holds word_.
+    __device__ bool pass_through_line(deadline limit, source_location where) {
+        const bool is_in = count_reader_in_by(limit, where);
+        word_.unlock(caller());
+        return is_in;
     }
 
     __device__ HIPTHREADS_OUTLINED bool drain_readers(caller self, deadline limit, source_location where) {
@@ -174,7 +182,8 @@ public:
     __device__ bool try_lock_shared_until(const TimePoint& time,
                                           detail::source_location where = detail::source_location::current())
         HIPTHREADS_ANALYSIS(try_acquire_shared_capability(true)) {
-        return try_lock_shared_by(detail::deadline::at(time), where);
+        return detail::try_on_device_until(
+            time, [&](detail::deadline limit) { return try_lock_shared_by(limit, where); });
     }
 };
 

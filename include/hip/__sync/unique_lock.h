@@ -10,7 +10,7 @@ namespace detail {
 template <class T, class = void> inline constexpr bool is_time_point = false;
 template <class T> inline constexpr bool is_time_point<T, std::void_t<typename T::clock>> = true;
 
-template <class Mutex, class Mode> class movable_lock {
+template <class Mutex, class Mode> class movable_lock : lock_object {
 public:
     using mutex_type = Mutex;
 
@@ -24,13 +24,13 @@ public:
     template <class Duration>
     __device__ bool try_lock_for(const Duration& duration,
                                  source_location where = source_location::current()) {
-        return can_lock(where) && note(Mode::try_lock_for(*mutex_, duration));
+        return can_lock(where) && note(Mode::try_lock_for(*mutex_, duration, where));
     }
 
     template <class TimePoint>
     __device__ bool try_lock_until(const TimePoint& time,
                                    source_location where = source_location::current()) {
-        return can_lock(where) && note(Mode::try_lock_until(*mutex_, time));
+        return can_lock(where) && note(Mode::try_lock_until(*mutex_, time, where));
     }
 
     __device__ Mutex* release() noexcept {
@@ -39,9 +39,9 @@ public:
     }
 
     __device__ void swap(movable_lock& other) noexcept {
-        swap_values(mutex_, other.mutex_);
-        swap_values(owns_, other.owns_);
-        swap_values(made_at_, other.made_at_);
+        detail::swap_values(mutex_, other.mutex_);
+        detail::swap_values(owns_, other.owns_);
+        detail::swap_values(made_at_, other.made_at_);
     }
 
     __device__ Mutex* mutex() const noexcept { return mutex_; }
@@ -51,7 +51,7 @@ public:
 protected:
     movable_lock() = default;
     __device__ movable_lock(Mutex& mutex, bool owns, source_location where)
-        : mutex_(&mutex), owns_(owns), made_at_(where) {}
+        : mutex_(__builtin_addressof(mutex)), owns_(owns), made_at_(where) {}
     __device__ movable_lock(movable_lock&& other) noexcept { swap(other); }
 
     __device__ movable_lock& operator=(movable_lock&& other) noexcept {
@@ -78,11 +78,12 @@ protected:
     }
 
     /// For a duration or a time point.
-    template <class Limit> __device__ static bool try_lock_within(Mutex& mutex, const Limit& limit) {
+    template <class Limit>
+    __device__ static bool try_lock_within(Mutex& mutex, const Limit& limit, source_location where) {
         if constexpr (is_time_point<Limit>) {
-            return Mode::try_lock_until(mutex, limit);
+            return Mode::try_lock_until(mutex, limit, where);
         } else {
-            return Mode::try_lock_for(mutex, limit);
+            return Mode::try_lock_for(mutex, limit, where);
         }
     }
 
@@ -137,7 +138,7 @@ public:
         : base(mutex, mode::try_lock(mutex, where), where) {}
     template <class Limit, class = typename Limit::rep>
     __device__ unique_lock(Mutex& mutex, const Limit& limit, place where = place::current())
-        : base(mutex, base::try_lock_within(mutex, limit), where) {}
+        : base(mutex, base::try_lock_within(mutex, limit, where), where) {}
 
     __device__ void lock(place where = place::current()) HIPTHREADS_ANALYSIS(acquire_capability()) {
         this->lock_or_skip(where);
@@ -173,7 +174,7 @@ public:
         : base(mutex, mode::try_lock(mutex, where), where) {}
     template <class Limit, class = typename Limit::rep>
     __device__ shared_lock(Mutex& mutex, const Limit& limit, place where = place::current())
-        : base(mutex, base::try_lock_within(mutex, limit), where) {}
+        : base(mutex, base::try_lock_within(mutex, limit, where), where) {}
 
     __device__ void lock(place where = place::current()) HIPTHREADS_ANALYSIS(acquire_shared_capability()) {
         this->lock_or_skip(where);
@@ -182,6 +183,9 @@ public:
         this->unlock_or_skip(where);
     }
 };
+
+template <class Mutex, class How> HIPTHREADS_GUIDE unique_lock(Mutex&, const How&) -> unique_lock<Mutex>;
+template <class Mutex, class How> HIPTHREADS_GUIDE shared_lock(Mutex&, const How&) -> shared_lock<Mutex>;
 
 template <class Mutex> __device__ void swap(unique_lock<Mutex>& a, unique_lock<Mutex>& b) noexcept {
     a.swap(b);

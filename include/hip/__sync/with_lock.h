@@ -34,7 +34,7 @@ __device__ lane_mask serve(lane_mask lanes, lane_mask group, lock_word& word, Se
     const caller self;
     const u32 first = lowest_bit(group);
     const bool is_first = platform::lane_index() == first;
-    const bool is_logged = lock_order::is_on() && !is_first;
+    const bool is_logged = lock_order::is_on() && !is_first && (group & bit(platform::lane_index())) != 0;
     const bool has_locked = is_first && word.lock(where);
     if (platform::lanes_progress_alone && !self.is_thread) {
         platform::sync_lanes(lanes);
@@ -42,8 +42,11 @@ __device__ lane_mask serve(lane_mask lanes, lane_mask group, lock_word& word, Se
         sync_fibers(lanes);
     }
     if (platform::ballot(lanes, has_locked) == 0) return bit(first);
-    detail::in_turn(lanes, group, [&] { word.take_turn(self, section, is_logged, where); });
+    if (is_logged) lock_order::note_lock({&word, true, false}, where);
+    platform::sync_lanes(lanes);
+    detail::in_turn(lanes, group, [&] { word.take_turn(self, section, where); });
     if (is_first) word.unlock(self);
+    if (is_logged) lock_order::note_unlock(&word);
     platform::sync_lanes(lanes);  // No lane may return with the mutex still in its name.
     return group;
 }
@@ -65,7 +68,8 @@ template <class Lockable, class Section>
 __device__ void take_turns(lane_mask lanes, lane_mask wanting, Lockable& mutex, Section& section,
                            source_location where) {
     // Mutexes on the stacks of different lanes can have one address.
-    const u64 key = platform::is_private(&mutex) ? platform::lane_index() : reinterpret_cast<u64>(&mutex);
+    const void* const address = detail::address_of(mutex);
+    const u64 key = platform::is_private(address) ? platform::lane_index() : reinterpret_cast<u64>(address);
     while (wanting != 0) {
         const u64 chosen = platform::broadcast(lanes, key, lowest_bit(wanting));
         const lane_mask group = platform::ballot(lanes, key == chosen) & wanting;
@@ -86,8 +90,8 @@ template <class Section> __device__ void run_locked(lock_word& word, Section sec
 
 template <class Lockable, class Section>
 __device__ void run_locked(Lockable& mutex, Section section, source_location where) {
-    if constexpr (std::is_base_of_v<basic_mutex, Lockable> && takes_location<Lockable>) {
-        detail::run_locked(mutex_access::word(mutex), section, where);
+    if constexpr (std::is_convertible_v<Lockable*, basic_mutex*> && locks_as_ours<Lockable>) {
+        detail::run_locked(mutex_access::word<basic_mutex>(mutex), section, where);
     } else {
         const lane_mask lanes = active_lanes(where);
         detail::take_turns(lanes, lanes, mutex, section, where);

@@ -4,49 +4,60 @@
 
 #include <functional>
 #include <ostream>
+#include <string>
 
 #ifdef __cpp_impl_three_way_comparison
 #include <compare>
 #endif
 
-namespace hipthreads::detail {
+namespace hipthreads {
 
 /// wthread::id. Each fiber has its own; the default one orders first and prints as 0.
 class thread_id {
 public:
     constexpr thread_id() = default;
-    __host__ __device__ constexpr explicit thread_id(lane_id value) : value_(value) {}
-
-    // clang-format off
-    __host__ __device__ friend constexpr bool operator==(thread_id a, thread_id b) noexcept { return a.value_ == b.value_; }
-    __host__ __device__ friend constexpr bool operator!=(thread_id a, thread_id b) noexcept { return a.value_ != b.value_; }
-    __host__ __device__ friend constexpr bool operator< (thread_id a, thread_id b) noexcept { return a.value_ <  b.value_; }
-    __host__ __device__ friend constexpr bool operator<=(thread_id a, thread_id b) noexcept { return a.value_ <= b.value_; }
-    __host__ __device__ friend constexpr bool operator> (thread_id a, thread_id b) noexcept { return a.value_ >  b.value_; }
-    __host__ __device__ friend constexpr bool operator>=(thread_id a, thread_id b) noexcept { return a.value_ >= b.value_; }
-    // clang-format on
-
-#ifdef __cpp_impl_three_way_comparison
-    __host__ __device__ friend constexpr auto operator<=>(thread_id a, thread_id b) noexcept {
-        return a.value_ <=> b.value_;
-    }
-#endif
-
-    template <class Char, class Traits>
-    friend std::basic_ostream<Char, Traits>& operator<<(std::basic_ostream<Char, Traits>& out, thread_id id) {
-        return out << id.value_;
-    }
+    __host__ __device__ constexpr explicit thread_id(detail::lane_id value) : value_(value) {}
 
 private:
-    friend std::hash<thread_id>;
+    __host__ __device__ friend constexpr detail::lane_id number_of(thread_id id) noexcept {
+        return id.value_;
+    }
 
-    lane_id value_ = 0;
+    detail::lane_id value_ = 0;
 };
 
-}  // namespace hipthreads::detail
+// Not hidden friends, as programs also call them by their qualified names.
+// clang-format off
+__host__ __device__ constexpr bool operator==(thread_id a, thread_id b) noexcept { return number_of(a) == number_of(b); }
+__host__ __device__ constexpr bool operator!=(thread_id a, thread_id b) noexcept { return number_of(a) != number_of(b); }
+__host__ __device__ constexpr bool operator< (thread_id a, thread_id b) noexcept { return number_of(a) <  number_of(b); }
+__host__ __device__ constexpr bool operator<=(thread_id a, thread_id b) noexcept { return number_of(a) <= number_of(b); }
+__host__ __device__ constexpr bool operator> (thread_id a, thread_id b) noexcept { return number_of(a) >  number_of(b); }
+__host__ __device__ constexpr bool operator>=(thread_id a, thread_id b) noexcept { return number_of(a) >= number_of(b); }
+// clang-format on
 
-template <> struct std::hash<hipthreads::detail::thread_id> {
-    __host__ __device__ std::size_t operator()(hipthreads::detail::thread_id id) const noexcept {
-        return id.value_;
+#ifdef __cpp_impl_three_way_comparison
+__host__ __device__ constexpr auto operator<=>(thread_id a, thread_id b) noexcept {
+    return number_of(a) <=> number_of(b);
+}
+#endif
+
+/// As text, so that the stream's base and locale do not change it.
+template <class Char, class Traits>
+std::basic_ostream<Char, Traits>& operator<<(std::basic_ostream<Char, Traits>& out, thread_id id) {
+    return out << std::to_string(number_of(id)).c_str();
+}
+
+}  // namespace hipthreads
+
+// Or libhipcxx's own operators would hide them there.
+namespace cuda {
+using hipthreads::operator==, hipthreads::operator!=, hipthreads::operator<, hipthreads::operator<=,
+    hipthreads::operator>, hipthreads::operator>=;
+}  // namespace cuda
+
+template <> struct std::hash<hipthreads::thread_id> {
+    __host__ __device__ std::size_t operator()(hipthreads::thread_id id) const noexcept {
+        return number_of(id);
     }
 };

@@ -82,8 +82,8 @@ public:
     // NOLINTNEXTLINE(bugprone-exception-escape): only the device's path joins, and that cannot throw
     __host__ __device__ ~jthread() { HIPTHREADS_BY_SIDE((finish_on_device();), (finish_on_host();)) }
 
-    /// From the host, the thread's tokens see the request at once, and a short thread then runs the
-    /// callbacks, if there are any.
+    /// From the host, the thread's tokens see the request at once. If there are callbacks, it waits for a
+    /// short thread that runs them.
     __host__ __device__ bool request_stop([[maybe_unused]] place where = place::current()) noexcept {
         HIPTHREADS_BY_SIDE((return stop_.state != nullptr && stop_.state->request(where);),
                            (return close_channel(true);))
@@ -100,7 +100,8 @@ public:
     }
     void join_on(hipStream_t stream, place where = place::current()) { thread_.join_on(stream, where); }
     __host__ __device__ void detach(place where = place::current()) { thread_.detach(where); }
-    __host__ __device__ id get_id(unsigned fiber = 0, place where = place::current()) const {
+    __host__ __device__ id get_id() const noexcept { return thread_.get_id(); }
+    __host__ __device__ id get_id(unsigned fiber, place where = place::current()) const {
         return thread_.get_id(fiber, where);
     }
 
@@ -111,7 +112,9 @@ public:
 
     __host__ __device__ static constexpr unsigned max_width() noexcept { return wthread::max_width(); }
     __host__ __device__ static unsigned native_width() { return wthread::native_width(); }
-    __host__ __device__ static unsigned hardware_concurrency() { return wthread::hardware_concurrency(); }
+    __host__ __device__ static unsigned hardware_concurrency() noexcept {
+        return wthread::hardware_concurrency();
+    }
 
 private:
     template <class, class...> friend class detail::located_callable;

@@ -20,6 +20,15 @@ public:
         return found == 0 ? reach() : reach(own_group(found) | ((found & on_stack) != 0 ? is_one_lane : 0));
     }
 
+    /// Of a member that is declared as a `Stored`, which may be a reference.
+    template <class Stored, class T> __device__ static reach of_stored(T& value) {
+        if constexpr (std::is_reference_v<Stored>) {
+            return of(__builtin_addressof(value));
+        } else {
+            return of(value);
+        }
+    }
+
     __device__ bool is_everyone() const { return group_ == 0; }
 
     __device__ bool has_caller() const {

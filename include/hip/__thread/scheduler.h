@@ -75,7 +75,7 @@ void detach(thread_record& record) noexcept;
 thread_record& open_stop_channel();
 void close_stop_channel(thread_record& channel, bool requests_stop) noexcept;
 
-unsigned hardware_concurrency();
+unsigned hardware_concurrency() noexcept;
 unsigned native_width();
 void shut_down();
 void print_threads();

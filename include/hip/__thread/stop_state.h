@@ -150,11 +150,9 @@ public:
 private:
     __device__ explicit stop_state(thread_record* channel) : channel_(channel) {}
 
-    /// The task is inline. Reading its address would be one more trip to the host, and nvcc 13.0 aborts on an
-    /// atomic in a byte array.
+    /// The task is inline. Reading its address would be one more trip to the host.
     __device__ static stop_channel& words_of(thread_record& channel) {
-        return *reinterpret_cast<stop_channel*>(reinterpret_cast<u64>(&channel) + sizeof channel -
-                                                thread_record::inline_capacity);
+        return *reinterpret_cast<stop_channel*>(channel.inline_task);
     }
 
     /// Keeps a state from being freed while the host's request looks for it.

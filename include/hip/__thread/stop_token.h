@@ -103,20 +103,26 @@ private:
 /// if that is the lane that registered it.
 template <class Callback> class stop_callback {
     using place = detail::source_location;
+    template <class Given> struct if_constructible : detail::if_constructible<Callback, Given> {};
 
 public:
     using callback_type = Callback;
 
-    template <class Given>
-    __device__ explicit stop_callback(stop_token token, Given&& callback, place where = place::current())
+    template <class Given, class = typename if_constructible<Given>::type>
+    __device__ explicit stop_callback(
+        stop_token token, Given&& callback,
+        place where = place::current()) noexcept(std::is_nothrow_constructible_v<Callback, Given>)
         : token_(std::move(token)) {
         if (!token_.stop_possible()) return;
-        listener_ = ::new (detail::device::allocate(detail::reserved_size<listener>(), where))
-            listener{{nullptr, nullptr, call, destroy, detail::stop_listener::listed},
-                     {},
-                     where,
-                     Callback(std::forward<Given>(callback))};
-        listener_->callers = detail::reach::of(listener_->callback);
+        void* const memory = detail::device::allocate(detail::reserved_size<listener>(), where);
+        if constexpr (std::is_class_v<Callback> && !std::is_same_v<std::decay_t<Given>, Callback> &&
+                      std::is_move_constructible_v<Callback>) {
+            // Through a local, as in result_slot: a conversion function returns its result.
+            Callback converted(std::forward<Given>(callback));
+            listener_ = ::new (memory) listener(std::move(converted), where);
+        } else {
+            listener_ = ::new (memory) listener(std::forward<Given>(callback), where);
+        }
         if (token_.state_->add(*listener_, where)) return;
         listener& too_late = *detail::take(listener_);
         call(too_late);
@@ -132,9 +138,17 @@ public:
 
 private:
     struct listener : detail::stop_listener {
+        template <class Given>
+        __device__ listener(Given&& given, place where)
+            : stop_listener{nullptr, nullptr, stop_callback::call, stop_callback::destroy, listed},
+              callback(std::forward<Given>(given)),
+              made_at(where) {
+            callers = detail::reach::of_stored<Callback>(callback);
+        }
+
+        Callback callback;
         detail::reach callers;
         place made_at;
-        Callback callback;
     };
 
     __device__ static void call(detail::stop_listener& base) {
@@ -144,7 +158,7 @@ private:
                 "another thread requested the stop, and cannot reach the local or __shared__ variable that "
                 "this callback refers to; keep the variable in global memory",
                 self.made_at)) {
-            std::move(self.callback)();
+            static_cast<Callback&&>(self.callback)();
         }
     }
 

@@ -23,7 +23,7 @@ __host__ __device__ inline void sleep(deadline limit, [[maybe_unused]] source_lo
 
 namespace this_thread {
 
-__device__ inline detail::thread_id get_id() noexcept { return detail::thread_id(detail::caller().id); }
+__device__ inline thread_id get_id() noexcept { return thread_id(detail::caller().id); }
 
 __device__ inline unsigned get_fiber_id() noexcept {
     return detail::is_in_thread() ? unsigned{threadIdx.x} : 0;
@@ -56,7 +56,10 @@ __host__ __device__ void sleep_for(const Duration& duration,
 template <class TimePoint>
 __host__ __device__ void sleep_until(const TimePoint& time,
                                      detail::source_location where = detail::source_location::current()) {
-    detail::sleep(detail::deadline::at(time), where);
+    detail::try_until(time, [where](detail::deadline limit) {
+        detail::sleep(limit, where);
+        return false;
+    });
 }
 
 }  // namespace this_thread

@@ -20,7 +20,7 @@ class wthread {
     using place = detail::source_location;
 
 public:
-    using id = detail::thread_id;
+    using id = thread_id;
 
     constexpr wthread() = default;
 
@@ -96,8 +96,10 @@ public:
         HIPTHREADS_BY_SIDE((detail::device::detach(thread);), (detail::host::detach(thread);))
     }
 
-    /// The id of one fiber, or the default id if not joinable.
-    __host__ __device__ id get_id(unsigned fiber = 0, [[maybe_unused]] place where = place::current()) const {
+    /// That of fiber 0, or the default id if not joinable.
+    __host__ __device__ id get_id() const noexcept { return joinable() ? id(record_->id) : id(); }
+
+    __host__ __device__ id get_id(unsigned fiber, [[maybe_unused]] place where = place::current()) const {
         if (!joinable()) return {};
         if (fiber < record_->width) return id(record_->id | fiber);
         const char* const what = "get_id was given a fiber past the thread's width; count fibers from 0";
@@ -115,8 +117,8 @@ public:
         HIPTHREADS_BY_SIDE((return detail::platform::wave_size();), (return detail::host::native_width();))
     }
 
-    /// This many threads do run at once.
-    __host__ __device__ static unsigned hardware_concurrency() {
+    /// This many threads do run at once. If none can, the host prints why and returns 1, and a spawn throws.
+    __host__ __device__ static unsigned hardware_concurrency() noexcept {
         HIPTHREADS_BY_SIDE((return detail::device::hardware_concurrency();),
                            (return detail::host::hardware_concurrency();))
     }

@@ -1,6 +1,7 @@
 // The one wait loop. It owns back-off, deadlines, parking and the search for deadlocks.
 #pragma once
 
+#include <hip/__base/until.h>
 #include <hip/__wait/kernel_stall.h>
 #include <hip/__wait/wait_graph.h>
 

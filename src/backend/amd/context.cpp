@@ -241,6 +241,8 @@ __device__ void suspend(lane_mask /*fibers*/, bool /*has_seat*/) {
     restart<false>(work, stack_bottom);
 }
 
+__device__ void prefetch_saved_stack() {}
+
 __device__ void resume(lane_mask /*fibers*/) {
     restart<false>(restore_and_go_on,
                    lane_image::frame_in(saved_stack()) + platform::size_of_saved_registers());

@@ -207,8 +207,7 @@ __device__ void suspend(lane_mask fibers, bool /*has_seat*/) {
     call_under_frames(save_and_work, static_cast<u32>(fibers));
 }
 
-__device__ void resume(lane_mask fibers) {
-    const u32 base = stack_base();
+__device__ void prefetch_saved_stack() {
     const paged_buffer image = saved_stack();
     // The whole wave fetches a shallow stack into the nearest cache, in one round trip.
     constexpr u32 sector_size = 32;
@@ -216,6 +215,10 @@ __device__ void resume(lane_mask fibers) {
     if (sector < image.capacity) {
         asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(&image.at<char>(sector))));
     }
+}
+
+__device__ void resume(lane_mask fibers) {
+    const u32 base = stack_base();
     __syncwarp();
     platform::own_worker_block().backend_word = fibers << 32 | base;
     __syncwarp();

@@ -95,8 +95,10 @@ __device__ void take_up(suspended_thread& thread) {
         worker.waits = saved.waits;
         worker.seat_holder = saved.seat_holder;
         worker.belongings.own_seat = &thread;
-        show_running(worker.top);
     }
+    platform::sync_lanes(low_bits(context::worker_lanes()));
+    context::prefetch_saved_stack();
+    if (is_first_lane()) show_running(worker.top);
     if (moves_shared_memory()) restore_shared_memory(thread.shared, context::worker_lanes());
     platform::sync_lanes(low_bits(context::worker_lanes()));
 }

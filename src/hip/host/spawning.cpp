@@ -1,4 +1,5 @@
 // How the host makes a thread.
+#include <cstdio>
 #include <stdexcept>
 
 #include "../../backend/host_interface.h"
@@ -63,13 +64,16 @@ void host::start(thread_record& thread, entry_point& entry, long long width, sta
     watch_main_thread();
 }
 
-unsigned host::hardware_concurrency() {
+unsigned host::hardware_concurrency() noexcept try {
     thread_record& keeps_runtime = reserve(0);
     const scope_exit let_go([&] { release(keeps_runtime); });
     device_runtime& runtime = device_runtime::of(keeps_runtime);
     const auto kept = runtime.keep_resources();
     runtime.threads().throw_if_over();
     return runtime.hardware_concurrency();
+} catch (const std::exception& failure) {
+    std::fprintf(stderr, "%s\n", failure.what());
+    return 1;  // With 0 a program would make no thread, and never get the exception.
 }
 
 void host::reject_callable() {

@@ -39,6 +39,7 @@ void host::close_stop_channel(thread_record& channel, bool requests_stop) noexce
         if (requests_stop && __atomic_load_n(&words.listening_state, __ATOMIC_SEQ_CST) != 0 &&
             !runtime.threads().is_over()) {
             runner = words.run_callbacks(channel);
+            await(*runner, deadline::never());
         }
     } catch (const std::exception& failure) {
         std::fprintf(stderr, "hipThreads: a jthread's stop callbacks were not run: %s\n", failure.what());

@@ -1,0 +1,63 @@
+// Instantiates the templates under strict warnings, on a type for which argument-dependent lookup is an
+// error.
+#include <hip/condition_variable>
+#include <hip/coordination>
+#include <hip/fibers>
+#include <hip/future>
+#include <hip/guards>
+#include <hip/pseudo_mutex>
+#include <hip/shared_mutex>
+
+struct incomplete;
+template <class T> struct holder {
+    T member;
+};
+using fragile = holder<incomplete>*;
+
+struct identity {
+    __host__ __device__ fragile operator()(fragile given) const { return given; }
+};
+
+struct nothing {
+    __host__ __device__ void operator()() const {}
+};
+
+__device__ void use_threads(fragile value) {
+    hip::wthread(identity(), value).join();
+    hip::jthread(2, [value](const hip::stop_token&) { identity()(value); }).join();
+    hip::async(identity(), value).share().get();
+    hip::packaged_task task{identity()};
+    task.make_ready_at_thread_exit(value);
+    task.reset();
+    hip::promise<fragile> promise;
+    promise = hip::promise<fragile>();
+    promise.set_value(value);
+    promise.get_future().wait_until(hip::steady_clock::now());
+    const hip::stop_callback callback(hip::stop_token(), [value] { identity()(value); });
+    hip::fibers::exclusive_scan(value, value, [](fragile first, fragile) { return first; });
+}
+
+__device__ void use_locks(fragile value, hip::timed_mutex& mutex, hip::shared_timed_mutex& shared) {
+    const std::chrono::milliseconds time(1);
+    hip::once_flag once;
+    hip::call_once(once, identity(), value);
+    hip::with_lock(mutex, [value] { return value; });
+    {
+        const hip::lock_guard guard(mutex);
+    }
+    {
+        const hip::scoped_lock both(mutex, shared);
+    }
+    const hip::shared_lock reading(shared, time);
+    hip::unique_lock lock(mutex);
+    hip::condition_variable().wait_until(lock, hip::steady_clock::now(),
+                                         [value] { return value != nullptr; });
+    hip::barrier(1, nothing()).arrive_and_wait();
+    hip::binary_semaphore permit(1);
+    if (permit.try_acquire_for(time)) permit.release();
+}
+
+void use_on_host(fragile value) {
+    const hip::scope_exit at_end(nothing{});
+    hip::async(identity(), value).wait_until(std::chrono::steady_clock::now());
+}
