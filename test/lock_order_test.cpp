@@ -3,6 +3,7 @@
 #include <hip/shared_mutex>
 
 #include "support/device_test.h"
+#include "support/text.h"
 #include "support/threads.h"
 
 namespace ordering {

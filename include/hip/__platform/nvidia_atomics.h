@@ -46,7 +46,7 @@ template <> struct ptx_scope<scope::system> { static constexpr char name[] = ".s
 // The fast paths' atomics. On a generic address the warp would stop for the result, instead of working on.
 #define HIPTHREADS_PTX_BITWISE(type)                                                                \
     if (is_global(word)) {                                                                          \
-        word = reinterpret_cast<T*>(__cvta_generic_to_global(word));                                \
+        asm("cvta.to.global.u64 %0, %0;" : "+l"(word));                                             \
         HIPTHREADS_PTX("atom", ".global" type, "%0, [%1], %2", value, value);                       \
         return result;                                                                              \
     }                                                                                               \

@@ -84,8 +84,8 @@ public:
 
     /// From the host, the thread's tokens see the request at once. If there are callbacks, it waits for a
     /// short thread that runs them.
-    __host__ __device__ bool request_stop([[maybe_unused]] place where = place::current()) noexcept {
-        HIPTHREADS_BY_SIDE((return stop_.state != nullptr && stop_.state->request(where);),
+    __host__ __device__ bool request_stop() noexcept {
+        HIPTHREADS_BY_SIDE((return stop_.state != nullptr && stop_.state->request(place::current());),
                            (return close_channel(true);))
     }
 
@@ -156,7 +156,7 @@ private:
     __device__ void finish_on_device() {
         if (joinable()) {
             const place where = thread_.record_->made_at;
-            request_stop(where);
+            request_stop();
             join(where);
             if (joinable()) detach(where);  // The join was skipped as misuse.
         }

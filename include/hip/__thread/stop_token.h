@@ -78,8 +78,8 @@ public:
     }
 
     /// The first request runs the callbacks, in the calling lane, and returns true.
-    __device__ bool request_stop(place where = place::current()) const noexcept {
-        return stop_possible() && token_.state_->request(where);
+    __device__ bool request_stop() const noexcept {
+        return stop_possible() && token_.state_->request(place::current());
     }
 
     [[nodiscard]] __device__ stop_token get_token() const noexcept { return token_; }
