@@ -1,6 +1,4 @@
-// Atomic access to 32-bit and 64-bit words, wherever they live.
-//
-// A GPU has no atomics on a lane's own stack. No other lane can reach it, so a plain access is right there.
+// Atomic access to 32-bit and 64-bit words in global or __shared__ memory.
 #pragma once
 
 #include <hip/__platform/platform.h>
@@ -12,58 +10,46 @@ namespace hipthreads::detail {
 /// Keeps a value from taking part in deduction, so that `store(word, 0)` works for any word.
 template <class T> using same_as = typename std::enable_if<true, T>::type;
 
-template <order O, scope S, class T> __device__ T load(const T& word) {
-    return platform::has_atomics(&word) ? platform::load<O, S>(&word) : word;
-}
-
-template <order O, scope S, class T> __device__ void store(T& word, same_as<T> value) {
-    if (platform::has_atomics(&word)) {
-        platform::store<O, S>(&word, value);
-    } else {
-        word = value;
-    }
-}
-
 template <class T> __device__ T replace(T& word, T value) {
     const T old = word;
     word = value;
     return old;
 }
 
+template <order O, scope S, class T> __device__ T load(const T& word) { return platform::load<O, S>(&word); }
+
+template <order O, scope S, class T> __device__ void store(T& word, same_as<T> value) {
+    platform::store<O, S>(&word, value);
+}
+
 template <order O, scope S, class T> __device__ T fetch_add(T& word, same_as<T> value) {
-    return platform::has_atomics(&word) ? platform::fetch_add<O, S>(&word, value)
-                                        : detail::replace<T>(word, word + value);
+    return platform::fetch_add<O, S>(&word, value);
 }
 
 template <order O, scope S, class T> __device__ T fetch_sub(T& word, same_as<T> value) {
-    return fetch_add<O, S>(word, T{0} - value);
+    return platform::fetch_add<O, S, T>(&word, T{0} - value);
 }
 
 template <order O, scope S, class T> __device__ T fetch_or(T& word, same_as<T> bits) {
-    return platform::has_atomics(&word) ? platform::fetch_or<O, S>(&word, bits)
-                                        : detail::replace<T>(word, word | bits);
+    return platform::fetch_or<O, S>(&word, bits);
 }
 
 template <order O, scope S, class T> __device__ T fetch_and(T& word, same_as<T> bits) {
-    return platform::has_atomics(&word) ? platform::fetch_and<O, S>(&word, bits)
-                                        : detail::replace<T>(word, word & bits);
+    return platform::fetch_and<O, S>(&word, bits);
 }
 
 template <order O, scope S, class T> __device__ T exchange(T& word, same_as<T> value) {
-    return platform::has_atomics(&word) ? platform::exchange<O, S>(&word, value)
-                                        : detail::replace<T>(word, value);
+    return platform::exchange<O, S>(&word, value);
 }
 
 template <order O, scope S, class T> __device__ T fetch_max(T& word, same_as<T> value) {
-    return platform::has_atomics(&word) ? platform::fetch_max<O, S>(&word, value)
-                                        : detail::replace<T>(word, word < value ? value : word);
+    return platform::fetch_max<O, S>(&word, value);
 }
 
 /// Returns what the word held; it was replaced if that is `expected`. A failure is relaxed.
 template <order O, scope S, class T>
 __device__ T compare_exchange(T& word, same_as<T> expected, same_as<T> desired) {
-    return platform::has_atomics(&word) ? platform::compare_exchange<O, S>(&word, expected, desired)
-                                        : detail::replace<T>(word, word == expected ? desired : word);
+    return platform::compare_exchange<O, S>(&word, expected, desired);
 }
 
 /// Replaces the word by `change(word)`, unless that is no change. Returns what it held.
@@ -79,7 +65,7 @@ template <order O, scope S, class T, class Change> __device__ T update(T& word, 
 
 /// Ends a relaxed polling loop. An acquire empties caches, so it is paid for once and not on each poll.
 template <scope S, class T> __device__ void acquire_after(const T& word) {
-    if (platform::has_atomics(&word)) platform::acquire_after<S>(&word);
+    platform::acquire_after<S>(&word);
 }
 
 /// Runs `section` under a lock that is only ever held for a few accesses. For any set of lanes: the section

@@ -5,20 +5,14 @@
 
 namespace hipthreads::detail::platform {
 
-// Not __isLocal and its kin. With those nvcc 13.0 aborts on a pointer into an array of bytes, and may take an
-// access that follows the test for one to the stack.
-#define HIPTHREADS_PTX_SPACE_TEST(name, space)                                  \
-    __device__ inline bool name(const void* address) {                          \
-        u32 is_there;                                                           \
-        asm("{ .reg .pred p; isspacep." space " p, %1; selp.u32 %0, 1, 0, p; }" \
-            : "=r"(is_there)                                                    \
-            : "l"(address));                                                    \
-        return is_there != 0;                                                   \
-    }
-HIPTHREADS_PTX_SPACE_TEST(is_private, "local")
-HIPTHREADS_PTX_SPACE_TEST(is_shared, "shared")
-HIPTHREADS_PTX_SPACE_TEST(is_global, "global")
-#undef HIPTHREADS_PTX_SPACE_TEST
+/// What to ask __isLocal and its kin about: the same address, and still of a known space if it was. nvcc 13.0
+/// aborts if it sees that they are asked about an array of bytes. And having tested a pointer itself, it may
+/// send unrelated accesses through that pointer to the stack.
+__device__ inline const void* veiled(const void* address) {
+    u32 zero;
+    asm("mov.u32 %0, 0;" : "=r"(zero));
+    return static_cast<const u32*>(address) + zero;
+}
 
 // clang-format off
 template <order> struct ptx_order;
@@ -45,7 +39,7 @@ template <> struct ptx_scope<scope::system> { static constexpr char name[] = ".s
 
 // The fast paths' atomics. On a generic address the warp would stop for the result, instead of working on.
 #define HIPTHREADS_PTX_BITWISE(type)                                                                \
-    if (is_global(word)) {                                                                          \
+    if (__isGlobal(veiled(word))) {                                                                 \
         asm("cvta.to.global.u64 %0, %0;" : "+l"(word));                                             \
         HIPTHREADS_PTX("atom", ".global" type, "%0, [%1], %2", value, value);                       \
         return result;                                                                              \

@@ -43,10 +43,9 @@
 // HIPTHREADS_SHARES_GLOBALS    1 if a __device__ variable can be one object across files
 // HIPTHREADS_PER_MODULE        precedes what each program and shared library must have its own copy of
 // HIPTHREADS_BY_SIDE((a), (b)) a on the device, b on the host
-// HIPTHREADS_EITHER_SIDE       precedes a __host__ __device__ template that may call device-only code. nvcc
-// then
-//                              drops device calls of host code in silence, so a user's code must be checked
-//                              elsewhere
+// HIPTHREADS_EITHER_SIDE       precedes a __host__ __device__ template that may call device-only code.
+//                              nvcc then drops device calls of host code in silence, so a user's code
+//                              must be checked elsewhere
 // HIPTHREADS_GUIDE             precedes a deduction guide that device code uses
 // HIPTHREADS_NEEDS_COPYABLE    marks the function that rejects a callable which cannot leave the host
 #pragma once

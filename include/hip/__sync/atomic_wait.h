@@ -29,7 +29,7 @@ __device__ HIPTHREADS_OUTLINED bool wait_for_change(const Word& word, same_as<Wo
     const wait_result result =
         wait_until({wait_kind::atomic, &word, where}, limit, {&word, watch::differs(word, old)}, count);
     if (is_counted) fetch_sub<order::relaxed, scope::device>(scheduler().waits_for_words, 1);
-    acquire_after<scope::system>(word);
+    anywhere::acquire_after<scope::system>(word);
     return result == wait_result::satisfied;
 }
 

@@ -37,30 +37,32 @@ public:
             return fits(state) ? state - (static_cast<u64>(count) << 32) : state;
         };
         // One too many can only come when none is pending, and the next phase overwrites it.
-        const u64 before = count == 1 ? fetch_sub<order::release, scope::device>(state_, bit(32))
-                                      : update<order::release, scope::device>(state_, lowered);
+        const u64 before = count == 1 ? anywhere::fetch_sub<order::release, scope::device>(state_, bit(32))
+                                      : anywhere::update<order::release, scope::device>(state_, lowered);
         const bool is_counted = expect(
             fits(before), misuse::count_out_of_range,
             "more arrivals than the barrier expects in this phase; each arriving lane counts as one", where);
         const bool is_last = is_counted && count == pending(before);
-        if (is_last) acquire_after<scope::device>(state_);
+        if (is_last) anywhere::acquire_after<scope::device>(state_);
         return {static_cast<u32>(before), is_counted, is_last};
     }
 
     __device__ void change_expected(int change) {
-        fetch_add<order::relaxed, scope::device>(expected_, static_cast<u32>(change));
+        anywhere::fetch_add<order::relaxed, scope::device>(expected_, static_cast<u32>(change));
     }
 
     __device__ void end_phase(u32 phase) {
-        const u64 expected = load<order::relaxed, scope::device>(expected_);
-        store<order::relaxed, scope::device>(state_, expected << 32 | static_cast<u32>(phase + one_phase));
-        if ((fetch_add<order::release, scope::device>(published_phase_, one_phase) & has_parked) != 0)
+        const u64 expected = anywhere::load<order::relaxed, scope::device>(expected_);
+        anywhere::store<order::relaxed, scope::device>(state_,
+                                                       expected << 32 | static_cast<u32>(phase + one_phase));
+        if ((anywhere::fetch_add<order::release, scope::device>(published_phase_, one_phase) & has_parked) !=
+            0)
             unpark(key_of(phase));
     }
 
     __device__ void wait(u32 phase, source_location where) const {
         if (!holds_shortly([&] { return has_ended(phase); })) wait_long(phase, where);
-        acquire_after<scope::device>(published_phase_);
+        anywhere::acquire_after<scope::device>(published_phase_);
     }
 
 private:
@@ -72,7 +74,7 @@ private:
     __device__ static int pending(u64 state) { return static_cast<int>(state >> 32); }
 
     __device__ bool has_ended(u32 phase) const {
-        return static_cast<int>(load<order::relaxed, scope::device>(published_phase_) - phase) >
+        return static_cast<int>(anywhere::load<order::relaxed, scope::device>(published_phase_) - phase) >
                int{has_parked};
     }
 
@@ -82,8 +84,8 @@ private:
     __device__ HIPTHREADS_OUTLINED void wait_long(u32 phase, source_location where) const {
         const watch ended = watch::within(published_phase_, phase + one_phase, phase + bit(31), ~has_parked);
         const auto mark = [this] {
-            if ((load<order::relaxed, scope::device>(published_phase_) & has_parked) == 0)
-                fetch_or<order::relaxed, scope::device>(published_phase_, has_parked);
+            if ((anywhere::load<order::relaxed, scope::device>(published_phase_) & has_parked) == 0)
+                anywhere::fetch_or<order::relaxed, scope::device>(published_phase_, has_parked);
         };
         wait_until(
             {wait_kind::barrier, this, where}, deadline::never(), {key_of(phase), ended},

@@ -16,7 +16,7 @@ class once_flag {
     friend __device__ void call_once(detail::located<once_flag&> flag, Fn&& fn, Args&&... args);
 
     __device__ bool is_done() const {
-        return detail::load<detail::order::acquire, detail::scope::device>(is_done_) != 0;
+        return detail::anywhere::load<detail::order::acquire, detail::scope::device>(is_done_) != 0;
     }
 
     detail::lock_word word_;
@@ -30,7 +30,7 @@ __device__ void call_once(detail::located<once_flag&> flag, Fn&& fn, Args&&... a
     const auto first_call = [&] {
         if (once.is_done()) return;
         detail::invoke(std::forward<Fn>(fn), std::forward<Args>(args)...);
-        detail::store<detail::order::release, detail::scope::device>(once.is_done_, 1);
+        detail::anywhere::store<detail::order::release, detail::scope::device>(once.is_done_, 1);
     };
     detail::run_locked(once.word_, first_call, flag.where);
 }

@@ -41,10 +41,10 @@ public:
 
     /// `count` is 1 or everyone. A woken thread may destroy this, so unparking comes last.
     __device__ void notify(u32 count) {
-        const u64 lot = load<order::relaxed, scope::device>(lot_);
+        const u64 lot = anywhere::load<order::relaxed, scope::device>(lot_);
         const bool has_pollers = line_.wake(count);
         const bool is_own_lot = (lot & ~is_shared) == own_module();
-        if (lot != 0 && !is_own_lot) fetch_or<order::relaxed, scope::device>(lot_, is_shared);
+        if (lot != 0 && !is_own_lot) anywhere::fetch_or<order::relaxed, scope::device>(lot_, is_shared);
         if (has_pollers && lot != 0) unpark(line_key());
         // The waiters' mutex orders their seats before this.
         if (is_own_lot) unpark_seen(this, count);
@@ -101,8 +101,8 @@ private:
     }
 
     __device__ bool try_to_claim() {
-        u64 lot = load<order::relaxed, scope::device>(lot_);
-        if (lot == 0) lot = compare_exchange<order::relaxed, scope::device>(lot_, 0, own_module());
+        u64 lot = anywhere::load<order::relaxed, scope::device>(lot_);
+        if (lot == 0) lot = anywhere::compare_exchange<order::relaxed, scope::device>(lot_, 0, own_module());
         return lot == 0 || lot == own_module();
     }
 

@@ -25,14 +25,15 @@ public:
 
     __device__ bool try_wait() const noexcept {
         if (!open().holds()) return false;
-        detail::acquire_after<scope::device>(word_);
+        detail::anywhere::acquire_after<scope::device>(word_);
         return true;
     }
 
     __device__ HIPTHREADS_OUTLINED void wait(place where = place::current()) const {
-        detail::wait_until({detail::wait_kind::latch, this, where}, detail::deadline::never(), {this, open()},
-                           [this] { detail::fetch_or<order::relaxed, scope::device>(word_, has_parked); });
-        detail::acquire_after<scope::device>(word_);
+        detail::wait_until(
+            {detail::wait_kind::latch, this, where}, detail::deadline::never(), {this, open()},
+            [this] { detail::anywhere::fetch_or<order::relaxed, scope::device>(word_, has_parked); });
+        detail::anywhere::acquire_after<scope::device>(word_);
     }
 
     __device__ void arrive_and_wait(std::ptrdiff_t update = 1, place where = place::current()) {
@@ -56,9 +57,9 @@ private:
             return fits(word) ? word - one * static_cast<detail::u64>(update) : word;
         };
         // One too many can only push an open latch below zero, where it is still open.
-        const detail::u64 before = update == 1
-                                       ? detail::fetch_sub<order::release, scope::device>(word_, one)
-                                       : detail::update<order::release, scope::device>(word_, lowered);
+        const detail::u64 before =
+            update == 1 ? detail::anywhere::fetch_sub<order::release, scope::device>(word_, one)
+                        : detail::anywhere::update<order::release, scope::device>(word_, lowered);
         if ((before & has_parked) != 0 && count_in(before) == update) detail::unpark(this);
         detail::platform::reconverge();
         return detail::expect(

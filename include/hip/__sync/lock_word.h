@@ -8,7 +8,7 @@ namespace hipthreads::detail {
 /// After a read-modify-write that leaves one of `bits` set, unless the word is in host memory.
 __device__ inline bool expect_effect(const u64& word, u64 bits, source_location where) {
     return expect(
-        (load<order::relaxed, scope::device>(word) & bits) != 0, misuse::host_memory,
+        (anywhere::load<order::relaxed, scope::device>(word) & bits) != 0, misuse::host_memory,
         "this GPU's atomics do nothing to the memory that this lock is in, which is pinned or managed; "
         "keep it in memory from hipMalloc, or in a __device__ variable",
         where);
@@ -65,8 +65,14 @@ public:
     __device__ bool lock(source_location where) {
         // No access depends on another, so they cost one round trip, which also hides finding the caller.
         const bool is_logged = lock_order::is_on();
-        const u32 line = load<order::relaxed, scope::device>(serving_);
-        u64 before = claim();
+        u32 line = 0;
+        u64 before = 0;
+        if (platform::has_atomics(&owner_)) {
+            line = load<order::relaxed, scope::device>(serving_);
+            before = fetch_or<order::relaxed, scope::device>(owner_, taken);
+        } else {
+            before = claim();
+        }
         const caller self;
         if (!is_won(before) || (line & head_is_next) != 0) {
             before = lock_slow(self.id, before, where);
@@ -77,9 +83,9 @@ public:
 
     /// For a reader of a shared mutex, who has not taken this.
     __device__ HIPTHREADS_OUTLINED void log_reader(bool may_have_waited, source_location where) {
-        lock_order::note_lock({this, may_have_waited, load<order::relaxed, scope::device>(owner_) == 0},
-                              where);
-        compare_exchange<order::relaxed, scope::device>(owner_, 0, by_another);
+        lock_order::note_lock(
+            {this, may_have_waited, anywhere::load<order::relaxed, scope::device>(owner_) == 0}, where);
+        anywhere::compare_exchange<order::relaxed, scope::device>(owner_, 0, by_another);
     }
 
     __device__ bool expect_not_held_by(const caller& self, source_location where) const {
@@ -96,12 +102,16 @@ public:
     __device__ void unlock(const caller& self) {
         const bool is_logged = lock_order::is_on();
         // The load overlaps the fence. An exchange would add a round trip, to catch what the sweep catches.
-        const u32 line = load<order::relaxed, scope::device>(serving_);
-        platform::release_fence();
-        if ((line & has_parked) == 0) {
-            store<platform::after_release_fence, scope::device>(owner_, self.id);
+        if (platform::has_atomics(&owner_)) {
+            const u32 line = load<order::relaxed, scope::device>(serving_);
+            platform::release_fence();
+            if ((line & has_parked) == 0) {
+                store<platform::after_release_fence, scope::device>(owner_, self.id);
+            } else {
+                unlock_and_wake(self.id);
+            }
         } else {
-            unlock_and_wake(self.id);
+            owner_ = self.id;
         }
         self.count_unlock();
         if (is_logged) lock_order::note_unlock(this);
@@ -146,11 +156,11 @@ private:
 
     // A claim returns what owner_ held before.
     __device__ static bool is_won(u64 before) { return (before & taken) == 0; }
-    __device__ u64 claim() { return fetch_or<order::relaxed, scope::device>(owner_, taken); }
+    __device__ u64 claim() { return anywhere::fetch_or<order::relaxed, scope::device>(owner_, taken); }
 
     __device__ u64 claim_if_open() {
-        const u32 line = load<order::relaxed, scope::device>(serving_);
-        const bool is_free = is_won(load<order::relaxed, scope::device>(owner_));
+        const u32 line = anywhere::load<order::relaxed, scope::device>(serving_);
+        const bool is_free = is_won(anywhere::load<order::relaxed, scope::device>(owner_));
         return is_free && (line & head_is_next) == 0 ? claim() : u64{taken};
     }
 
@@ -160,7 +170,7 @@ private:
         constexpr u32 looks = 16;
         HIPTHREADS_ROLLED
         for (u32 look = 0; look < looks; ++look) {
-            if (is_won(load<order::relaxed, scope::device>(owner_))) return claim();
+            if (is_won(anywhere::load<order::relaxed, scope::device>(owner_))) return claim();
         }
         return taken;
     }
@@ -172,10 +182,10 @@ private:
     __device__ bool settle(const caller& self, u64 last_holder, bool is_logged, source_location where) {
         if (platform::may_drop_atomics && last_holder == 0 && !expect_effect(owner_, taken, where))
             return false;
-        if (last_holder != self.id) acquire_after<scope::device>(owner_);
-        sign(self);
-        self.count_lock();
+        if (last_holder != self.id) anywhere::acquire_after<scope::device>(owner_);
         if (is_logged) lock_order::note_lock({this, MayHaveWaited, last_holder == 0}, where);
+        self.count_lock();
+        sign(self);
         return true;
     }
 
@@ -189,7 +199,7 @@ private:
     __device__ HIPTHREADS_OUTLINED u64 lock_slow(lane_id self, u64 before, source_location where) {
         if (!expect_other_owner(before == (self | held), where)) return before;
         if (is_won(before))
-            fetch_and<order::relaxed, scope::device>(owner_, ~taken);  // It was the head's turn.
+            anywhere::fetch_and<order::relaxed, scope::device>(owner_, ~taken);  // It was the head's turn.
 
         return wait_in_line(deadline::never(), where);
     }
@@ -214,12 +224,13 @@ private:
     }
 
     __device__ wait_result spin_in_line(waiter& turn, u64& claimed) {
-        const u32 ticket = fetch_add<order::relaxed, scope::device>(next_ticket_, one_ticket);
+        const u32 ticket = anywhere::fetch_add<order::relaxed, scope::device>(next_ticket_, one_ticket);
         u32 at_head_since = 0;
         bool has_insisted = false;
         const wait_result result = turn.spin([&]() -> poll_result {
             if (at_head_since == 0) {
-                const u32 serving = load<order::relaxed, scope::device>(serving_) & ~(one_ticket - 1);
+                const u32 serving =
+                    anywhere::load<order::relaxed, scope::device>(serving_) & ~(one_ticket - 1);
                 const int ahead = static_cast<int>(ticket - serving) / int{one_ticket};
                 if (ahead > 0) return static_cast<u32>(ahead - 1) * shortest_turn + 2 * soon;
                 at_head_since = short_clock();
@@ -227,19 +238,19 @@ private:
             claimed = watch_and_claim();
             if (is_won(claimed)) return ready;
             if (!has_insisted && short_clock() - at_head_since > patience) {
-                has_insisted =
-                    (fetch_or<order::relaxed, scope::device>(serving_, head_is_next) & head_is_next) == 0;
+                has_insisted = (anywhere::fetch_or<order::relaxed, scope::device>(serving_, head_is_next) &
+                                head_is_next) == 0;
             }
             return soon;
         });
-        fetch_add<order::relaxed, scope::device>(serving_,
-                                                 has_insisted ? one_ticket - head_is_next : one_ticket);
+        anywhere::fetch_add<order::relaxed, scope::device>(
+            serving_, has_insisted ? one_ticket - head_is_next : one_ticket);
         return result;
     }
 
     /// Sets `starves_at` once an unlock may have chosen the caller.
     __device__ HIPTHREADS_OUTLINED wait_result park(waiter& turn, u64& starves_at) {
-        fetch_or<order::relaxed, scope::device>(serving_, has_parked);
+        anywhere::fetch_or<order::relaxed, scope::device>(serving_, has_parked);
         const wait_result result = turn.park(
             {this, watch::equals(owner_, 0, taken), watch::equals(serving_, 0, has_parked)}, starves_at);
         if (starves_at == no_time && result != wait_result::look_again)
@@ -250,16 +261,16 @@ private:
     /// The duty of a thread that an unlock has chosen.
     __device__ HIPTHREADS_OUTLINED void answer_for_the_parked(bool has_locked) {
         if (!has_locked) return unpark(this, 1);
-        if (own_lot().may_have(this)) fetch_or<order::relaxed, scope::device>(serving_, has_parked);
+        if (own_lot().may_have(this)) anywhere::fetch_or<order::relaxed, scope::device>(serving_, has_parked);
     }
 
     __device__ HIPTHREADS_OUTLINED void unlock_and_wake(lane_id self) {
-        fetch_and<order::relaxed, scope::device>(serving_, ~has_parked);
+        anywhere::fetch_and<order::relaxed, scope::device>(serving_, ~has_parked);
         platform::full_fence();
         parking_lot* const lot = lot_for(this);
         seat* const next = lot != nullptr ? lot->take_one(this) : nullptr;
         const bool hands_over = next != nullptr && platform::nanoseconds() >= next->starves_at;
-        store<order::release, scope::device>(owner_, hands_over ? self | taken : self);
+        anywhere::store<order::release, scope::device>(owner_, hands_over ? self | taken : self);
         if (next != nullptr) lot->signal(*next, hands_over ? seat::handed_over : seat::unparked);
     }
 

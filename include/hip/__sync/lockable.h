@@ -20,7 +20,7 @@ class shared_timed_mutex;
 namespace detail {
 
 /// The class that declares a member of ours, which is known by taking the caller's place.
-template <class Result, class Class> Class* class_of(Result (Class::*)(source_location));
+template <class Result, class Class> __host__ __device__ Class* class_of(Result (Class::*)(source_location));
 
 template <template <class> class Member, class Lockable>
 using declarer = std::remove_pointer_t<decltype(detail::class_of(Member<Lockable>()))>;

@@ -30,9 +30,9 @@ public:
         u64 before = 0;
         // Far below the maximum, a plain add spares thousands of lanes a contest of compare-exchanges.
         if (update == 1 && Max - count_in(current()) > all_lanes) {
-            before = detail::fetch_add<order::release, scope::device>(word_, 1);
+            before = detail::anywhere::fetch_add<order::release, scope::device>(word_, 1);
         } else {
-            before = detail::update<order::release, scope::device>(word_, raised);
+            before = detail::anywhere::update<order::release, scope::device>(word_, raised);
         }
         if ((before & has_parked) != 0 && fits(before))
             detail::unpark(this,
@@ -71,18 +71,18 @@ private:
     static constexpr u64 count_bits = ~(has_parked | was_taken);
 
     __device__ static std::ptrdiff_t count_in(u64 word) { return detail::as_count(word & count_bits); }
-    __device__ u64 current() const { return detail::load<order::relaxed, scope::device>(word_); }
+    __device__ u64 current() const { return detail::anywhere::load<order::relaxed, scope::device>(word_); }
 
     __device__ bool take_one() {
         const auto lowered = [](u64 word) { return count_in(word) == 0 ? word : (word - 1) | was_taken; };
-        return count_in(detail::update<order::relaxed, scope::device>(word_, lowered)) != 0;
+        return count_in(detail::anywhere::update<order::relaxed, scope::device>(word_, lowered)) != 0;
     }
 
     __device__ bool settle(place where) {
-        if (was_taken != 0 && (detail::load<order::relaxed, scope::wave>(word_) & was_taken) == 0 &&
+        if (was_taken != 0 && (detail::anywhere::load<order::relaxed, scope::wave>(word_) & was_taken) == 0 &&
             !detail::expect_effect(word_, was_taken, where))
             return false;
-        detail::acquire_after<scope::device>(word_);
+        detail::anywhere::acquire_after<scope::device>(word_);
         return true;
     }
 
@@ -93,7 +93,7 @@ private:
     __device__ HIPTHREADS_OUTLINED bool wait_for_one(detail::deadline limit, place where) {
         bool has_marked = false;
         const auto mark = [&] {
-            detail::fetch_or<order::relaxed, scope::device>(word_, has_parked);
+            detail::anywhere::fetch_or<order::relaxed, scope::device>(word_, has_parked);
             has_marked = true;
         };
         const detail::wait_result result = detail::wait_until(

@@ -25,10 +25,10 @@ public:
     __device__ bool try_lock(source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(try_acquire_capability(true)) {
         const caller self;
-        const u64 seen = load<order::relaxed, scope::device>(state_);
+        const u64 seen = anywhere::load<order::relaxed, scope::device>(state_);
         if (members(seen) != 0 || !word_.try_lock(self, where)) return false;
         const auto enter = [](u64 state) { return members(state) == 0 ? state + writer : state; };
-        if (members(update<order::acquire, scope::device>(state_, enter)) == 0) return true;
+        if (members(anywhere::update<order::acquire, scope::device>(state_, enter)) == 0) return true;
         word_.unlock(self);
         return false;
     }
@@ -52,7 +52,7 @@ public:
     __device__ void unlock_shared(source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(release_shared_capability()) HIPTHREADS_UNANALYSED {
         const caller self;
-        const bool may_be_reader = load<order::relaxed, scope::device>(state_) % writer != 0 &&
+        const bool may_be_reader = anywhere::load<order::relaxed, scope::device>(state_) % writer != 0 &&
                                    (!self.is_thread || holds_locks(*this_worker().top));
         if (!expect(
                 may_be_reader, misuse::unlock_not_owned,
@@ -60,7 +60,7 @@ public:
                 where)) {
             return;
         }
-        wake_if_drained(fetch_sub<order::release, scope::device>(state_, 1) - 1);
+        wake_if_drained(anywhere::fetch_sub<order::release, scope::device>(state_, 1) - 1);
         self.count_unlock();
         if (lock_order::is_on()) lock_order::note_unlock(this);
     }
@@ -117,28 +117,28 @@ private:
     }
 
     __device__ HIPTHREADS_OUTLINED bool drain_readers(caller self, deadline limit, source_location where) {
-        fetch_add<order::relaxed, scope::device>(state_, writer);
+        anywhere::fetch_add<order::relaxed, scope::device>(state_, writer);
         const wait_result result =
             wait_until({wait_kind::readers, this, where}, limit,
                        {drained_key(), watch::equals(state_, writer, ~has_parked)}, needs_no_mark());
-        acquire_after<scope::device>(state_);
+        anywhere::acquire_after<scope::device>(state_);
         if (result != wait_result::satisfied) admit_readers(self);
         return result == wait_result::satisfied;
     }
 
     __device__ void admit_readers(const caller& self) {
         word_.unlock(self);
-        const u64 state = fetch_sub<order::release, scope::device>(state_, writer) - writer;
+        const u64 state = anywhere::fetch_sub<order::release, scope::device>(state_, writer) - writer;
         wake_if_drained(state);
         if ((state & has_parked) != 0 && !has_writer(state)) unpark(admitted_key());
     }
 
     __device__ bool count_reader_in() {
-        if (has_writer(load<order::relaxed, scope::device>(state_))) return false;
-        if (!has_writer(fetch_add<order::relaxed, scope::device>(state_, 1))) return true;
+        if (has_writer(anywhere::load<order::relaxed, scope::device>(state_))) return false;
+        if (!has_writer(anywhere::fetch_add<order::relaxed, scope::device>(state_, 1))) return true;
         // A writer came in between. Step back, unless it has already gone.
         const auto step_back = [](u64 state) { return has_writer(state) ? state - 1 : state; };
-        const u64 before = update<order::relaxed, scope::device>(state_, step_back);
+        const u64 before = anywhere::update<order::relaxed, scope::device>(state_, step_back);
         if (!has_writer(before)) return true;
         wake_if_drained(before - 1);
         return false;
@@ -149,14 +149,14 @@ private:
                    {wait_kind::writer, this, where}, limit,
                    {admitted_key(), watch::equals(state_, 0, has_parked - writer)},
                    [this] { return count_reader_in(); },
-                   [this] { fetch_or<order::relaxed, scope::device>(state_, has_parked); }) ==
+                   [this] { anywhere::fetch_or<order::relaxed, scope::device>(state_, has_parked); }) ==
                wait_result::satisfied;
     }
 
     __device__ bool settle_reader(bool may_have_waited, source_location where) {
         if (platform::may_drop_atomics && !expect_effect(state_, writer - 1, where)) return false;
         if (lock_order::is_on()) word_.log_reader(may_have_waited, where);
-        acquire_after<scope::device>(state_);
+        anywhere::acquire_after<scope::device>(state_);
         caller().count_lock();
         return true;
     }

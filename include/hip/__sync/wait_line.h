@@ -20,8 +20,8 @@ public:
 
     /// Returns the caller's place.
     __device__ HIPTHREADS_OUTLINED u32 join(bool may_leave) {
-        const u64 before = fetch_add<order::relaxed, scope::device>(word_, u64{step} << 32);
-        if (may_leave) fetch_or<order::relaxed, scope::device>(word_, has_gap);
+        const u64 before = anywhere::fetch_add<order::relaxed, scope::device>(word_, u64{step} << 32);
+        if (may_leave) anywhere::fetch_or<order::relaxed, scope::device>(word_, has_gap);
         // Gaps must not pile up until the tickets wrap.
         if (back(before) - front(before) > longest) wake(~0U);
         return back(before);
@@ -33,7 +33,7 @@ public:
 
     /// At least `count` waiters, which is 1 or all. False if there was none.
     __device__ bool wake(u32 count) {
-        const u64 before = update<order::relaxed, scope::device>(word_, [count](u64 word) {
+        const u64 before = anywhere::update<order::relaxed, scope::device>(word_, [count](u64 word) {
             const bool is_exact = count == 1 && (word & has_gap) == 0 && front(word) != back(word);
             return u64{back(word)} << 32 | (is_exact ? front(word) + step : back(word));
         });

@@ -250,7 +250,7 @@ private:
     /// cannot hand the lock over, so a waiter that it passes again and again stays in line for longer each
     /// time.
     __device__ bool has_holder_stalled() {
-        const u64 holder = load<order::relaxed, scope::device>(*site_.depends_on) | 1;
+        const u64 holder = anywhere::load<order::relaxed, scope::device>(*site_.depends_on) | 1;
         // Fibers that have diverged take turns, so they are slow with a lock, and slow to gather for parking.
         const u64 patience = (is_worker_wanted() ? longest_spin / 4 : longest_spin) * this_worker().width;
         next_review_ = now_ + larger(patience, is_fiber(holder) ? 0 : (now_ - start_) / 8);

@@ -1,7 +1,7 @@
 // What a wait is for, as data, so that another wave can check it for a parked thread.
 #pragma once
 
-#include <hip/__base/atomic.h>
+#include <hip/__base/anywhere.h>
 #include <hip/__base/bits.h>
 #include <hip/__base/source_location.h>
 #include <hip/__report/origin.h>
@@ -87,7 +87,9 @@ struct wait_site {
     u64 tag = 0;                      ///< The bits that are set there beside the id, when it counts.
 
     /// No lane's id, if the tag is not there.
-    __device__ lane_id awaited() const { return load<order::acquire, scope::device>(*depends_on) ^ tag; }
+    __device__ lane_id awaited() const {
+        return anywhere::load<order::acquire, scope::device>(*depends_on) ^ tag;
+    }
 };
 
 /// What wakes a parked thread: an unpark of the key, or either watch.
