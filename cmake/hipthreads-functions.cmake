@@ -10,7 +10,7 @@ macro(hipthreads_enable_backend backend)
         set(HIPTHREADS_LANGUAGE CXX)
     endif()
     enable_language(${HIPTHREADS_LANGUAGE})
-    if(HIPTHREADS_LANGUAGE STREQUAL "HIP" AND CMAKE_HIP_COMPILER_VERSION VERSION_LESS 20)
+    if(HIPTHREADS_LANGUAGE STREQUAL "HIP" AND CMAKE_HIP_COMPILER_VERSION AND CMAKE_HIP_COMPILER_VERSION VERSION_LESS 20)
         message(FATAL_ERROR "hipthreads needs Clang 20 or later, as in ROCm 7.0, but ${CMAKE_HIP_COMPILER} is "
             "${CMAKE_HIP_COMPILER_VERSION}. That compiles __shared__ variables in the functions that a thread calls to a trap.")
     endif()

@@ -181,6 +181,23 @@ TEST_CASE("a timed lock gets its turn among holders that lock again at once", "[
     }
 }
 
+TEST_CASE("a lane's timed lock is not held up by a sibling's that has timed out", "[standard]") {
+    const watch device;
+    const on_device<standard::locks> state;
+    in_kernel(2, 2, [s = state.get()] __device__ {
+        if (blockIdx.x == 0 && threadIdx.x == 0) {
+            const hip::lock_guard guard(s->timed);
+            s->is_over.set();
+            hip::this_thread::sleep_for(50ms);
+        } else if (blockIdx.x == 1) {
+            s->is_over.await();
+            __syncthreads();
+            const hip::unique_lock lock(s->timed, threadIdx.x == 0 ? 1ms : 30'000ms);
+            DEVICE_CHECK(threadIdx.x == 0 || lock.owns_lock());
+        }
+    });
+}
+
 TEST_CASE("the lock objects call a user's own members, and no others", "[standard]") {
     using namespace standard;
     const watch device;
@@ -247,6 +264,22 @@ TEST_CASE("the host's request_stop returns after the callbacks have run", "[stan
         CHECK(signals.to_host()->get() == 2);
         signals.to_device()->set();
     }
+}
+
+TEST_CASE("a jthread is stopped while more are queued that will spin", "[standard]") {
+    const watch device;
+    std::vector<hip::jthread> threads(hip::wthread::hardware_concurrency() + 1);
+    const host_signals signals;
+    for (std::size_t index = 0; index < threads.size(); ++index) {
+        threads[index] =
+            hip::jthread([index, listens = signals.to_host()] __device__(const hip::stop_token& token) {
+                const hip::stop_callback callback(index == 0 ? token : hip::stop_token(), [] {});
+                if (index == 0) listens->set();
+                while (!token.stop_requested()) hip::detail::platform::pause(20'000);
+            });
+    }
+    signals.to_host()->await();
+    for (hip::jthread& thread : threads) CHECK(thread.request_stop());
 }
 
 TEST_CASE("a stream's base does not change the text of an id, but its width does", "[standard]") {

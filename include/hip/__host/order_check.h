@@ -65,7 +65,9 @@ public:
 
 private:
     static hipError_t make_newest(order_log* log) noexcept {
-        const hipError_t code = hipMemcpyToSymbol(HIP_SYMBOL(newest_order_log), &log, sizeof(void*));
+        const u32 has_log = log != nullptr ? 1 : 0;
+        hipError_t code = hipMemcpyToSymbol(HIP_SYMBOL(newest_order_log), &log, sizeof(void*));
+        if (code == hipSuccess) code = hipMemcpyToSymbol(HIP_SYMBOL(has_order_log), &has_log, sizeof has_log);
         return code != hipSuccess ? code : hipStreamSynchronize(nullptr);
     }
 

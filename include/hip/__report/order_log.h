@@ -58,6 +58,8 @@ struct order_log {
 #if HIPTHREADS_SHARES_GLOBALS
 /// That of the newest misuse_recorder which has one.
 HIPTHREADS_PER_MODULE inline __device__ order_log* newest_order_log = nullptr;
+/// Whether there is one. Every lock reads this, and a constant costs nothing.
+HIPTHREADS_PER_MODULE inline __constant__ u32 has_order_log = 0;
 /// The lanes that are in a log, which the host waits for before it frees one.
 HIPTHREADS_PER_MODULE inline __device__ u32 order_log_users = 0;
 #endif

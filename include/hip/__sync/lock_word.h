@@ -138,6 +138,7 @@ private:
     static constexpr u32 one_ticket = 4;
 
     static constexpr u64 longest_losing = millisecond;
+    static constexpr u64 shortest_wait_in_line = 200 * microsecond;
     static constexpr u64 patience = 20 * microsecond;
     static constexpr u32 shortest_turn = 400;  // Nanoseconds.
 
@@ -201,20 +202,26 @@ private:
         if (is_won(before))
             anywhere::fetch_and<order::relaxed, scope::device>(owner_, ~taken);  // It was the head's turn.
 
-        return wait_in_line(deadline::never(), where);
+        return wait(deadline::never(), true, where);
     }
 
     __device__ HIPTHREADS_OUTLINED u64 try_lock_slow(deadline limit, source_location where) {
-        return wait_in_line(limit, where);
+        // Leaving from the middle upsets the line's order. And on AMD a lane could not leave before its
+        // siblings.
+        const bool takes_ticket =
+            count_bits(active_lanes(where)) == 1 && limit.left() >= shortest_wait_in_line;
+        return wait(limit, takes_ticket, where);
     }
 
     /// Spins and parks in turn. Returns the result of the last claim.
-    __device__ __forceinline__ u64 wait_in_line(deadline limit, source_location where) {
+    __device__ __forceinline__ u64 wait(deadline limit, bool takes_ticket, source_location where) {
         const wait_site own_site = site(where);
         waiter turn(own_site, limit);
         u64 claimed = taken;
         u64 starves_at = no_time;
-        while (spin_in_line(turn, claimed) == wait_result::should_park) {
+        const auto poll_beside_line = [&] { return ready_if(is_won(claimed = claim_if_open())); };
+        while ((takes_ticket ? spin_in_line(turn, claimed) : turn.spin(poll_beside_line)) ==
+               wait_result::should_park) {
             const wait_result result = park(turn, starves_at);
             if (result == wait_result::handed_over) claimed = by_another;
             if (result == wait_result::handed_over || result == wait_result::skipped) break;

@@ -10,20 +10,18 @@
 #include <compare>
 #endif
 
-namespace hipthreads {
+namespace hipthreads::detail {
 
 /// wthread::id. Each fiber has its own; the default one orders first and prints as 0.
 class thread_id {
 public:
     constexpr thread_id() = default;
-    __host__ __device__ constexpr explicit thread_id(detail::lane_id value) : value_(value) {}
+    __host__ __device__ constexpr explicit thread_id(lane_id value) : value_(value) {}
 
 private:
-    __host__ __device__ friend constexpr detail::lane_id number_of(thread_id id) noexcept {
-        return id.value_;
-    }
+    __host__ __device__ friend constexpr lane_id number_of(thread_id id) noexcept { return id.value_; }
 
-    detail::lane_id value_ = 0;
+    lane_id value_ = 0;
 };
 
 // Not hidden friends, as programs also call them by their qualified names.
@@ -48,6 +46,11 @@ std::basic_ostream<Char, Traits>& operator<<(std::basic_ostream<Char, Traits>& o
     return out << std::to_string(number_of(id)).c_str();
 }
 
+}  // namespace hipthreads::detail
+
+namespace hipthreads {
+using detail::operator==, detail::operator!=, detail::operator<, detail::operator<=, detail::operator>,
+    detail::operator>=;
 }  // namespace hipthreads
 
 // Or libhipcxx's own operators would hide them there.
@@ -56,8 +59,8 @@ using hipthreads::operator==, hipthreads::operator!=, hipthreads::operator<, hip
     hipthreads::operator>, hipthreads::operator>=;
 }  // namespace cuda
 
-template <> struct std::hash<hipthreads::thread_id> {
-    __host__ __device__ std::size_t operator()(hipthreads::thread_id id) const noexcept {
+template <> struct std::hash<hipthreads::detail::thread_id> {
+    __host__ __device__ std::size_t operator()(hipthreads::detail::thread_id id) const noexcept {
         return number_of(id);
     }
 };

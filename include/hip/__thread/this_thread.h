@@ -23,7 +23,7 @@ __host__ __device__ inline void sleep(deadline limit, [[maybe_unused]] source_lo
 
 namespace this_thread {
 
-__device__ inline thread_id get_id() noexcept { return thread_id(detail::caller().id); }
+__device__ inline detail::thread_id get_id() noexcept { return detail::thread_id(detail::caller().id); }
 
 __device__ inline unsigned get_fiber_id() noexcept {
     return detail::is_in_thread() ? unsigned{threadIdx.x} : 0;

@@ -20,7 +20,7 @@ class wthread {
     using place = detail::source_location;
 
 public:
-    using id = thread_id;
+    using id = detail::thread_id;
 
     constexpr wthread() = default;
 

@@ -39,7 +39,10 @@ void host::close_stop_channel(thread_record& channel, bool requests_stop) noexce
         if (requests_stop && __atomic_load_n(&words.listening_state, __ATOMIC_SEQ_CST) != 0 &&
             !runtime.threads().is_over()) {
             runner = words.run_callbacks(channel);
-            await(*runner, deadline::never());
+            // Once the stop state has gone, no callback is left, and the runner may be far back in the queue.
+            while (!await(*runner, deadline::after(std::chrono::milliseconds(1))) &&
+                   __atomic_load_n(&words.listening_state, __ATOMIC_ACQUIRE) != 0) {
+            }
         }
     } catch (const std::exception& failure) {
         std::fprintf(stderr, "hipThreads: a jthread's stop callbacks were not run: %s\n", failure.what());
