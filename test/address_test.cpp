@@ -109,7 +109,7 @@ TEST_CASE("the address of a local or shared variable makes no thread", "[address
         int other = 0;
         __shared__ int shared;
         int* const pointer = &local;
-        const char flag = static_cast<char>(*global);
+        const auto flag = static_cast<unsigned char>(*global);
         DEVICE_CHECK(!makes_thread(ignore(), &local) && !makes_thread(ignore(), 1, &shared));
         DEVICE_CHECK(!makes_thread([&] { local = 1; }));
         DEVICE_CHECK(!makes_thread([flag, global, &other] { other = *global + flag; }));

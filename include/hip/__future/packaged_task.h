@@ -105,6 +105,7 @@ private:
 namespace detail {
 
 // For the deduction guide.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is no expression
 #define HIPTHREADS_SIGNATURE_OF(qualifiers)             \
     template <class Result, class Class, class... Args> \
     __host__ __device__ auto signature_of(Result (Class::*)(Args...) qualifiers)->Result (*)(Args...);
@@ -117,6 +118,7 @@ HIPTHREADS_SIGNATURE_OF(const&)
 HIPTHREADS_SIGNATURE_OF(volatile&)
 HIPTHREADS_SIGNATURE_OF(const volatile&)
 #undef HIPTHREADS_SIGNATURE_OF
+// NOLINTEND(bugprone-macro-parentheses)
 /// Of a static call operator.
 template <class Result, class... Args>
 __host__ __device__ auto signature_of(Result (*)(Args...)) -> Result (*)(Args...);

@@ -134,7 +134,7 @@ namespace lock_order {
 
 #if HIPTHREADS_SHARES_GLOBALS
 /// The nearest copy will do: a launch or a spawn comes between the recorder and what it watches.
-__device__ inline bool is_on() { return platform::load_own(&has_order_log) != 0; }
+__device__ inline bool is_on() { return has_order_log != 0; }
 
 template <class Work> __device__ void in_each_log(Work work) {
     fetch_add<order::relaxed, scope::device>(order_log_users, 1);
