@@ -194,6 +194,7 @@ TEST_CASE("a lock in pinned memory works, or is reported if atomics do nothing t
         hip::shared_mutex shared;
     };
     const hip::pinned_buffer<locks> pinned(1);
+    HIPTHREADS_CHECK(hipDeviceSynchronize());  // No worker may read the switch meanwhile.
     for (const bool works : {false, true}) {
         const hip::misuse_recorder recorder;
         hip::cpu::drops_host_atomics = !works;
