@@ -32,7 +32,8 @@ public:
         if (now < quiet_since + rule.nanoseconds ||
             load<order::relaxed, scope::device>(last_report) > quiet_since ||
             (site.kind == wait_kind::atomic && platform::may_be_host_memory(site.object)) ||
-            exchange<order::relaxed, scope::device>(last_report, now) > quiet_since) {
+            exchange<order::relaxed, scope::device>(last_report, rule.is_fatal ? no_time : now) >
+                quiet_since) {
             return;
         }
         spin_locked<scope::device>(is_text_taken_, [&] { print(site, rule.nanoseconds); });
