@@ -5,7 +5,9 @@ namespace {
 
 /// Where the vendor's runtime cannot let it finish, a stall report must name the cure.
 void check_finishes_or_names(const std::string& scenario, const std::string& cure) {
-    const std::string output = run("scenarios " + scenario, fatal_stall).output;
+    // The kernel's own wait must not count as a stall while the first thread is on its way.
+    const std::string output =
+        run("scenarios " + scenario, "HIPTHREADS_STALL_SECONDS=3 HIPTHREADS_STALL_FATAL=1").output;
     if (backend == "nvidia") {
         CHECK_THAT(output, contains("finished") || (contains("STALL") && contains(cure)));
     } else {

@@ -16,7 +16,8 @@ function(must_not_compile name message)
     set_tests_properties(static.${name} PROPERTIES TIMEOUT 300 RESOURCE_LOCK build PASS_REGULAR_EXPRESSION ${message})
 endfunction()
 
-# Each public header alone. On a GPU that takes minutes, so there one file has them all.
+# Each public header alone. On a GPU that takes minutes, so there one file has them all, and the rest of the build
+# stands for C++17.
 file(GLOB public_headers CONFIGURE_DEPENDS LIST_DIRECTORIES false RELATIVE ${PROJECT_SOURCE_DIR}/include
     ${PROJECT_SOURCE_DIR}/include/hip/*)
 foreach(header IN LISTS public_headers)
@@ -24,8 +25,10 @@ foreach(header IN LISTS public_headers)
     list(APPEND header_sources ${CMAKE_CURRENT_BINARY_DIR}/${header}.cpp)
     string(APPEND all_includes "#include <${header}>\n")
 endforeach()
+set(standards 17 20)
 if(NOT backend STREQUAL "cpu")
     set(header_sources "")
+    set(standards 20)
 endif()
 file(CONFIGURE OUTPUT all_headers.cpp CONTENT "${all_includes}#include \"${CMAKE_CURRENT_SOURCE_DIR}/every_template.cpp\"\n")
 list(APPEND header_sources ${CMAKE_CURRENT_BINARY_DIR}/all_headers.cpp)
@@ -34,7 +37,7 @@ set(strict -Wconversion -Wctad-maybe-unsupported)
 if(NOT backend STREQUAL "nvidia")
     list(APPEND strict -Wpedantic)
 endif()
-foreach(standard 17 20)
+foreach(standard IN LISTS standards)
     must_compile(headers_as_cxx${standard} ${header_sources})
     set_target_properties(headers_as_cxx${standard} PROPERTIES
         ${HIPTHREADS_LANGUAGE}_STANDARD ${standard} EXPORT_COMPILE_COMMANDS OFF)

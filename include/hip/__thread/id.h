@@ -49,14 +49,22 @@ std::basic_ostream<Char, Traits>& operator<<(std::basic_ostream<Char, Traits>& o
 }  // namespace hipthreads::detail
 
 namespace hipthreads {
-using detail::operator==, detail::operator!=, detail::operator<, detail::operator<=, detail::operator>,
-    detail::operator>=;
+using detail::operator==;
+using detail::operator!=;
+using detail::operator<;
+using detail::operator<=;
+using detail::operator>;
+using detail::operator>=;
 }  // namespace hipthreads
 
 // Or libhipcxx's own operators would hide them there.
 namespace cuda {
-using hipthreads::operator==, hipthreads::operator!=, hipthreads::operator<, hipthreads::operator<=,
-    hipthreads::operator>, hipthreads::operator>=;
+using hipthreads::detail::operator==;
+using hipthreads::detail::operator!=;
+using hipthreads::detail::operator<;
+using hipthreads::detail::operator<=;
+using hipthreads::detail::operator>;
+using hipthreads::detail::operator>=;
 }  // namespace cuda
 
 template <> struct std::hash<hipthreads::detail::thread_id> {

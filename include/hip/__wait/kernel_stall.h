@@ -20,9 +20,8 @@ public:
             static_cast<const u64*>(site.object) + (is_shared ? count_of_shared_mutex : 0);
         const bool has_word = site.kind != wait_kind::atomic && platform::has_atomics(word);
         return (has_word ? platform::peek(word) * scatter : 0) +
-               load<order::relaxed, scope::device>(long_waits_) +
-               load<order::relaxed, scope::device>(scheduler().activity) +
-               load<order::relaxed, scope::device>(scheduler().blocked);
+               load<order::relaxed, scope::device>(long_waits_) + platform::peek(&scheduler().activity) +
+               platform::peek(&scheduler().blocked);
     }
 
     /// Of the lanes that have waited at one line since about that time, one reports.

@@ -164,7 +164,10 @@ __device__ HIPTHREADS_OUTLINED duty do_round() {
     ask_to_leave_if_quiet(now);
     if (needs_census) return count_waiters;
     const u32 listings = requests / mailbox::one_listing;
-    if (replace(keeper().listings, listings) != listings) return list_threads;
+    if (replace(keeper().listings, listings) != listings) {
+        acquire_after<scope::system>(state().box->requests);  // The host has read the last one.
+        return list_threads;
+    }
 
     const bool can_grow = workers.present < state().shape.workers;
     platform::pause(can_grow && keeper().quiet_since + idle_time > now ? 8 * microsecond : longest_nap);
