@@ -1,4 +1,4 @@
-// Every lane of an ordinary kernel adds to a hash table through with_lock. It needs the headers alone.
+// Every lane of an ordinary kernel adds to a hash table through atomically. It needs the headers alone.
 #include <hip/guards>
 #include <hip/mutex>
 
@@ -25,8 +25,8 @@ __host__ __device__ unsigned key_of(unsigned lane) { return lane * lane % key_co
 __global__ void count_keys(bucket* table) {
     const unsigned key = key_of(blockIdx.x * blockDim.x + threadIdx.x);
     bucket& home = table[key % bucket_count];
-    // The lanes of a wave may want the same mutex or different ones.
-    hip::with_lock(home.mutex, [&] {
+    // Lanes that want different buckets run at the same time, and the others in turn.
+    hip::atomically(home.mutex, [&] {
         unsigned index = 0;
         while (index < home.size && home.entries[index].key != key) ++index;
         if (index == home.size) home.entries[home.size++].key = key;

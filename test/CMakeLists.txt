@@ -26,7 +26,7 @@ function(add_cases name program filter)
 endfunction()
 
 # Parsing Catch2 and HIP takes longer than compiling one area's tests, so the areas are compiled in two groups.
-set(lock_areas mutex lock condition_variable coordination deadlock lock_order misuse waking stream pool)
+set(lock_areas mutex lock atomically condition_variable coordination storm deadlock lock_order misuse waking stream pool)
 if(NOT backend STREQUAL "cpu")
     list(APPEND lock_areas capture)
 endif()

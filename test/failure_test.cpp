@@ -202,8 +202,22 @@ TEST_CASE("a lock in pinned memory works, or is reported if atomics do nothing t
             DEVICE_CHECK(hip::unique_lock(all->mutex).owns_lock() == works);
             DEVICE_CHECK(all->permit.try_acquire() == works);
             DEVICE_CHECK(hip::shared_lock(all->shared).owns_lock() == works);
+            int runs = 0;
+            hip::atomically(all->mutex, [&] { ++runs; });
+            hip::atomically(all->shared, [&] { ++runs; });
+            hip::atomically(hip::shared(all->shared), [&] { ++runs; });
+            DEVICE_CHECK(runs == (works ? 3 : 0));
         });
-        CHECK_THAT(recorder, hip::reported_only(hip::misuse::host_memory, works ? 0 : 3));
+        CHECK_THAT(recorder, hip::reported_only(hip::misuse::host_memory, works ? 0 : 6));
         CHECK(take_failures().count == 0);
     }
+}
+
+TEST_CASE("a launch that is refused for want of PCIe atomics says so", "[failure]") {
+    hip::shutdown();
+    const injection refusal([](const std::vector<std::string>& calls) {
+        return calls.back() == "hipLaunchKernel" ? hipErrorIllegalState : hipSuccess;
+    });
+    CHECK_THROWS_WITH(ask_a_thread(), contains("PCIe atomics") && !contains("ARCHITECTURES"));
+    CHECK_THROWS_WITH(HIPTHREADS_CHECK(hipErrorIllegalState), contains("PCIe atomics"));
 }

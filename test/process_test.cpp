@@ -162,6 +162,10 @@ TEST_CASE("a hang in an ordinary kernel is reported once, with its line and its 
     const std::string start = "hipThreads STALL: an ordinary kernel has been waiting for 0.3 s\n";
     CHECK_THAT(fails("scenarios kernel_after_one_that_kept_a_mutex", fatal_stall),
                contains(start) && contains("hangs.cpp:") && contains("did a kernel end while it held it?"));
+    CHECK_THAT(fails("scenarios atomically_after_a_kernel_that_kept_a_mutex", fatal_stall),
+               contains(start) && contains("hangs.cpp:") && contains("waits for a mutex"));
+    CHECK_THAT(fails("scenarios atomically_with_a_function_that_waits", fatal_stall),
+               contains(start) && contains("hangs.cpp:") && contains("waits at a latch"));
     const std::string at_barrier = fails("scenarios barrier_over_too_many_blocks", fatal_stall);
     CHECK(occurrences(at_barrier, start) == 1);
     CHECK_THAT(at_barrier,

@@ -20,6 +20,7 @@ private:
     cuda::binary_semaphore<cuda::thread_scope_device> semaphore_{1};
 };
 
+using semaphore = cuda::counting_semaphore<cuda::thread_scope_device>;
 using barrier = cuda::barrier<cuda::thread_scope_device>;
 
 static __global__ void child() {}

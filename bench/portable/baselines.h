@@ -23,6 +23,23 @@ private:
     unsigned is_held_ = 0;
 };
 
+class semaphore {
+public:
+    __device__ explicit semaphore(unsigned permits) : permits_(permits) {}
+
+    __device__ bool try_acquire() {
+        for (unsigned seen = atomicAdd(&permits_, 0U); seen != 0;) {
+            const unsigned expected = seen;
+            if ((seen = atomicCAS(&permits_, expected, expected - 1)) == expected)
+                return __threadfence(), true;
+        }
+        return false;
+    }
+
+private:
+    unsigned permits_;
+};
+
 class barrier {
 public:
     __device__ explicit barrier(unsigned members) : members_(members) {}

@@ -42,6 +42,7 @@ __device__ void use_locks(fragile value, hip::timed_mutex& mutex, hip::shared_ti
     hip::once_flag once;
     hip::call_once(once, identity(), value);
     hip::with_lock(mutex, [value] { return value; });
+    hip::atomically(mutex, hip::shared(shared), [value] { return value; });
     {
         const hip::lock_guard guard(mutex);
     }

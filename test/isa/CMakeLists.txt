@@ -24,11 +24,20 @@ endforeach()
 get_filename_component(compiler_folder ${CMAKE_HIP_COMPILER} REALPATH)
 cmake_path(GET compiler_folder PARENT_PATH compiler_folder)
 find_program(HIPTHREADS_LLVM_OBJDUMP llvm-objdump HINTS ${compiler_folder} REQUIRED)
-mark_as_advanced(HIPTHREADS_LLVM_OBJDUMP)
+find_program(HIPTHREADS_LLVM_READELF llvm-readelf HINTS ${compiler_folder} REQUIRED)
+mark_as_advanced(HIPTHREADS_LLVM_OBJDUMP HIPTHREADS_LLVM_READELF)
 
 add_host_tests(exec_restore_tests exec_restore_test.cpp)
 target_compile_definitions(exec_restore_tests PRIVATE LLVM_OBJDUMP="${HIPTHREADS_LLVM_OBJDUMP}")
 add_cases(static.exec_restore exec_restore_tests "[exec_restore]" PROGRAM_LIST=${PROJECT_BINARY_DIR}/device_programs.txt)
+
+add_test_program(light_with_threads light_kernels.cpp)
+add_test_program(light_without_threads HEADERS_ONLY light_kernels.cpp)
+target_compile_definitions(light_with_threads PRIVATE HAS_THREADS)
+add_host_tests(footprint_tests footprint_test.cpp)
+target_compile_definitions(footprint_tests PRIVATE LLVM_READELF="${HIPTHREADS_LLVM_READELF}"
+    WITH_THREADS="$<TARGET_FILE:light_with_threads>" WITHOUT_THREADS="$<TARGET_FILE:light_without_threads>")
+add_cases(static.footprint footprint_tests "[footprint]")
 
 # Lists the programs with device code, in all of the project's folders.
 function(list_device_programs)

@@ -8,9 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "../support/catch.h"
-#include "../support/temporary_folder.h"
-#include "../support/text.h"
+#include "code_objects.h"
 
 namespace {
 
@@ -148,33 +146,6 @@ private:
     std::vector<instruction> code_;
 };
 
-/// The AMD ELF files in a program, each with the rest of the program behind it, which readers ignore. Only
-/// recent versions of llvm-objdump can extract them.
-std::vector<string_view> code_objects(string_view program) {
-    constexpr string_view hsa_elf_header = "\177ELF\2\1\1\100";
-    std::vector<string_view> objects;
-    for (auto at = program.find(hsa_elf_header); at != string_view::npos;
-         at = program.find(hsa_elf_header, at + 1)) {
-        objects.push_back(program.substr(at));
-    }
-    return objects;
-}
-
-std::string architecture_of(string_view code_object) {
-    constexpr string_view triple = "amdgcn-amd-amdhsa--";
-    const string_view rest = code_object.substr(code_object.find(triple) + triple.size());
-    return std::string(rest.substr(0, rest.find_first_not_of("gx0123456789abcdef")));
-}
-
-std::string disassemble(string_view code_object) {
-    const test::temporary_folder folder;
-    std::ofstream(folder / "code", std::ios::binary) << code_object;
-    const std::string command =
-        "'" LLVM_OBJDUMP "' --disassemble --demangle '" + folder / "code" + "' > '" + folder / "text" + "'";
-    REQUIRE(std::system(command.c_str()) == 0);  // NOLINT(concurrency-mt-unsafe): there is one thread
-    return test::read_file(folder / "text");
-}
-
 /// The faults of a function whose instructions take four bytes each.
 std::string faults_in(std::initializer_list<string_view> code) {
     std::ostringstream text;
@@ -196,11 +167,11 @@ TEST_CASE("no program runs vector instructions or fences before EXEC is restored
     for (std::string path; std::getline(programs, path);) {
         INFO(path);
         const std::string program = test::read_file(path);
-        const std::vector<string_view> objects = code_objects(program);
+        const std::vector<string_view> objects = test::code_objects(program);
         CHECK_FALSE(objects.empty());
         for (const string_view object : objects) {
-            const std::string architecture = architecture_of(object);
-            const std::string text = disassemble(object);
+            const std::string architecture = test::architecture_of(object);
+            const std::string text = test::output_for(object, "'" LLVM_OBJDUMP "' --disassemble --demangle");
             const listing code(text);
             places_by_architecture[architecture] += code.places_with_no_lanes().size();
             const std::string faults = code.faults();

@@ -184,6 +184,23 @@ SCENARIO(barrier_over_too_many_blocks) {
     in_kernel(blocks, 1, [all = barrier.get()] __device__ { all->arrive_and_wait(); });
 }
 
+/// The first lane's function waits for the second's, which needs the same mutex.
+SCENARIO(atomically_with_a_function_that_waits) {
+    use_settings();
+    const on_device<hip::latch> latch{hip::latch(2)};
+    in_kernel(1, 2, [both = latch.get()] __device__ {
+        hip::atomically(flag_mutex, [both] { both->arrive_and_wait(); });
+    });
+}
+
+SCENARIO(atomically_after_a_kernel_that_kept_a_mutex) {
+    use_settings();
+    in_kernel(2, 1, [] __device__ {
+        if (blockIdx.x == 1) flag_mutex.lock();
+    });
+    in_kernel(1, 32, [] __device__ { hip::atomically(flag_mutex, [] {}); });
+}
+
 void wait_long_in_a_kernel(std::chrono::milliseconds last_pause) {
     use_settings();
     const on_device<hip::latch> latch{hip::latch(20)};

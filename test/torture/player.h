@@ -28,7 +28,7 @@ public:
     }
 
 private:
-    static constexpr unsigned kinds = 19;
+    static constexpr unsigned kinds = 20;
 
     /// A linear congruential generator's high bits.
     __device__ unsigned below(unsigned limit) {
@@ -69,6 +69,7 @@ private:
             case 15: return rest_while_locked(at);
             case 16: return use_own_lock(at);
             case 17: return wait_in_time_for_child();
+            case 18: return take_all_or_none(at, any_station(), below(3) == 0);
             default: return run_wide_thread(at);
         }
     }
@@ -129,6 +130,20 @@ private:
         at.plain.write();
         other.timed.write();
         other.plain.write();
+    }
+
+    __device__ static void take_all_or_none(station& at, station& other, bool writes) {
+        if (writes) {
+            return hip::atomically(at.shared.mutex, other.recursive.mutex, [&] {
+                at.shared.write();
+                other.recursive.write();
+            });
+        }
+        hip::atomically(at.plain.mutex, other.plain.mutex, hip::shared(other.shared.mutex), [&] {
+            at.plain.write();
+            other.plain.write();
+            other.shared.read();
+        });
     }
 
     __device__ void read_or_write(station& at) {
@@ -256,6 +271,7 @@ private:
         hip::wthread thread(width, [here = &at, other, width, done] {
             auto& chosen = (threadIdx.x % 3 == 0 ? other : here)->plain;
             hip::with_lock(chosen.mutex, [&] { chosen.write(); });
+            if (threadIdx.x % 4 == 1) take_all_or_none(*here, *other, threadIdx.x % 3 == 0);
             DEVICE_CHECK(hip::fibers::reduce(1U, [](unsigned a, unsigned b) { return a + b; }) == width);
             done->count_down();
         });

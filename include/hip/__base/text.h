@@ -11,6 +11,14 @@ __device__ inline const char* end_of(const char* path, std::size_t limit) {
     return path + (length > limit ? length - limit : 0);
 }
 
+/// As much as fits. It makes no call, unlike text_writer.
+template <std::size_t Size> __device__ void copy_text(char (&to)[Size], const char* from) {
+    u32 length = 0;
+    HIPTHREADS_ROLLED
+    for (; length < Size - 1 && from[length] != '\0'; ++length) to[length] = from[length];
+    to[length] = '\0';
+}
+
 /// Builds text in a fixed buffer, as the device has no snprintf. What does not fit is dropped.
 class text_writer {
 public:
@@ -29,23 +37,25 @@ public:
         return *this;
     }
 
-    __host__ __device__ text_writer& operator<<(u64 number) { return digits(number, 10); }
+    __host__ __device__ text_writer& operator<<(u64 number) { return digits<10>(number); }
     __host__ __device__ text_writer& operator<<(const void* address) {
-        return (*this << "0x").digits(reinterpret_cast<u64>(address), 16);
+        return (*this << "0x").digits<16>(reinterpret_cast<u64>(address));
     }
-    __host__ __device__ text_writer& operator<<(source_location where) {
+    __host__ __device__ text_writer& operator<<(const source_location& where) {
         return *this << where.file << ":" << u64{where.line};
     }
 
 private:
-    __host__ __device__ HIPTHREADS_OUTLINED text_writer& digits(u64 number, u32 base) {
-        char text[21] = {};
-        char* first = text + 20;
+    template <u32 Base> __host__ __device__ HIPTHREADS_OUTLINED text_writer& digits(u64 number) {
+        char text[21];
+        u32 first = sizeof text - 1;
+        text[first] = '\0';
         do {
-            *--first = "0123456789abcdef"[number % base];
-            number /= base;
+            const auto digit = static_cast<char>(number % Base);
+            text[--first] = static_cast<char>(digit < 10 ? '0' + digit : 'a' - 10 + digit);
+            number /= Base;
         } while (number != 0);
-        return *this << first;
+        return *this << &text[first];
     }
 
     char* next_;

@@ -38,6 +38,14 @@ inline void check(hipError_t code, const char* call, const char* advice = "",
     if (code == hipSuccess) return;
     // The exception now carries the error, so the user's next hipGetLastError must not find it.
     static_cast<void>(hipGetLastError());
+    if (platform::prints_by_hostcall && code == hipErrorIllegalState) {
+        advice =
+            "an AMD GPU gives this error for a kernel that can print, as any with a lock or a thread can, if "
+            "it "
+            "has no PCIe atomics; `dmesg | grep 'PCIE atomic'` tells, and the cure is a slot or a virtual "
+            "machine "
+            "that passes them on";
+    }
     throw error(code, call, advice, where);
 }
 

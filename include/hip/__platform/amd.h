@@ -26,6 +26,7 @@ namespace hipthreads::detail::platform {
 inline constexpr bool lanes_progress_alone = false;
 inline constexpr bool lanes_in_lockstep = true;
 inline constexpr bool may_drop_atomics = true;
+inline constexpr bool prints_by_hostcall = true;
 inline constexpr std::size_t default_stack_size = 16384;
 
 __device__ inline u32 wave_size() { return __builtin_amdgcn_wavefrontsize(); }
@@ -36,7 +37,7 @@ __device__ inline u64 launch_id() { return reinterpret_cast<u64>(__builtin_amdgc
 /// divergent loop or branch if only such scalar instructions come before the next restore. They may then
 /// reload vector registers there, for too few lanes or none. Inline assembly counts as reading EXEC, so the
 /// restore stays.
-__device__ inline void keep_exec_restore() { asm volatile(""); }
+__device__ HIPTHREADS_AMD_LEAF void keep_exec_restore() { asm volatile(""); }
 
 __device__ inline void reconverge() {
     __builtin_amdgcn_wave_barrier();
@@ -195,16 +196,27 @@ __device__ inline void pause(u32 ns) {
     keep_exec_restore();
 }
 
+/// A message is a run of words. One at a time takes half the registers that the call for strings does.
+__device__ HIPTHREADS_OUTLINED inline u64 append_to_message(u64 message, u64 word, bool is_last) {
+    return __ockl_fprintf_append_args(message, 1, word, 0, 0, 0, 0, 0, 0, is_last);
+}
+
 /// On stderr, as assert does: the host buffers stdout, and the trap may abort it.
 __device__ inline void print_error(const char* text, std::size_t length) {
-    const u64 message = __ockl_fprintf_append_string_n(__ockl_fprintf_stderr_begin(), "%s", sizeof "%s", 0);
-    __ockl_fprintf_append_string_n(message, text, length + 1, 1);
+    constexpr u64 format = '%' | 's' << 8;
+    u64 message = append_to_message(__ockl_fprintf_stderr_begin(), format, false);
+    HIPTHREADS_ROLLED
+    for (u32 done = 0; done <= length; done += sizeof(u64)) {
+        u64 word = 0;
+        __builtin_memcpy(&word, text + done, sizeof word);
+        message = append_to_message(message, word, done + sizeof word > length);
+    }
 }
 
 /// Clang does so by itself.
 __device__ inline void refuse_host_clock() {}
 
-[[noreturn]] __device__ inline void trap() { __builtin_trap(); }
+[[noreturn]] __device__ HIPTHREADS_AMD_LEAF void trap() { __builtin_trap(); }
 
 template <class T> inline constexpr bool can_leave_host = std::is_trivially_copyable_v<T>;
 template <class Callable> inline constexpr bool result_is_known = true;

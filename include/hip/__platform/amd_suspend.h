@@ -9,6 +9,18 @@
 
 #include <hip/__platform/gpu.h>
 
+// Precedes each function with assembly or a trap that a user's kernel can reach.
+//
+// LLVM takes those to be able to recurse, and so all their callers, unless only kernels lead there. In a
+// program with threads, a kernel with a lock would then be given a stack of unknown size. So the archive
+// replaces these definitions with ones that are marked as not recursing.
+#if defined(HIPTHREADS_AMD_LEAF)
+#elif HIPTHREADS_SHARES_GLOBALS
+#define HIPTHREADS_AMD_LEAF __attribute__((weak))
+#else
+#define HIPTHREADS_AMD_LEAF inline
+#endif
+
 namespace hipthreads::detail::platform {
 
 /// HSA's kernel dispatch packet.
@@ -117,12 +129,13 @@ __device__ inline u32 size_of_saved_registers() {
 }
 
 /// A function that calls this has a frame, so the stack above its s32 is free.
-__device__ HIPTHREADS_OUTLINED inline void keep_caller_from_being_a_leaf() { asm volatile(""); }
+__device__ HIPTHREADS_OUTLINED HIPTHREADS_AMD_LEAF void keep_caller_from_being_a_leaf() { asm volatile(""); }
 
 /// Pushes the wave's registers, leaves their address in the worker's platform_word, and runs `function` in
 /// all lanes above them. Every VGPR is kept in every lane: inactive ones hold the other side of a divergent
 /// branch, and spilled SGPRs.
-__device__ HIPTHREADS_OUTLINED inline void call_to_suspend([[maybe_unused]] suspend_function function) {
+__device__ HIPTHREADS_OUTLINED HIPTHREADS_AMD_LEAF void call_to_suspend(
+    [[maybe_unused]] suspend_function function) {
 #ifdef __HIP_DEVICE_COMPILE__
     u32 frame = 0;
     asm volatile("s_mov_b32 %0, s32" : "=s"(frame));

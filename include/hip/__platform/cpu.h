@@ -30,6 +30,7 @@ namespace hipthreads::detail::platform {
 inline constexpr bool lanes_progress_alone = false;
 inline constexpr bool lanes_in_lockstep = false;
 inline constexpr bool may_drop_atomics = true;
+inline constexpr bool prints_by_hostcall = true;  // Both as on AMD, so that they can be tested.
 inline constexpr std::size_t default_stack_size = cpu::default_stack_size;
 
 using cpu::active_lanes;

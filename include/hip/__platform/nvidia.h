@@ -18,6 +18,7 @@ namespace hipthreads::detail::platform {
 inline constexpr bool lanes_progress_alone = true;
 inline constexpr bool lanes_in_lockstep = false;
 inline constexpr bool may_drop_atomics = false;
+inline constexpr bool prints_by_hostcall = false;
 inline constexpr std::size_t default_stack_size = 16384;
 
 __device__ inline u32 wave_size() { return 32; }

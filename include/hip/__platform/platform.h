@@ -24,6 +24,7 @@
 // load_own, store_own          of a word whose value only the caller changes now
 // has_atomics(address)         false where plain accesses must stand in
 // may_drop_atomics             whether a read-modify-write of host memory may do nothing
+// prints_by_hostcall           whether a kernel that can print needs PCIe atomics
 // is_private(address), is_shared(address), may_be_host_memory(address)
 // kernel_stall_rule()
 // refresh_constants()          has __constant__ memory read anew, if can_refresh_constants

@@ -9,6 +9,18 @@
 /// A slow path, kept out of the caller's registers.
 #define HIPTHREADS_OUTLINED __attribute__((noinline))
 
+// On AMD a function keeps what it needs after a call in registers above all that the callee uses, so a kernel
+// is given the sum over its deepest chain of calls, however rarely that runs. There a slow path is two deep:
+// a function whose state is in memory calls one step after another. Elsewhere the code is smaller or faster
+// the other way round.
+#ifdef __HIP__
+#define HIPTHREADS_STEP HIPTHREADS_OUTLINED
+#define HIPTHREADS_STEPS __attribute__((always_inline))
+#else
+#define HIPTHREADS_STEP __attribute__((always_inline))
+#define HIPTHREADS_STEPS HIPTHREADS_OUTLINED
+#endif
+
 /// Precedes a loop that unrolling would only make larger.
 #if defined(__clang__) || defined(__CUDA_ARCH__)
 #define HIPTHREADS_ROLLED _Pragma("unroll 1")

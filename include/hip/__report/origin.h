@@ -43,7 +43,7 @@ struct report_origin {
         lane = thread_in_block();
         const thread_name* const own =
             thread != 0 && running_thread().top != nullptr ? running_thread().top->name() : nullptr;
-        text_writer{name.text} << (own != nullptr ? own->text : "");
+        copy_text(name.text, own != nullptr ? own->text : "");
     }
 
     __host__ __device__ HIPTHREADS_OUTLINED void write(text_writer& text) const {

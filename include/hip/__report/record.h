@@ -38,6 +38,13 @@ namespace detail {
 inline constexpr u32 misuse_kinds = static_cast<u32>(misuse::lock_order) + 1;
 inline constexpr std::size_t longest_explanation = 4096;
 
+/// A misuse that has been found. `what` says what to do instead.
+struct finding {
+    misuse kind;
+    const char* what;
+    source_location where;
+};
+
 /// A report with its strings copied, since the host cannot follow a pointer into device code.
 struct report_record {
     misuse kind;
@@ -47,13 +54,13 @@ struct report_record {
     char function[128];
     char what[longest_explanation];
 
-    __device__ HIPTHREADS_OUTLINED void fill(misuse its_kind, const char* its_text, source_location where) {
-        kind = its_kind;
-        line = where.line;
+    __device__ HIPTHREADS_OUTLINED void fill(const finding& found) {
+        kind = found.kind;
+        line = found.where.line;
+        copy_text(file, end_of(found.where.file, sizeof file - 1));
+        copy_text(function, found.where.function);
+        copy_text(what, found.what);
         origin.fill();
-        text_writer{file} << end_of(where.file, sizeof file - 1);
-        text_writer{function} << where.function;
-        text_writer{what} << its_text;
     }
 };
 

@@ -42,23 +42,22 @@ __device__ inline void post_to_host(fatal_mailbox& mailbox) {
     }
 }
 
-__device__ inline void print_from_device(fatal_election& election) {
+__device__ HIPTHREADS_STEP inline void print_from_device() {
+    auto& election = platform::device_state<fatal_election>();
     text_writer text(election.message);
     write_fatal(text, election.report, "");
     platform::print_error(election.message, sizeof election.message - 1 - text.room());
 }
 
-/// For a call that cannot be skipped. Of all the lanes that get here, one reports.
-[[noreturn]] __device__ HIPTHREADS_OUTLINED inline void report_fatal(misuse kind, const char* what,
-                                                                     source_location where) {
+/// Of all the lanes that get here, one reports.
+[[noreturn]] __device__ HIPTHREADS_OUTLINED inline void deliver_and_trap(const finding& found) {
     auto& election = platform::device_state<fatal_election>();
     if (compare_exchange<order::relaxed, scope::device>(election.has_reporter, 0, 1) == 0) {
+        (is_in_thread() ? election.mailbox->report : election.report).fill(found);
         if (is_in_thread()) {
-            election.mailbox->report.fill(kind, what, where);
             post_to_host(*election.mailbox);
         } else {
-            election.report.fill(kind, what, where);
-            print_from_device(election);
+            print_from_device();
         }
         store<order::release, scope::device>(election.is_delivered, 1);
     }
@@ -69,31 +68,37 @@ __device__ inline void print_from_device(fatal_election& election) {
     platform::trap();
 }
 
+/// For a call that cannot be skipped.
+[[noreturn]] __device__ HIPTHREADS_OUTLINED inline void report_fatal(misuse kind, const char* what,
+                                                                     source_location where) {
+    deliver_and_trap({kind, what, where});
+}
+
 #if HIPTHREADS_SHARES_GLOBALS
 /// The log of the newest misuse_recorder.
 HIPTHREADS_PER_MODULE inline __device__ report_log* newest_report_log = nullptr;
 
-__device__ inline bool count_in_test_mode(misuse kind, const char* what, source_location where) {
+__device__ HIPTHREADS_STEP inline bool count_in_test_mode(const finding& found) {
     // The host may have changed the mode while this kernel ran, so nothing cached will do.
     acquire_after<scope::system>(__hipthreads_misuse_count);
     if (!__hipthreads_misuse_nonfatal) return false;
     fetch_add<order::relaxed, scope::device>(__hipthreads_misuse_count, 1);
     for (report_log* log = newest_report_log; log != nullptr; log = log->counts.outer) {
-        fetch_add<order::relaxed, scope::device>(log->counts.of_kind[static_cast<u32>(kind)], 1);
+        fetch_add<order::relaxed, scope::device>(log->counts.of_kind[static_cast<u32>(found.kind)], 1);
         const u64 index = fetch_add<order::relaxed, scope::device>(log->counts.total, 1);
-        if (index < report_log::capacity) log->records[index].fill(kind, what, where);
+        if (index < report_log::capacity) log->records[index].fill(found);
     }
     return true;
 }
 #else
-__device__ inline bool count_in_test_mode(misuse, const char*, source_location) { return false; }
+__device__ inline bool count_in_test_mode(const finding& /*found*/) { return false; }
 #endif
 
 /// Traps, or in test mode counts and returns; the caller then skips the operation.
-/// `what` says what to do instead.
 __device__ HIPTHREADS_OUTLINED inline void report_misuse(misuse kind, const char* what,
                                                          source_location where) {
-    if (!count_in_test_mode(kind, what, where)) report_fatal(kind, what, where);
+    const finding found{kind, what, where};
+    if (!count_in_test_mode(found)) deliver_and_trap(found);
 }
 
 /// Reports unless `is_valid`, and returns it.

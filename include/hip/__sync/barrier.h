@@ -38,7 +38,7 @@ public:
         };
         // One too many can only come when none is pending, and the next phase overwrites it.
         const u64 before = count == 1 ? anywhere::fetch_sub<order::release, scope::device>(state_, bit(32))
-                                      : anywhere::update<order::release, scope::device>(state_, lowered);
+                                      : update_together<order::release>(state_, lowered);
         const bool is_counted = expect(
             fits(before), misuse::count_out_of_range,
             "more arrivals than the barrier expects in this phase; each arriving lane counts as one", where);
@@ -61,7 +61,7 @@ public:
     }
 
     __device__ void wait(u32 phase, source_location where) const {
-        if (!holds_shortly([&] { return has_ended(phase); })) wait_long(phase, where);
+        if (!holds_shortly(200, [&] { return has_ended(phase); })) wait_long(phase, where);
         anywhere::acquire_after<scope::device>(published_phase_);
     }
 

@@ -69,7 +69,7 @@ private:
     }
 
     __device__ HIPTHREADS_OUTLINED bool is_woken_shortly(u32 place) const {
-        return holds_shortly([&] { return line_.has_woken(place).holds(); });
+        return holds_shortly(0, [&] { return line_.has_woken(place).holds(); });
     }
 
     // Each has a waiter of its own, which then stays in registers: a park costs by the size of the stack.

@@ -59,7 +59,7 @@ private:
         // One too many can only push an open latch below zero, where it is still open.
         const detail::u64 before =
             update == 1 ? detail::anywhere::fetch_sub<order::release, scope::device>(word_, one)
-                        : detail::anywhere::update<order::release, scope::device>(word_, lowered);
+                        : detail::update_together<order::release>(word_, lowered);
         if ((before & has_parked) != 0 && count_in(before) == update) detail::unpark(this);
         detail::platform::reconverge();
         return detail::expect(

@@ -1,17 +1,21 @@
 #pragma once
 
+#include <hip/__sync/lock_queuer.h>
 #include <hip/__wait/lock_order.h>
-#include <hip/__wait/waiter.h>
 
 namespace hipthreads::detail {
 
-/// After a read-modify-write that leaves one of `bits` set, unless the word is in host memory.
-__device__ inline bool expect_effect(const u64& word, u64 bits, source_location where) {
+/// A read-modify-write may leave a word as it was, if that is in host memory.
+__device__ inline bool expect_effect(bool has_had_effect, source_location where) {
     return expect(
-        (anywhere::load<order::relaxed, scope::device>(word) & bits) != 0, misuse::host_memory,
+        has_had_effect, misuse::host_memory,
         "this GPU's atomics do nothing to the memory that this lock is in, which is pinned or managed; "
         "keep it in memory from hipMalloc, or in a __device__ variable",
         where);
+}
+
+__device__ inline bool has_any(const u64& word, u64 bits) {
+    return (anywhere::load<order::relaxed, scope::device>(word) & bits) != 0;
 }
 
 /// The lock under every mutex. All-zero bytes are a free lock.
@@ -49,22 +53,24 @@ public:
     }
 
     __device__ bool try_lock(const caller& self, source_location where) {
-        const bool is_logged = lock_order::is_on();
         const u64 before = claim_if_open();
-        return is_won(before) && settle<false>(self, before, is_logged, where);
+        return is_won(before) && settle<false>(self, before, where);
     }
 
     __device__ bool try_lock(const caller& self, deadline limit, source_location where) {
-        const bool is_logged = lock_order::is_on();
         u64 before = claim_if_open();
         if (!is_won(before)) before = try_lock_slow(limit, where);
-        return is_won(before) && settle<false>(self, before, is_logged, where);
+        return is_won(before) && settle<false>(self, before, where);
     }
 
     /// For one lane of a wave. False if it was skipped as misuse.
     __device__ bool lock(source_location where) {
+        return lock_as([] { return caller(); }, where);
+    }
+
+    template <class FindCaller>
+    __device__ __forceinline__ bool lock_as(FindCaller find_caller, source_location where) {
         // No access depends on another, so they cost one round trip, which also hides finding the caller.
-        const bool is_logged = lock_order::is_on();
         u32 line = 0;
         u64 before = 0;
         if (platform::has_atomics(&owner_)) {
@@ -73,19 +79,25 @@ public:
         } else {
             before = claim();
         }
-        const caller self;
+        const caller self = find_caller();
         if (!is_won(before) || (line & head_is_next) != 0) {
             before = lock_slow(self.id, before, where);
             if (!is_won(before)) return false;
         }
-        return settle<true>(self, before, is_logged, where);
+        return settle<true>(self, before, where);
     }
 
     /// For a reader of a shared mutex, who has not taken this.
     __device__ HIPTHREADS_OUTLINED void log_reader(bool may_have_waited, source_location where) {
-        lock_order::note_lock(
-            {this, may_have_waited, anywhere::load<order::relaxed, scope::device>(owner_) == 0}, where);
+        lock_order::note_lock(this, may_have_waited,
+                              anywhere::load<order::relaxed, scope::device>(owner_) == 0, where);
         anywhere::compare_exchange<order::relaxed, scope::device>(owner_, 0, by_another);
+    }
+
+    __device__ static bool expect_other_owner(bool is_owner, source_location where) {
+        return expect(!is_owner, misuse::recursive_lock,
+                      "the caller already holds this mutex; unlock it first, or use hip::recursive_mutex",
+                      where);
     }
 
     __device__ bool expect_not_held_by(const caller& self, source_location where) const {
@@ -100,21 +112,16 @@ public:
 
     /// The caller must hold the lock, or have synchronised with the sibling that does.
     __device__ void unlock(const caller& self) {
-        const bool is_logged = lock_order::is_on();
         // The load overlaps the fence. An exchange would add a round trip, to catch what the sweep catches.
         if (platform::has_atomics(&owner_)) {
             const u32 line = load<order::relaxed, scope::device>(serving_);
             platform::release_fence();
-            if ((line & has_parked) == 0) {
-                store<platform::after_release_fence, scope::device>(owner_, self.id);
-            } else {
-                unlock_and_wake(self.id);
-            }
+            release(self.id, line);
         } else {
             owner_ = self.id;
         }
         self.count_unlock();
-        if (is_logged) lock_order::note_unlock(this);
+        if (lock_order::is_on()) lock_order::note_unlock(this);
     }
 
     /// Runs `section` as the owner of a lock that the caller or a sibling holds, and still holds it
@@ -123,10 +130,13 @@ public:
     __device__ void take_turn(const caller& self, Section& section, source_location where) {
         sign(self);
         section();
-        if (!is_held_by(self)) recover_from_unlock(where);
+        if (!is_held_by(self)) recover_from_unlock(self, where);
     }
 
 private:
+    friend class exclusive_claim;
+    friend lock_queuer<lock_word>;
+
     static constexpr u64 taken = bit(63);
     static constexpr u64 named = bit(62);
     static constexpr u64 held = taken | named;
@@ -135,34 +145,34 @@ private:
     // In serving_, under the ticket.
     static constexpr u32 head_is_next = 1;
     static constexpr u32 has_parked = 2;
-    static constexpr u32 one_ticket = 4;
-
-    static constexpr u64 longest_losing = millisecond;
-    static constexpr u64 shortest_wait_in_line = 200 * microsecond;
-    static constexpr u64 patience = 20 * microsecond;
-    static constexpr u32 shortest_turn = 400;  // Nanoseconds.
+    static constexpr u32 is_reserved = 4;  ///< Only `atomically` heeds it.
+    static constexpr u32 one_ticket = 8;
 
     __device__ wait_site site(source_location where) const {
         return {wait_kind::mutex, this, where, &owner_, held};
     }
 
-    __device__ static bool expect_other_owner(bool is_owner, source_location where) {
-        return expect(!is_owner, misuse::recursive_lock,
-                      "the caller already holds this mutex; unlock it first, or use hip::recursive_mutex",
-                      where);
-    }
-
-    /// Never 0.
-    __device__ static u32 short_clock() { return static_cast<u32>(platform::nanoseconds()) | 1; }
-
     // A claim returns what owner_ held before.
     __device__ static bool is_won(u64 before) { return (before & taken) == 0; }
     __device__ u64 claim() { return anywhere::fetch_or<order::relaxed, scope::device>(owner_, taken); }
+
+    __device__ void withdraw_claim() { anywhere::fetch_and<order::relaxed, scope::device>(owner_, ~taken); }
+
+    /// After a release fence. `line` is a late value of serving_.
+    __device__ void release(lane_id self, u32 line) {
+        if ((line & has_parked) != 0) return unlock_and_wake(self);
+        anywhere::store<platform::after_release_fence, scope::device>(owner_, self);
+    }
 
     __device__ u64 claim_if_open() {
         const u32 line = anywhere::load<order::relaxed, scope::device>(serving_);
         const bool is_free = is_won(anywhere::load<order::relaxed, scope::device>(owner_));
         return is_free && (line & head_is_next) == 0 ? claim() : u64{taken};
+    }
+
+    __device__ bool is_line_empty() const {
+        return anywhere::load<order::relaxed, scope::device>(next_ticket_) ==
+               anywhere::load<order::relaxed, scope::device>(serving_);
     }
 
     /// For the head of the line. Looking first lets a holder that locks again at once keep the lock, and its
@@ -180,95 +190,64 @@ private:
     __device__ void sign(const caller& self) { platform::store_own(&owner_, self.id | held); }
 
     template <bool MayHaveWaited>
-    __device__ bool settle(const caller& self, u64 last_holder, bool is_logged, source_location where) {
-        if (platform::may_drop_atomics && last_holder == 0 && !expect_effect(owner_, taken, where))
+    __device__ bool settle(const caller& self, u64 last_holder, source_location where) {
+        if (platform::may_drop_atomics && last_holder == 0 && !expect_effect(has_any(owner_, taken), where))
             return false;
         if (last_holder != self.id) anywhere::acquire_after<scope::device>(owner_);
-        if (is_logged) lock_order::note_lock({this, MayHaveWaited, last_holder == 0}, where);
+        if (lock_order::is_on()) lock_order::note_lock(this, MayHaveWaited, last_holder == 0, where);
         self.count_lock();
         sign(self);
         return true;
     }
 
-    __device__ HIPTHREADS_OUTLINED void recover_from_unlock(source_location where) {
+    __device__ HIPTHREADS_STEPS void recover_from_unlock(caller self, source_location where) {
         report_misuse(misuse::unlock_not_owned,
                       "with_lock's function unlocked the mutex; leave that to with_lock", where);
-        if (!lock(where)) report_fatal(misuse::deadlock, "with_lock could not lock the mutex again", where);
+        if (!lock_as([&] { return self; }, where))
+            report_fatal(misuse::deadlock, "with_lock could not lock the mutex again", where);
     }
 
     /// Takes the result of the fast path's claim, and returns that of its own last one.
     __device__ HIPTHREADS_OUTLINED u64 lock_slow(lane_id self, u64 before, source_location where) {
-        if (!expect_other_owner(before == (self | held), where)) return before;
-        if (is_won(before))
-            anywhere::fetch_and<order::relaxed, scope::device>(owner_, ~taken);  // It was the head's turn.
-
-        return wait(deadline::never(), true, where);
+        const wait_site own_site = site(where);
+        lock_queuer<lock_word> own(*this, own_site, before);
+        if (own.must_wait(self)) own.wait(deadline::never(), true);
+        return own.last_claim();
     }
 
     __device__ HIPTHREADS_OUTLINED u64 try_lock_slow(deadline limit, source_location where) {
+        constexpr u64 shortest_wait_in_line = 200 * microsecond;
         // Leaving from the middle upsets the line's order. And on AMD a lane could not leave before its
         // siblings.
         const bool takes_ticket =
             count_bits(active_lanes(where)) == 1 && limit.left() >= shortest_wait_in_line;
-        return wait(limit, takes_ticket, where);
-    }
-
-    /// Spins and parks in turn. Returns the result of the last claim.
-    __device__ __forceinline__ u64 wait(deadline limit, bool takes_ticket, source_location where) {
         const wait_site own_site = site(where);
-        waiter turn(own_site, limit);
-        u64 claimed = taken;
-        u64 starves_at = no_time;
-        const auto poll_beside_line = [&] { return ready_if(is_won(claimed = claim_if_open())); };
-        while ((takes_ticket ? spin_in_line(turn, claimed) : turn.spin(poll_beside_line)) ==
-               wait_result::should_park) {
-            const wait_result result = park(turn, starves_at);
-            if (result == wait_result::handed_over) claimed = by_another;
-            if (result == wait_result::handed_over || result == wait_result::skipped) break;
-        }
-        if (starves_at != no_time) answer_for_the_parked(is_won(claimed));
-        return claimed;
+        lock_queuer<lock_word> own(*this, own_site, taken);
+        own.wait(limit, takes_ticket);
+        return own.last_claim();
     }
 
-    __device__ wait_result spin_in_line(waiter& turn, u64& claimed) {
-        const u32 ticket = anywhere::fetch_add<order::relaxed, scope::device>(next_ticket_, one_ticket);
-        u32 at_head_since = 0;
-        bool has_insisted = false;
-        const wait_result result = turn.spin([&]() -> poll_result {
-            if (at_head_since == 0) {
-                const u32 serving =
-                    anywhere::load<order::relaxed, scope::device>(serving_) & ~(one_ticket - 1);
-                const int ahead = static_cast<int>(ticket - serving) / int{one_ticket};
-                if (ahead > 0) return static_cast<u32>(ahead - 1) * shortest_turn + 2 * soon;
-                at_head_since = short_clock();
-            }
-            claimed = watch_and_claim();
-            if (is_won(claimed)) return ready;
-            if (!has_insisted && short_clock() - at_head_since > patience) {
-                has_insisted = (anywhere::fetch_or<order::relaxed, scope::device>(serving_, head_is_next) &
-                                head_is_next) == 0;
-            }
-            return soon;
-        });
-        anywhere::fetch_add<order::relaxed, scope::device>(
-            serving_, has_insisted ? one_ticket - head_is_next : one_ticket);
-        return result;
+    __device__ void mark_parked() { anywhere::fetch_or<order::relaxed, scope::device>(serving_, has_parked); }
+    __device__ wake_condition when_free() const {
+        return {this, watch::equals(owner_, 0, taken), watch::equals(serving_, 0, has_parked)};
     }
 
-    /// Sets `starves_at` once an unlock may have chosen the caller.
-    __device__ HIPTHREADS_OUTLINED wait_result park(waiter& turn, u64& starves_at) {
-        anywhere::fetch_or<order::relaxed, scope::device>(serving_, has_parked);
-        const wait_result result = turn.park(
-            {this, watch::equals(owner_, 0, taken), watch::equals(serving_, 0, has_parked)}, starves_at);
-        if (starves_at == no_time && result != wait_result::look_again)
-            starves_at = platform::nanoseconds() + longest_losing;
-        return result;
+    /// Returns when it is free or has been, which the mark shows. False if it was skipped as misuse.
+    __device__ HIPTHREADS_OUTLINED bool wait_for_unlock(source_location where) {
+        mark_parked();
+        const wait_result result = wait_until(site(where), deadline::never(), when_free(), needs_no_mark());
+        if (is_in_thread()) answer_for_the_parked(false);
+        return result == wait_result::satisfied;
     }
 
     /// The duty of a thread that an unlock has chosen.
-    __device__ HIPTHREADS_OUTLINED void answer_for_the_parked(bool has_locked) {
-        if (!has_locked) return unpark(this, 1);
-        if (own_lot().may_have(this)) anywhere::fetch_or<order::relaxed, scope::device>(serving_, has_parked);
+    __device__ HIPTHREADS_STEPS void answer_for_the_parked(bool has_locked) {
+        if (has_locked) return mark_if_any_parked();
+        unpark(this, 1);
+    }
+
+    __device__ HIPTHREADS_STEP void mark_if_any_parked() {
+        if (own_lot().may_have(this)) mark_parked();
     }
 
     __device__ HIPTHREADS_OUTLINED void unlock_and_wake(lane_id self) {

@@ -3,6 +3,7 @@
 
 #include <hip/__base/invoke.h>
 #include <hip/__sync/lockable.h>
+#include <hip/__wait/together.h>
 
 namespace hipthreads {
 namespace detail {
@@ -31,12 +32,6 @@ __device__ int try_lock_others(int held, source_location where, Lockables&... al
         if (index < failed || index == held) detail::apply_at(index, unlock_one, all...);
     }
     return failed;
-}
-
-/// Waves keep time so exactly that two could go on making way for each other for ever.
-__device__ HIPTHREADS_OUTLINED inline void step_aside(u32 attempt) {
-    const u64 longest = u64{256} << smaller(attempt, 10U);
-    platform::pause(static_cast<u32>((((caller().id + platform::nanoseconds()) * scatter) >> 40) % longest));
 }
 
 /// Blocks on one lockable while it holds none, so that no order of arguments can deadlock. False if it was

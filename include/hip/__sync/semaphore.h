@@ -18,7 +18,7 @@ public:
     constexpr counting_semaphore() = default;
     __host__
     __device__ constexpr explicit counting_semaphore(std::ptrdiff_t desired, place where = place::current())
-        : word_(detail::initial_count(desired, max(), where)) {}
+        : word_(one * detail::initial_count(desired, max(), where)) {}
     counting_semaphore(const counting_semaphore&) = delete;
     counting_semaphore& operator=(const counting_semaphore&) = delete;
 
@@ -26,13 +26,15 @@ public:
 
     __device__ void release(std::ptrdiff_t update = 1, place where = place::current()) {
         const auto fits = [update](u64 word) { return update >= 0 && update <= Max - count_in(word); };
-        const auto raised = [&](u64 word) { return fits(word) ? word + static_cast<u64>(update) : word; };
+        const auto raised = [&](u64 word) {
+            return fits(word) ? word + one * static_cast<u64>(update) : word;
+        };
         u64 before = 0;
         // Far below the maximum, a plain add spares thousands of lanes a contest of compare-exchanges.
         if (update == 1 && Max - count_in(current()) > all_lanes) {
-            before = detail::anywhere::fetch_add<order::release, scope::device>(word_, 1);
+            before = detail::anywhere::fetch_add<order::release, scope::device>(word_, one);
         } else {
-            before = detail::anywhere::update<order::release, scope::device>(word_, raised);
+            before = detail::update_together<order::release>(word_, raised);
         }
         if ((before & has_parked) != 0 && fits(before))
             detail::unpark(this,
@@ -48,7 +50,10 @@ public:
     }
 
     __device__ bool try_acquire(place where = place::current()) noexcept {
-        return take_one() && settle(where);
+        const detail::lane_group group(this, where);
+        const u64 before = group.once([&] { return take(group.size()); });
+        if (group.rank() == 0 && (before & has_repaid) != 0) wake_for_what_is_left();
+        return count_in(before) > group.rank() && settle(before, where);
     }
 
     template <class Duration>
@@ -65,47 +70,74 @@ public:
 private:
     static constexpr std::ptrdiff_t all_lanes = 1 << 24;  // More than any GPU runs at once.
 
-    static constexpr u64 has_parked = detail::bit(63);
-    /// Shows that a take has had effect.
-    static constexpr u64 was_taken = detail::platform::may_drop_atomics ? detail::bit(62) : 0;
-    static constexpr u64 count_bits = ~(has_parked | was_taken);
+    static constexpr u64 has_parked = 1;
+    static constexpr u64 has_repaid = has_parked;  ///< In its place, in what `take` returns.
+    static constexpr u64 was_taken = 2;            ///< Shows that atomics have effect here.
+    static constexpr u64 one = 4;
+    static constexpr u64 most_owed = u64{1} << 32;
 
-    __device__ static std::ptrdiff_t count_in(u64 word) { return detail::as_count(word & count_bits); }
+    __device__ static std::ptrdiff_t count_in(u64 word) {
+        return detail::as_count((word + most_owed * one) / one - most_owed);
+    }
     __device__ u64 current() const { return detail::anywhere::load<order::relaxed, scope::device>(word_); }
 
-    __device__ bool take_one() {
-        const auto lowered = [](u64 word) { return count_in(word) == 0 ? word : (word - 1) | was_taken; };
-        return count_in(detail::anywhere::update<order::relaxed, scope::device>(word_, lowered)) != 0;
+    /// Takes what there is of `wanted` permits, and returns what the word held. No lane has to try again: it
+    /// subtracts, and gives back what was not there.
+    __device__ u64 take(detail::u32 wanted) {
+        const u64 seen = current();
+        if (count_in(seen) <= 0) return 0;
+        const u64 before = detail::anywhere::fetch_sub<order::relaxed, scope::device>(word_, one * wanted);
+        return count_in(before) >= wanted ? before & ~has_parked : repay(before, wanted);
     }
 
-    __device__ bool settle(place where) {
-        if (was_taken != 0 && (detail::anywhere::load<order::relaxed, scope::wave>(word_) & was_taken) == 0 &&
-            !detail::expect_effect(word_, was_taken, where))
-            return false;
+    /// A release that came during the debt may have been hidden by it, from this caller and from others.
+    __device__ HIPTHREADS_OUTLINED u64 repay(u64 before, detail::u32 wanted) {
+        std::ptrdiff_t got = detail::larger<std::ptrdiff_t>(count_in(before), 0);
+        while (got < wanted) {
+            const u64 owed = one * static_cast<u64>(wanted - got);
+            if (count_in(detail::anywhere::fetch_add<order::relaxed, scope::device>(word_, owed) + owed) <= 0)
+                break;
+            const std::ptrdiff_t found =
+                count_in(detail::anywhere::fetch_sub<order::relaxed, scope::device>(word_, owed));
+            got += detail::larger<std::ptrdiff_t>(found, 0);
+        }
+        return one * static_cast<u64>(got) | (before & was_taken) | has_repaid;
+    }
+
+    __device__ bool settle(u64 before, place where) {
+        if (detail::platform::may_drop_atomics && (before & was_taken) == 0) {
+            detail::anywhere::fetch_or<order::relaxed, scope::device>(word_, was_taken);
+            if (!detail::expect_effect(detail::has_any(word_, was_taken), where)) return false;
+        }
         detail::anywhere::acquire_after<scope::device>(word_);
         return true;
     }
 
     __device__ bool try_acquire_by(detail::deadline limit, place where) {
-        return (take_one() || wait_for_one(limit, where)) && settle(where);
+        if (try_acquire(where)) return true;
+        const bool has_taken = wait_for_one(limit, where);
+        wake_for_what_is_left();
+        return has_taken && settle(0, where);
     }
 
     __device__ HIPTHREADS_OUTLINED bool wait_for_one(detail::deadline limit, place where) {
-        bool has_marked = false;
-        const auto mark = [&] {
-            detail::anywhere::fetch_or<order::relaxed, scope::device>(word_, has_parked);
-            has_marked = true;
-        };
+        const detail::watch has_permits =
+            detail::watch::within(word_, one, one * detail::largest_count, ~(one - 1));
         const detail::wait_result result = detail::wait_until(
-            {detail::wait_kind::semaphore, this, where}, limit,
-            {this, detail::watch::differs(word_, 0, count_bits)}, [this] { return take_one(); }, mark);
-        // The sweep wakes one waiter, however many permits there are.
-        if (has_marked && count_in(current()) != 0) detail::unpark(this, 1);
+            {detail::wait_kind::semaphore, this, where}, limit, {this, has_permits},
+            [this] { return count_in(take(1)) > 0; },
+            [this] { detail::anywhere::fetch_or<order::relaxed, scope::device>(word_, has_parked); });
         detail::platform::reconverge();
         return result == detail::wait_result::satisfied;
     }
 
-    u64 word_ = 0;  ///< The count, under the two flags.
+    /// The sweep wakes one waiter, however many permits there are, and a debt may have hidden some.
+    __device__ void wake_for_what_is_left() {
+        const u64 word = current();
+        if (count_in(word) > 0 && (word & has_parked) != 0) detail::unpark(this, 1);
+    }
+
+    u64 word_ = 0;  ///< The count, above the two flags. It is below zero while takers owe.
 };
 
 using binary_semaphore = counting_semaphore<1>;

@@ -10,8 +10,10 @@ namespace detail {
 /// other.
 ///
 /// state_ bits | meaning
-/// 63          | has_parked: a reader has parked for the writers
-/// 62..32      | the writers: the one that holds word_, and any that have yet to count themselves out
+/// 63..56      | how many have counted out, by which a waiter sees that the mutex changes hands
+/// 55          | has_parked: a thread has parked until there is no writer, or no one at all
+/// 54          | is_reserved, which only `atomically` heeds
+/// 53..32      | the writers: the one that holds word_, `atomically`'s, and any that have yet to count out
 /// 31..0       | the readers, who are counted and not identified
 ///
 /// Counting out is an unlock's last access, and all wait for it. So the next owner may destroy the mutex.
@@ -60,15 +62,14 @@ public:
                 where)) {
             return;
         }
-        wake_if_drained(anywhere::fetch_sub<order::release, scope::device>(state_, 1) - 1);
+        count_out<order::release>(1);
         self.count_unlock();
         if (lock_order::is_on()) lock_order::note_unlock(this);
     }
 
 protected:
     __device__ bool try_lock_by(deadline limit, source_location where) {
-        const caller self;
-        return word_.try_lock(self, limit, where) && drain_readers(self, limit, where);
+        return word_.try_lock(caller(), limit, where) && drain_readers(limit, where);
     }
 
     __device__ bool try_lock_shared_by(deadline limit, source_location where) {
@@ -82,24 +83,49 @@ protected:
 
 private:
     friend mutex_access;
+    friend class shared_claim;
 
     static constexpr u64 writer = bit(32);
-    static constexpr u64 has_parked = bit(63);
+    static constexpr u64 one_exit = bit(56);
+    static constexpr u64 has_parked = bit(55);
+    static constexpr u64 is_reserved = bit(54);
+    static constexpr u64 member_bits = is_reserved - 1;
 
-    __device__ static u64 members(u64 state) { return state & ~has_parked; }
+    __device__ static u64 members(u64 state) { return state & member_bits; }
     __device__ static bool has_writer(u64 state) { return members(state) >= writer; }
 
     // The keys for parking. The mutex's own address is that of word_.
     __device__ const void* drained_key() const { return &state_; }
     __device__ const void* admitted_key() const { return reinterpret_cast<const char*>(&state_) + 1; }
 
-    __device__ void wake_if_drained(u64 state) const {
-        if (members(state) == writer) unpark(drained_key());
+    /// `share` is 1 or `writer`.
+    template <order O> __device__ void count_out(u64 share) {
+        const u64 state = anywhere::fetch_add<O, scope::device>(state_, one_exit - share) - share;
+        if (members(state) == writer || (state & has_parked) != 0) wake_after_exit(state, share == writer);
+    }
+
+    /// This may be gone by now.
+    __device__ HIPTHREADS_OUTLINED void wake_after_exit(u64 state, bool was_writer) const {
+        const bool is_drained = members(state) == writer;
+        if (is_drained || (was_writer ? !has_writer(state) : members(state) == 0))
+            unpark(is_drained ? drained_key() : admitted_key());
+    }
+
+    __device__ void mark_parked() { anywhere::fetch_or<order::relaxed, scope::device>(state_, has_parked); }
+
+    /// Returns when there is room, or someone has left. False if it was skipped as misuse.
+    __device__ HIPTHREADS_OUTLINED bool wait_for_exit(bool is_writer, source_location where) {
+        const u64 seen = anywhere::load<order::relaxed, scope::device>(state_);
+        const watch has_room = watch::equals(state_, 0, is_writer ? member_bits : is_reserved - writer);
+        return wait_until({has_writer(seen) ? wait_kind::writer : wait_kind::readers, this, where},
+                          deadline::never(),
+                          {admitted_key(), has_room,
+                           watch::differs(state_, seen & ~(one_exit - 1), ~(one_exit - 1))},
+                          [this] { mark_parked(); }) == wait_result::satisfied;
     }
 
     __device__ bool lock_or_skip(source_location where) {
-        return expect_one_lane(this, where) && word_.lock(where) &&
-               drain_readers(caller(), deadline::never(), where);
+        return expect_one_lane(this, where) && word_.lock(where) && drain_readers(deadline::never(), where);
     }
 
     __device__ bool lock_shared_or_skip(source_location where) {
@@ -116,45 +142,50 @@ private:
         return is_in;
     }
 
-    __device__ HIPTHREADS_OUTLINED bool drain_readers(caller self, deadline limit, source_location where) {
-        anywhere::fetch_add<order::relaxed, scope::device>(state_, writer);
-        const wait_result result =
-            wait_until({wait_kind::readers, this, where}, limit,
-                       {drained_key(), watch::equals(state_, writer, ~has_parked)}, needs_no_mark());
+    /// For a writer that holds word_.
+    __device__ bool drain_readers(deadline limit, source_location where) {
+        const bool is_alone =
+            members(anywhere::fetch_add<order::relaxed, scope::device>(state_, writer)) == 0 ||
+            wait_until_alone(limit, where);
         anywhere::acquire_after<scope::device>(state_);
-        if (result != wait_result::satisfied) admit_readers(self);
-        return result == wait_result::satisfied;
+        if (!is_alone) admit_readers(caller());
+        return is_alone;
+    }
+
+    __device__ HIPTHREADS_OUTLINED bool wait_until_alone(deadline limit, source_location where) {
+        return wait_until({wait_kind::readers, this, where}, limit,
+                          {drained_key(), watch::equals(state_, writer, member_bits)},
+                          needs_no_mark()) == wait_result::satisfied;
     }
 
     __device__ void admit_readers(const caller& self) {
         word_.unlock(self);
-        const u64 state = anywhere::fetch_sub<order::release, scope::device>(state_, writer) - writer;
-        wake_if_drained(state);
-        if ((state & has_parked) != 0 && !has_writer(state)) unpark(admitted_key());
+        count_out<order::release>(writer);
     }
 
     __device__ bool count_reader_in() {
         if (has_writer(anywhere::load<order::relaxed, scope::device>(state_))) return false;
         if (!has_writer(anywhere::fetch_add<order::relaxed, scope::device>(state_, 1))) return true;
-        // A writer came in between. Step back, unless it has already gone.
-        const auto step_back = [](u64 state) { return has_writer(state) ? state - 1 : state; };
-        const u64 before = anywhere::update<order::relaxed, scope::device>(state_, step_back);
-        if (!has_writer(before)) return true;
-        wake_if_drained(before - 1);
+        count_out<order::relaxed>(1);  // A writer came in between.
         return false;
     }
 
-    __device__ HIPTHREADS_OUTLINED bool count_reader_in_by(deadline limit, source_location where) {
-        return wait_until(
-                   {wait_kind::writer, this, where}, limit,
-                   {admitted_key(), watch::equals(state_, 0, has_parked - writer)},
-                   [this] { return count_reader_in(); },
-                   [this] { anywhere::fetch_or<order::relaxed, scope::device>(state_, has_parked); }) ==
-               wait_result::satisfied;
+    __device__ bool count_reader_in_by(deadline limit, source_location where) {
+        bool is_in = false;
+        for (bool is_in_time = true; !is_in && is_in_time && wait_for_writers(limit, where);
+             is_in_time = limit.left() != 0)
+            is_in = count_reader_in();
+        return is_in;
+    }
+
+    __device__ HIPTHREADS_OUTLINED bool wait_for_writers(deadline limit, source_location where) {
+        return wait_until({wait_kind::writer, this, where}, limit,
+                          {admitted_key(), watch::equals(state_, 0, is_reserved - writer)},
+                          [this] { mark_parked(); }) == wait_result::satisfied;
     }
 
     __device__ bool settle_reader(bool may_have_waited, source_location where) {
-        if (platform::may_drop_atomics && !expect_effect(state_, writer - 1, where)) return false;
+        if (platform::may_drop_atomics && !expect_effect(has_any(state_, writer - 1), where)) return false;
         if (lock_order::is_on()) word_.log_reader(may_have_waited, where);
         anywhere::acquire_after<scope::device>(state_);
         caller().count_lock();

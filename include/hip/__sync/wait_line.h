@@ -1,6 +1,6 @@
 #pragma once
 
-#include <hip/__wait/watch.h>
+#include <hip/__wait/together.h>
 
 namespace hipthreads::detail {
 
@@ -33,7 +33,7 @@ public:
 
     /// At least `count` waiters, which is 1 or all. False if there was none.
     __device__ bool wake(u32 count) {
-        const u64 before = anywhere::update<order::relaxed, scope::device>(word_, [count](u64 word) {
+        const u64 before = update_together<order::relaxed>(word_, [count](u64 word) {
             const bool is_exact = count == 1 && (word & has_gap) == 0 && front(word) != back(word);
             return u64{back(word)} << 32 | (is_exact ? front(word) + step : back(word));
         });

@@ -29,32 +29,33 @@ template <class Turn> __device__ void in_turn(lane_mask lanes, lane_mask group, 
 /// Serves a group of lanes that want one plain mutex, which passes from lane to lane without being released.
 /// Returns the lanes that are done: only the first, if its lock was skipped as misuse.
 template <class Section>
-__device__ lane_mask serve(lane_mask lanes, lane_mask group, lock_word& word, Section& section,
-                           source_location where) {
-    const caller self;
+__device__ lane_mask serve(lane_mask lanes, lane_mask group, const caller& self, lock_word& word,
+                           Section& section, source_location where) {
     const u32 first = lowest_bit(group);
     const bool is_first = platform::lane_index() == first;
-    const bool is_logged = lock_order::is_on() && !is_first && (group & bit(platform::lane_index())) != 0;
-    const bool has_locked = is_first && word.lock(where);
+    const bool follows = !is_first && (group & bit(platform::lane_index())) != 0;
+    const bool has_locked = is_first && word.lock_as([&] { return self; }, where);
     if (platform::lanes_progress_alone && !self.is_thread) {
         platform::sync_lanes(lanes);
     } else {
         sync_fibers(lanes);
     }
     if (platform::ballot(lanes, has_locked) == 0) return bit(first);
-    if (is_logged) lock_order::note_lock({&word, true, false}, where);
-    platform::sync_lanes(lanes);
+    if (lock_order::is_on()) {
+        if (follows) lock_order::note_lock(&word, true, false, where);
+        platform::sync_lanes(lanes);
+    }
     detail::in_turn(lanes, group, [&] { word.take_turn(self, section, where); });
     if (is_first) word.unlock(self);
-    if (is_logged) lock_order::note_unlock(&word);
+    if (lock_order::is_on() && follows) lock_order::note_unlock(&word);
     platform::sync_lanes(lanes);  // No lane may return with the mutex still in its name.
     return group;
 }
 
 /// As above, for any other Lockable.
 template <class Lockable, class Section>
-__device__ lane_mask serve(lane_mask lanes, lane_mask group, Lockable& mutex, Section& section,
-                           source_location where) {
+__device__ lane_mask serve(lane_mask lanes, lane_mask group, const caller& /*self*/, Lockable& mutex,
+                           Section& section, source_location where) {
     detail::in_turn(lanes, group, [&] {
         if (!exclusively::lock(mutex, where)) return;
         section();
@@ -65,15 +66,15 @@ __device__ lane_mask serve(lane_mask lanes, lane_mask group, Lockable& mutex, Se
 
 /// Serves the lanes of `wanting`, one mutex at a time. Each of `lanes` must call.
 template <class Lockable, class Section>
-__device__ void take_turns(lane_mask lanes, lane_mask wanting, Lockable& mutex, Section& section,
-                           source_location where) {
+__device__ void take_turns(lane_mask lanes, lane_mask wanting, const caller& self, Lockable& mutex,
+                           Section& section, source_location where) {
     // Mutexes on the stacks of different lanes can have one address.
     const void* const address = detail::address_of(mutex);
     const u64 key = platform::is_private(address) ? platform::lane_index() : reinterpret_cast<u64>(address);
     while (wanting != 0) {
         const u64 chosen = platform::broadcast(lanes, key, lowest_bit(wanting));
         const lane_mask group = platform::ballot(lanes, key == chosen) & wanting;
-        wanting &= ~detail::serve(lanes, group, mutex, section, where);
+        wanting &= ~detail::serve(lanes, group, self, mutex, section, where);
         platform::reconverge();
     }
 }
@@ -81,11 +82,12 @@ __device__ void take_turns(lane_mask lanes, lane_mask wanting, Lockable& mutex, 
 /// Runs `section` under the lock in each calling lane, unless that lane's lock is skipped as misuse.
 template <class Section> __device__ void run_locked(lock_word& word, Section section, source_location where) {
     const lane_mask lanes = active_lanes(where);
+    const caller self;
     // A lane that holds the mutex would leave its siblings waiting before its own turn could find that out.
     const bool is_alone = (lanes & (lanes - 1)) == 0;
     const lane_mask wanting =
-        is_alone ? lanes : platform::ballot(lanes, word.expect_not_held_by(caller(), where));
-    detail::take_turns(lanes, wanting, word, section, where);
+        is_alone ? lanes : platform::ballot(lanes, word.expect_not_held_by(self, where));
+    detail::take_turns(lanes, wanting, self, word, section, where);
 }
 
 template <class Lockable, class Section>
@@ -94,7 +96,34 @@ __device__ void run_locked(Lockable& mutex, Section section, source_location whe
         detail::run_locked(mutex_access::word<basic_mutex>(mutex), section, where);
     } else {
         const lane_mask lanes = active_lanes(where);
-        detail::take_turns(lanes, lanes, mutex, section, where);
+        detail::take_turns(lanes, lanes, caller(), mutex, section, where);
+    }
+}
+
+/// Returns what `fn` does. `run(section)` calls the section under the lock, unless that is skipped as misuse.
+template <class Run, class Fn>
+__device__ __forceinline__ typename invoke_result<Fn>::type call_under_lock(
+    Run run, Fn&& fn, [[maybe_unused]] source_location where) {
+    using result_type = typename invoke_result<Fn>::type;
+    if constexpr (std::is_void_v<result_type>) {
+        run([&] { std::forward<Fn>(fn)(); });
+    } else {
+        result_slot<std::remove_const_t<result_type>> result{};
+        bool has_run = false;
+        const auto section = [&] {
+            result.fill([&]() -> result_type { return std::forward<Fn>(fn)(); });
+            has_run = true;
+        };
+        run(section);
+        if (!has_run) {
+            report_fatal(misuse::recursive_lock,
+                         "this call could not lock, and has no result to return; to go on after misuse in "
+                         "test mode, give it a function that returns void",
+                         where);
+        }
+        result_type value = result.take();
+        result.destroy();
+        return static_cast<result_type&&>(value);
     }
 }
 
@@ -108,28 +137,8 @@ __device__ void run_locked(Lockable& mutex, Section section, source_location whe
 template <class Mutex, class Fn>
 __device__ typename detail::invoke_result<Fn>::type with_lock(
     Mutex& mutex, Fn&& fn, detail::source_location where = detail::source_location::current()) {
-    using result_type = typename detail::invoke_result<Fn>::type;
-    if constexpr (std::is_void_v<result_type>) {
-        detail::run_locked(mutex, [&] { std::forward<Fn>(fn)(); }, where);
-    } else {
-        detail::result_slot<std::remove_const_t<result_type>> result;
-        bool has_run = false;
-        const auto section = [&] {
-            result.fill([&]() -> result_type { return std::forward<Fn>(fn)(); });
-            has_run = true;
-        };
-        detail::run_locked(mutex, section, where);
-        if (!has_run) {
-            detail::report_fatal(
-                misuse::recursive_lock,
-                "with_lock could not lock, and has no result to return; to go on after misuse in "
-                "test mode, give it a function that returns void",
-                where);
-        }
-        result_type value = result.take();
-        result.destroy();
-        return static_cast<result_type&&>(value);
-    }
+    return detail::call_under_lock([&](auto section) { detail::run_locked(mutex, section, where); },
+                                   std::forward<Fn>(fn), where);
 }
 
 }  // namespace hipthreads

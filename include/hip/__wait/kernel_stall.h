@@ -25,21 +25,22 @@ public:
     }
 
     /// Of the lanes that have waited at one line since about that time, one reports.
-    __device__ HIPTHREADS_OUTLINED void check(const wait_site& site, u64 quiet_since, u64 now) {
+    __device__ bool elects_caller(const wait_site& site, u64 quiet_since, u64 now) {
         const stall_rule rule = platform::kernel_stall_rule();
         u64& last_report = last_reports_[site.where.line % lines];
-        if (now < quiet_since + rule.nanoseconds ||
-            load<order::relaxed, scope::device>(last_report) > quiet_since ||
-            (site.kind == wait_kind::atomic && platform::may_be_host_memory(site.object)) ||
-            exchange<order::relaxed, scope::device>(last_report, rule.is_fatal ? no_time : now) >
-                quiet_since) {
-            return;
-        }
-        spin_locked<scope::device>(is_text_taken_, [&] { print(site, rule.nanoseconds); });
-        if (!rule.is_fatal) return;
+        return now >= quiet_since + rule.nanoseconds &&
+               load<order::relaxed, scope::device>(last_report) <= quiet_since &&
+               (site.kind != wait_kind::atomic || !platform::may_be_host_memory(site.object)) &&
+               exchange<order::relaxed, scope::device>(last_report, rule.is_fatal ? no_time : now) <=
+                   quiet_since;
+    }
+
+    __device__ HIPTHREADS_OUTLINED static void report(const wait_site& site) {
+        spin_locked<scope::device>(get().is_text_taken_, [&] { print(site); });
+        if (!platform::kernel_stall_rule().is_fatal) return;
         const bool has_threads = platform::peek(&scheduler().constants.sweep_cost) != 0;
-        while (has_threads && platform::nanoseconds() < now + time_for_host)
-            platform::pause(100 * microsecond);
+        const u64 end = platform::nanoseconds() + time_for_host;
+        while (has_threads && platform::nanoseconds() < end) platform::pause(100 * microsecond);
         platform::trap();
     }
 
@@ -48,21 +49,22 @@ private:
     /// It may know the cause, but some of its reports take 3 s.
     static constexpr u64 time_for_host = 4000 * millisecond;
 
-    __device__ HIPTHREADS_OUTLINED void print(const wait_site& site, u64 time) {
-        const wait_wording words = wording_of(site.kind);
-        const u64 tenths = time / (100 * millisecond);
-        text_writer text(text_);
+    __device__ HIPTHREADS_OUTLINED static void print(const wait_site& site) {
+        kernel_stall_watch& own = get();
+        const auto tenths = static_cast<u32>(platform::kernel_stall_rule().nanoseconds / (100 * millisecond));
+        text_writer text(own.text_);
         write_heading(text, "STALL", "");
-        text << "an ordinary kernel has been waiting for " << tenths / 10;
-        if (tenths % 10 != 0) text << "." << tenths % 10;
-        origin_.fill();
-        origin_.write(text << " s\n  ");
+        text << "an ordinary kernel has been waiting for " << u64{tenths / 10};
+        if (tenths % 10 != 0) text << "." << u64{tenths % 10};
+        own.origin_.fill();
+        own.origin_.write(text << " s\n  ");
+        const wait_wording words = wording_of(site.kind);
         text << " waits " << words.waits_for << " (" << site.object << ") at " << site.where;
         if (*words.hint != '\0') text << "\n    " << words.hint;
         text << "\n    if it waits for another of its " << u64{gridDim.x} * gridDim.y * gridDim.z
              << " blocks, that may not be resident: launch no more than fit at once, or use threads"
                 "\n    if it waits for a thread that is made later, make that with hip::unordered\n";
-        platform::print_error(text_, sizeof text_ - 1 - text.room());
+        platform::print_error(own.text_, sizeof own.text_ - 1 - text.room());
     }
 
     u64 long_waits_;

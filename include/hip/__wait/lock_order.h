@@ -10,27 +10,22 @@ struct lock_note {
     const void* mutex;
     bool may_have_waited;
     bool is_first_ever;  ///< What was known of its address was of another mutex.
+    source_location where;
 };
 
 /// One lane's work on one log.
 class order_clerk {
 public:
-    __device__ explicit order_clerk(order_log& log) : log_(log) {}
+    __device__ HIPTHREADS_STEP explicit order_clerk(order_log& log) : log_(log) {}
 
     __device__ u32 count_held() const { return own_ != absent ? log_.holders[own_].count : 0; }
 
-    __device__ void add(lock_note note, source_location where) {
-        const u32 known = note.is_first_ever ? find(log_.found.addresses, address_of(note.mutex)) : absent;
-        if (known != absent) fetch_add<order::relaxed, scope::device>(log_.found.generations[known], 1);
-        if (own_ == absent) own_ = insert(log_.holder_ids, self_).slot;
-        const u32 index = count_held();
-        if (own_ == absent || index == order_log::most_held) return report_full(where);
-        log_.holders[own_].held[index] = {note.mutex, where};
-        log_.holders[own_].count = index + 1;
-        if (note.may_have_waited) pair_from(index);
+    __device__ __forceinline__ void add(const lock_note& note) {
+        if (!hold(note)) return report_full(note.where);
+        if (note.may_have_waited) pair_last(1);
     }
 
-    __device__ void remove(const void* mutex) {
+    __device__ HIPTHREADS_STEP void remove(const void* mutex) {
         if (own_ == absent) return;
         order_log::holder& own = log_.holders[own_];
         u32 after = own.count;
@@ -40,11 +35,11 @@ public:
         if (--own.count == 0) store<order::release, scope::device>(log_.holder_ids[own_], 0);
     }
 
-    /// Pairs each mutex that the caller took before the one at `index` with that and the later ones.
-    __device__ HIPTHREADS_OUTLINED void pair_from(u32 index) {
-        for (u32 later = index; later < count_held(); ++later) {
-            for (u32 earlier = 0; earlier < index; ++earlier)
-                pair(log_.holders[own_].held[earlier], log_.holders[own_].held[later]);
+    /// Pairs each of the last `count` mutexes that the caller took with each of the earlier ones.
+    __device__ HIPTHREADS_STEPS void pair_last(u32 count) {
+        pairs_done_ = 0;
+        while (choose_pair(count)) {
+            if (!note_pair()) report_full(second_->where);
         }
     }
 
@@ -96,28 +91,50 @@ private:
         entry.mutex = held.mutex;
         entry.identity = identity;
         entry.line = held.where.line;
-        text_writer{entry.file} << end_of(held.where.file, sizeof entry.file - 1);
+        copy_text(entry.file, end_of(held.where.file, sizeof entry.file - 1));
     }
 
-    __device__ HIPTHREADS_OUTLINED void pair(const order_log::held_mutex& first,
-                                             const order_log::held_mutex& second) {
-        if (first.mutex == second.mutex) return;
-        const u32 from = identity_of(first.mutex);
-        const u32 to = identity_of(second.mutex);
-        if (from == absent || to == absent) return report_full(second.where);
+    /// False if there is no room.
+    __device__ HIPTHREADS_STEP bool hold(const lock_note& note) {
+        const u32 known = note.is_first_ever ? find(log_.found.addresses, address_of(note.mutex)) : absent;
+        if (known != absent) fetch_add<order::relaxed, scope::device>(log_.found.generations[known], 1);
+        if (own_ == absent) own_ = insert(log_.holder_ids, self_).slot;
+        const u32 index = count_held();
+        if (own_ == absent || index == order_log::most_held) return false;
+        log_.holders[own_].held[index] = {note.mutex, note.where};
+        log_.holders[own_].count = index + 1;
+        return true;
+    }
+
+    /// False after the last.
+    __device__ HIPTHREADS_STEP bool choose_pair(u32 later) {
+        const u32 earlier = count_held() - smaller(later, count_held());
+        if (pairs_done_ == earlier * later) return false;
+        first_ = &log_.holders[own_].held[pairs_done_ % earlier];
+        second_ = &log_.holders[own_].held[earlier + pairs_done_++ / earlier];
+        return true;
+    }
+
+    /// False if there is no room.
+    __device__ HIPTHREADS_OUTLINED bool note_pair() {
+        if (first_->mutex == second_->mutex) return true;
+        const u32 from = identity_of(first_->mutex);
+        const u32 to = identity_of(second_->mutex);
+        if (from == absent || to == absent) return false;
         const insertion key = insert(log_.found.pair_keys, u64{from} << 32 | to);
-        if (key.slot != absent && !key.is_new) return;
+        if (key.slot != absent && !key.is_new) return true;
         const u32 index =
             key.is_new ? fetch_add<order::relaxed, scope::device>(log_.found.pair_count, 1) : absent;
-        if (index >= order_log::most_pairs) return report_full(second.where);
+        if (index >= order_log::most_pairs) return false;
         lock_pair& entry = log_.pairs[index];
-        fill(entry.first, first, from);
-        fill(entry.second, second, to);
+        fill(entry.first, *first_, from);
+        fill(entry.second, *second_, to);
+        copy_text(entry.function, second_->where.function);
         entry.origin.fill();
-        text_writer{entry.function} << second.where.function;
+        return true;
     }
 
-    __device__ HIPTHREADS_OUTLINED void report_full(source_location where) {
+    __device__ HIPTHREADS_OUTLINED void report_full(const source_location& where) {
         expect(
             exchange<order::relaxed, scope::device>(log_.found.is_full, 1) != 0, misuse::out_of_resources,
             "the tables of check::lock_order are full, so it may miss a cycle; test with fewer mutexes, or "
@@ -128,6 +145,9 @@ private:
     order_log& log_;
     lane_id self_ = caller().id;
     u32 own_ = find(log_.holder_ids, self_);
+    u32 pairs_done_ = 0;
+    const order_log::held_mutex* first_ = nullptr;
+    const order_log::held_mutex* second_ = nullptr;
 };
 
 namespace lock_order {
@@ -136,7 +156,7 @@ namespace lock_order {
 /// The nearest copy will do: a launch or a spawn comes between the recorder and what it watches.
 __device__ inline bool is_on() { return has_order_log != 0; }
 
-template <class Work> __device__ void in_each_log(Work work) {
+template <class Work> __device__ __forceinline__ void in_each_log(Work work) {
     fetch_add<order::relaxed, scope::device>(order_log_users, 1);
     platform::full_fence();
     for (order_log* log = platform::peek(&newest_order_log); log != nullptr; log = log->outer) {
@@ -151,8 +171,10 @@ template <class Work> __device__ void in_each_log(Work /*work*/) {}
 #endif
 
 /// A mutex on a stack or in __shared__ memory is left out, as others have the same address.
-__device__ HIPTHREADS_OUTLINED inline void note_lock(lock_note note, source_location where) {
-    if (!is_local(note.mutex)) in_each_log([&](order_clerk& clerk) { clerk.add(note, where); });
+__device__ HIPTHREADS_OUTLINED inline void note_lock(const void* mutex, bool may_have_waited,
+                                                     bool is_first_ever, source_location where) {
+    const lock_note note{mutex, may_have_waited, is_first_ever, where};
+    if (!is_local(mutex)) in_each_log([&](order_clerk& clerk) { clerk.add(note); });
 }
 
 __device__ HIPTHREADS_OUTLINED inline void note_unlock(const void* mutex) {
@@ -168,9 +190,7 @@ __device__ HIPTHREADS_OUTLINED inline u32 count_held() {
 
 /// The last `count` were taken as one: any of them might have been waited for, but not behind another.
 __device__ HIPTHREADS_OUTLINED inline void note_group(u32 count) {
-    in_each_log([&](order_clerk& clerk) {
-        clerk.pair_from(clerk.count_held() - smaller(count, clerk.count_held()));
-    });
+    in_each_log([&](order_clerk& clerk) { clerk.pair_last(count); });
 }
 
 }  // namespace lock_order

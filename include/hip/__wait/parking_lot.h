@@ -95,8 +95,9 @@ public:
     __device__ u32 bucket_count() const { return home_count_ + annex_count_; }
     __device__ seat_bucket& bucket(u32 index) { return *platform::in_global_memory(buckets_ + index); }
 
-    /// The bucket is next looked at by `due`.
-    __device__ void sit_down(seat& place, const void* key, bool goes_first, u64 due) {
+    /// Under the seat's key. The bucket is next looked at by `due`.
+    __device__ void sit_down(seat& place, bool goes_first, u64 due) {
+        const void* const key = place.key;
         u32 index = home_of(key);
         seat_bucket& home = bucket(index);
         if (fetch_add<order::relaxed, scope::device>(home.population, 1) >= home_capacity && !goes_first) {
@@ -104,7 +105,6 @@ public:
             index = annex_of(key, fetch_add<order::relaxed, scope::device>(home.annexed, 1));
         }
         place.status = seat::awake;
-        place.key = key;
         place.bucket = index;
         u64 alarm = no_time;
         locked(index, [&](seat_bucket& own) {
@@ -136,9 +136,13 @@ public:
     __device__ bool may_have(const void* key) { return population_of(key) != 0; }
 
     /// Takes the oldest seat of a key out of the lot, or returns null. The caller must signal it.
-    __device__ seat* take_one(const void* key) { return take_one(key, population_of(key)); }
+    __device__ __forceinline__ seat* take_one(const void* key) {
+        search one{key, 1};
+        return count_seats(one) ? take_next(one) : nullptr;
+    }
 
-    template <order Order = order::release> __device__ void signal(seat& place, seat::status_value value) {
+    template <order Order = order::release>
+    __device__ HIPTHREADS_STEP void signal(seat& place, seat::status_value value) {
         u32& status = *platform::in_global_memory(&place.status);
         if (exchange<Order, scope::device>(status, value) != seat::asleep) return;
         acquire_after<scope::device>(status);
@@ -146,13 +150,11 @@ public:
     }
 
     /// Wakes at least `count` of a key's waiters, or all that there are.
-    __device__ void unpark(const void* key, u32 count) {
-        const u64 population = population_of(key);
-        if (count > 1 && count >= population % one_in_annex + population / one_in_annex) {
-            if (population != 0) unpark_all(key, population);
-            return;
-        }
-        for (seat* taken = nullptr; count-- > 0 && (taken = take_one(key, population)) != nullptr;)
+    __device__ __forceinline__ void unpark(const void* key, u32 count) {
+        search wanted{key, count};
+        if (!count_seats(wanted)) return;
+        if (wanted.count > 1 && wanted.count >= wanted.at_home + wanted.in_annexes) return unpark_all(wanted);
+        for (seat* taken = nullptr; wanted.count-- > 0 && (taken = take_next(wanted)) != nullptr;)
             signal<platform::after_release_fence>(*taken, seat::unparked);  // That of the bucket's lock.
     }
 
@@ -221,7 +223,7 @@ private:
     }
 
     /// Returns up to `most` seats of a key, oldest first, in a chain.
-    __device__ seat* take_from(u32 index, const void* key, u32 most) {
+    __device__ HIPTHREADS_STEP seat* take_from(u32 index, const void* key, u32 most) {
         seat* chain = nullptr;
         locked(index, [&](seat_bucket& own) {
             seat* last = nullptr;
@@ -241,32 +243,63 @@ private:
         return chain;
     }
 
-    __device__ seat* take_one(const void* key, u64 population) {
-        seat* const taken = population % one_in_annex != 0 ? take_from(home_of(key), key, 1) : nullptr;
-        return taken != nullptr || population < one_in_annex ? taken : take_from_annexes(key);
+    /// For `count` seats of a key.
+    struct search {
+        const void* key;
+        u32 count;
+        u32 home = 0;
+        u32 at_home = 0;
+        u32 in_annexes = 0;
+        // A round of the annexes.
+        u32 start = 0;
+        u32 passed = 0;
+        u32 annex = 0;
+    };
+
+    /// False if there is none.
+    __device__ HIPTHREADS_STEP bool count_seats(search& wanted) {
+        wanted.home = home_of(wanted.key);
+        const u64 population = load<order::relaxed, scope::device>(bucket(wanted.home).population);
+        wanted.at_home = static_cast<u32>(population);
+        wanted.in_annexes = static_cast<u32>(population / one_in_annex);
+        return population != 0;
     }
 
-    __device__ HIPTHREADS_OUTLINED seat* take_from_annexes(const void* key) {
-        u32& served = bucket(home_of(key)).served;
-        const u32 start = fetch_add<order::relaxed, scope::device>(served, 1);
+    __device__ __forceinline__ seat* take_next(search& wanted) {
+        seat* const taken = wanted.at_home != 0 ? take_from(wanted.home, wanted.key, 1) : nullptr;
+        return taken != nullptr || wanted.in_annexes == 0 ? taken : take_from_annexes(wanted);
+    }
+
+    __device__ HIPTHREADS_STEPS seat* take_from_annexes(search& wanted) {
+        wanted.passed = 0;
         seat* taken = nullptr;
-        u32 passed = 0;
         HIPTHREADS_ROLLED
-        for (; taken == nullptr && passed < annexes_per_key_; ++passed) {
-            const u32 annex = annex_of(key, start + passed);
-            if (bucket(annex).first_uncalled() != nullptr) taken = take_from(annex, key, 1);
-        }
-        if (passed > 1) fetch_add<order::relaxed, scope::device>(served, passed - 1);
+        while (taken == nullptr && find_annex(wanted)) taken = take_from(wanted.annex, wanted.key, 1);
         return taken;
     }
 
-    __device__ HIPTHREADS_OUTLINED void unpark_all(const void* key, u64 population) {
-        if (population >= one_in_annex) call_annexes(key);
-        for (seat* chain = take_from(home_of(key), key, everyone); chain != nullptr;)
+    __device__ HIPTHREADS_STEP bool find_annex(search& wanted) {
+        u32& served = bucket(wanted.home).served;
+        if (wanted.passed == 0) wanted.start = fetch_add<order::relaxed, scope::device>(served, 1);
+        const u32 counted = larger(wanted.passed, 1U);
+        bool is_found = false;
+        HIPTHREADS_ROLLED
+        while (!is_found && wanted.passed < annexes_per_key_) {
+            wanted.annex = annex_of(wanted.key, wanted.start + wanted.passed++);
+            is_found = bucket(wanted.annex).first_uncalled() != nullptr;
+        }
+        if (wanted.passed > counted)
+            fetch_add<order::relaxed, scope::device>(served, wanted.passed - counted);
+        return is_found;
+    }
+
+    __device__ HIPTHREADS_STEPS void unpark_all(const search& wanted) {
+        if (wanted.in_annexes != 0) call_annexes(wanted.key);
+        for (seat* chain = take_from(wanted.home, wanted.key, everyone); chain != nullptr;)
             signal(*replace(chain, chain->next), seat::unparked);
     }
 
-    __device__ void call_annexes(const void* key) {
+    __device__ HIPTHREADS_STEP void call_annexes(const void* key) {
         constexpr u32 batch = 4;  // Their loads are in flight together.
         HIPTHREADS_ROLLED
         for (u32 turn = 0; turn < annexes_per_key_; turn += batch) {

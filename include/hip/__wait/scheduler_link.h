@@ -2,7 +2,7 @@
 // archive.
 #pragma once
 
-#include <hip/__wait/caller.h>
+#include <hip/__wait/together.h>
 
 namespace hipthreads::detail {
 
@@ -102,9 +102,20 @@ __device__ inline parking_lot* lot_for(const void* key) {
                                                                          : nullptr;
 }
 
+/// The first of the lanes that name one key gets the sum of their counts, and the others 0.
+__device__ HIPTHREADS_STEP inline u32 pool_counts(const void* key, u32 count) {
+    const lane_group group(key, source_location::current());
+    if (group.is_alone()) return count;
+    u64 before = 0;
+    const u64 total = group.fold(0, before, [count](u64 sum) { return sum + count; });
+    group.sync();
+    return group.rank() == 0 ? static_cast<u32>(smaller<u64>(total, ~0U)) : 0;
+}
+
 /// For any lane that already sees the seats that it must wake. The key's object may be gone by now.
 __device__ HIPTHREADS_OUTLINED inline void unpark_seen(const void* key, u32 count) {
-    if (parking_lot* const lot = lot_for(key)) lot->unpark(key, count);
+    parking_lot* const lot = lot_for(key);
+    if (lot != nullptr && (count = pool_counts(key, count)) != 0) lot->unpark(key, count);
 }
 
 /// As above, after a change for which the waiters check once they are seated.

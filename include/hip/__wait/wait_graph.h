@@ -60,18 +60,16 @@ public:
     }
 
     /// Every member of the cycle stays where it is until this returns.
-    __device__ HIPTHREADS_OUTLINED void report_cycle(token mine, const wait_site& site) {
+    __device__ HIPTHREADS_STEPS void report_cycle(const token& mine, const wait_site& site) {
         // One text serves all cycles, in turn. The report is inside the loop, where a sibling cannot delay
         // it.
         for (bool is_done = false; !is_done; platform::reconverge()) {
-            is_done = compare_exchange<order::acquire, scope::device>(text_is_taken_, 0, 1) == 0;
-            if (!is_done) {
-                platform::pause(100 * microsecond);
-                continue;
+            is_done = try_to_take_text();
+            if (!is_done) continue;
+            description text(*this, mine);
+            while (text.add_member()) {
             }
-            describe_cycle(mine);
-            report_misuse(misuse::deadlock, text_, site.where);
-            store<order::release, scope::device>(text_is_taken_, 0);
+            report_text(site);
         }
     }
 
@@ -170,6 +168,17 @@ private:
         return true;
     }
 
+    __device__ HIPTHREADS_STEP bool try_to_take_text() {
+        if (compare_exchange<order::acquire, scope::device>(text_is_taken_, 0, 1) == 0) return true;
+        platform::pause(100 * microsecond);
+        return false;
+    }
+
+    __device__ HIPTHREADS_STEP void report_text(const wait_site& site) {
+        report_misuse(misuse::deadlock, text_, site.where);
+        store<order::release, scope::device>(text_is_taken_, 0);
+    }
+
     __device__ HIPTHREADS_OUTLINED static void name(text_writer& text, lane_id waiter,
                                                     const thread_frame* thread) {
         if (thread != nullptr) {
@@ -180,8 +189,8 @@ private:
         }
     }
 
-    __device__ HIPTHREADS_OUTLINED void describe_member(text_writer& text, const slot& previous,
-                                                        const slot& member, const slot& next) {
+    __device__ HIPTHREADS_OUTLINED static void describe_member(text_writer& text, const slot& previous,
+                                                               const slot& member, const slot& next) {
         name(text << "\n    ", member.waiter, member.thread);
         if (previous.its_role == static_cast<u32>(role::locks))
             text << " holds mutex " << previous.object << " and";
@@ -205,25 +214,48 @@ private:
         }
     }
 
-    __device__ HIPTHREADS_OUTLINED void describe_cycle(token mine) {
-        text_writer text(text_);
-        text << "these wait for each other; lock in one order or with hip::scoped_lock, and unlock before "
-                "joining:";
-        token previous = mine;
-        while (successor_of(previous) != mine) previous = successor_of(previous);
-        u64 unlisted = 0;
-        token member = mine;
-        do {
-            const token next = successor_of(member);
-            if (text.room() > 512) {
-                describe_member(text, slot_of(previous), slot_of(member), slot_of(next));
-            } else {
-                ++unlisted;
-            }
-            previous = detail::replace(member, next);
-        } while (member != mine);
-        if (unlisted != 0) text << "\n    and " << unlisted << " more";
-    }
+    class description {
+    public:
+        __device__ HIPTHREADS_STEP description(wait_graph& graph, token first)
+            : graph_(graph), text_(graph.text_), member_(first) {
+            text_
+                << "these wait for each other; lock in one order or with hip::scoped_lock, and unlock before "
+                   "joining:";
+            while (graph_.successor_of(member_) != first) member_ = graph_.successor_of(member_);
+            last_ = member_;
+        }
+
+        /// False after the last.
+        __device__ __forceinline__ bool add_member() {
+            if (advance()) describe_member(text_, *previous_, *own_, *next_);
+            return goes_on();
+        }
+
+    private:
+        /// False if there is no room for it.
+        __device__ HIPTHREADS_STEP bool advance() {
+            previous_ = &graph_.slot_of(member_);
+            member_ = graph_.successor_of(member_);
+            own_ = &graph_.slot_of(member_);
+            next_ = &graph_.slot_of(graph_.successor_of(member_));
+            unlisted_ += text_.room() > 512 ? 0 : 1;
+            return unlisted_ == 0;
+        }
+
+        __device__ HIPTHREADS_STEP bool goes_on() {
+            if (member_ == last_ && unlisted_ != 0) text_ << "\n    and " << u64{unlisted_} << " more";
+            return member_ != last_;
+        }
+
+        wait_graph& graph_;
+        text_writer text_;
+        token member_;
+        token last_ = 0;
+        u32 unlisted_ = 0;
+        const slot* previous_ = nullptr;
+        const slot* own_ = nullptr;
+        const slot* next_ = nullptr;
+    };
 
     slot slots_[slot_count];
     u32 text_is_taken_;

@@ -25,6 +25,10 @@ enum class wait_result {
     handed_over,  ///< Of parking: the caller now owns the mutex.
 };
 
+__device__ inline seat& seat_of_worker() {
+    return *platform::in_global_memory(this_worker().belongings.own_seat);
+}
+
 /// Whether the calling fiber has its thread's seat, which one fiber has at a time.
 __device__ inline bool has_seat() {
     return load<order::relaxed, scope::wave>(this_worker().seat_holder) == threadIdx.x + 1;
@@ -38,7 +42,7 @@ __device__ inline void give_up_seat() { store<order::release, scope::wave>(this_
 
 /// Leaves the lot, and returns the seat's last status.
 __device__ inline u32 stand_up() {
-    seat& place = *platform::in_global_memory(this_worker().belongings.own_seat);
+    seat& place = seat_of_worker();
     const bool is_untimed = place.is_untimed;
     const u32 status = own_lot().stand_up(place);
     if (is_untimed) fetch_add<order::relaxed, scope::device>(scheduler().blocked, bit(32) - 1);
@@ -59,7 +63,7 @@ __device__ inline bool take_seat_from_outer_wait() {
 /// many registers as its hungriest path: this one would halve its occupancy on AMD.
 class waiter {
 public:
-    __device__ waiter(const wait_site& site, deadline limit) : site_(site), limit_(limit) {}
+    __device__ HIPTHREADS_STEP waiter(const wait_site& site, deadline limit) : site_(site), limit_(limit) {}
     waiter(const waiter&) = delete;
     waiter& operator=(const waiter&) = delete;
 
@@ -68,18 +72,18 @@ public:
     }
 
     /// Polls until `poll` returns `ready`. Polls must be relaxed; acquire once afterwards.
-    template <class Poll> __device__ wait_result spin(Poll poll) {
-        for (poll_result latest = poll(); latest != ready; latest = poll()) {
-            const wait_result result = rest(latest);
-            if (result != wait_result::look_again) return result;
-        }
-        return wait_result::satisfied;
+    template <class Poll> __device__ __forceinline__ wait_result spin(Poll&& poll) {
+        wait_result result = wait_result::look_again;
+        while (result == wait_result::look_again)
+            result = spin_until_review(poll) ? wait_result::satisfied : review();
+        return result;
     }
 
     /// Waits until the relaxed `is_done()`, which `condition` mirrors for the time that the caller is parked.
     /// `mark()` tells the primitive's wakers to unpark. Returns `satisfied`, `timed_out` or `skipped`.
     template <class IsDone, class Mark>
-    __device__ wait_result wait_until(const wake_condition& condition, IsDone is_done, Mark mark) {
+    __device__ __forceinline__ wait_result wait_until(const wake_condition& condition, IsDone is_done,
+                                                      Mark mark) {
         for (;;) {
             const wait_result result = spin([&] { return ready_if(is_done()); });
             if (result == wait_result::satisfied) note_wake_up();
@@ -91,15 +95,11 @@ public:
 
     /// After `should_park`, and after marking the primitive. A mutex's waiter that was woken before gives the
     /// time from which it counts as starving, and goes first.
-    __device__ HIPTHREADS_OUTLINED wait_result park(const wake_condition& condition,
-                                                    u64 starves_at = no_time) {
+    __device__ HIPTHREADS_STEPS wait_result park(const wake_condition& condition, u64 starves_at = no_time) {
         wait_result result = wait_result::look_again;
         if (sit_down(condition, starves_at)) {
-            platform::full_fence();
-            result = leave(condition.holds() ? result : wait_in_seat<false>());
-            // What has just changed is worth another spin.
-            spinning_since_ = platform::nanoseconds();
-            last_seen_ = 0;
+            result = leave(holds_once_seated(condition) ? result : wait_in_seat<false>());
+            begin_next_spin();
         } else if constexpr (!platform::lanes_in_lockstep) {
             this_worker().constants.wait_beside_seat({}, condition, limit_);
         }
@@ -111,21 +111,46 @@ public:
     /// False if a sibling has the seat.
     __device__ __forceinline__ bool sit_down(const wake_condition& condition, u64 starves_at = no_time) {
         if (!take_seat_from_outer_wait()) return false;
+        describe_in_seat(condition);
+        enter_lot(starves_at);
+        return true;
+    }
+
+    /// For a condition variable, of which it reads nothing: spins, and then parks, until the seat's signal.
+    __device__ __forceinline__ wait_result stay_seated() { return wait_in_seat<true>(); }
+
+    /// Stands up. Returns `reason`, unless a waker came first.
+    __device__ HIPTHREADS_STEP static wait_result leave(wait_result reason) {
+        const u32 status = stand_up();
+        if (status == seat::handed_over) return wait_result::handed_over;
+        return status == seat::unparked && reason != wait_result::skipped ? wait_result::unparked : reason;
+    }
+
+private:
+    static constexpr u64 longest_spin = 100 * microsecond;
+    static constexpr u64 diagnosis_period = 100 * millisecond;
+    static constexpr u64 longest_back_off = 25 * microsecond;
+    static constexpr u64 longest_pause = 500 * microsecond;
+
+    __device__ HIPTHREADS_STEP static void describe_in_seat(const wake_condition& condition) {
+        const wake_condition wakes = condition;
+        seat& place = seat_of_worker();
+        place.is_local = wakes.first.is_local();
+        place.is_watched = wakes.first.is_global() || wakes.second.is_global();
+        place.condition = wakes;
+        place.key = wakes.key == nullptr || wakes.first.is_local() ? &place : wakes.key;
+    }
+
+    __device__ HIPTHREADS_STEP void enter_lot(u64 starves_at) const {
         // All is read before anything is written, so that the loads are in flight together.
         const u64 period = sweep_period();
-        const wake_condition wakes = condition;
         const wait_site site = site_;
         const u64 alarm = next_alarm();
         const u64 now = now_;
         const u64 since = start_;
         const bool is_untimed = !limit_.is_set();
 
-        seat& place = *platform::in_global_memory(this_worker().belongings.own_seat);
-        const bool is_local = wakes.first.is_local();
-        const void* const key = wakes.key == nullptr || is_local ? &place : wakes.key;
-        place.is_local = is_local;
-        place.is_watched = wakes.first.is_global() || wakes.second.is_global();
-        place.condition = wakes;
+        seat& place = seat_of_worker();
         place.kind = site.kind;
         place.object = site.object;
         place.where = site.where;
@@ -139,48 +164,56 @@ public:
         const u64 first_look = site.kind == wait_kind::mutex   ? now + 2 * longest_spin
                                : site.kind == wait_kind::sleep ? no_time
                                                                : now + period;
-        own_lot().sit_down(place, key, starves_at != no_time, smaller(first_look, alarm));
-        return true;
+        own_lot().sit_down(place, starves_at != no_time, smaller(first_look, alarm));
     }
 
-    /// For a condition variable, of which it reads nothing: spins, and then parks, until the seat's signal.
-    __device__ __forceinline__ wait_result stay_seated() { return wait_in_seat<true>(); }
-
-    /// Stands up. Returns `reason`, unless a waker came first.
-    __device__ static wait_result leave(wait_result reason) {
-        const u32 status = stand_up();
-        if (status == seat::handed_over) return wait_result::handed_over;
-        return status == seat::unparked && reason != wait_result::skipped ? wait_result::unparked : reason;
+    __device__ HIPTHREADS_STEP static bool holds_once_seated(const wake_condition& condition) {
+        platform::full_fence();
+        return condition.holds();
     }
 
-private:
-    static constexpr u64 longest_spin = 100 * microsecond;
-    static constexpr u64 diagnosis_period = 100 * millisecond;
-    static constexpr u64 longest_back_off = 25 * microsecond;
-    static constexpr u64 longest_pause = 500 * microsecond;
+    /// What has just changed is worth another spin.
+    __device__ HIPTHREADS_STEP void begin_next_spin() {
+        spinning_since_ = platform::nanoseconds();
+        last_seen_ = 0;
+    }
 
     template <bool IsConditionWait> __device__ __forceinline__ wait_result wait_in_seat() {
-        for (bool spins_first = IsConditionWait;;) {
-            seat& place = *platform::in_global_memory(this_worker().belongings.own_seat);
+        wait_result result = wait_result::should_park;
+        while (result == wait_result::should_park) {
+            if (!IsConditionWait && is_hopeless()) return wait_result::skipped;
+            result = look_at_seat<IsConditionWait>();
+            if (result == wait_result::should_park) result = suspend<IsConditionWait>();
+        }
+        return result;
+    }
+
+    template <bool IsConditionWait> __device__ HIPTHREADS_STEP wait_result look_at_seat() {
+        for (;; now_ = platform::nanoseconds()) {
+            seat& place = seat_of_worker();
             const u32 status = load<order::relaxed, scope::device>(place.status);
-            const bool is_wanted =
-                spins_first && is_worker_wanted();  // Here, the loads are in flight together.
+            // Here, the loads are in flight together.
+            const bool may_spin = IsConditionWait && !has_parked_ && !is_worker_wanted();
             if (status > seat::alarmed || (place.is_local && place.condition.holds()))
                 return wait_result::look_again;
             if (limit_.left_at(now_) == 0 && !owes_turn()) return time_out();
-            if (!IsConditionWait && is_hopeless()) return wait_result::skipped;
             if (status == seat::alarmed) own_lot().set_next_alarm(place, next_alarm());
-            if (spins_first && !is_wanted && !has_spun_enough()) {
-                platform::pause(static_cast<u32>(smaller(back_off(), limit_.left_at(now_))));
-            } else {
-                if (detail::replace(spins_first, false) && !expect_stack(site_.where))
-                    return wait_result::skipped;
-                has_parked_ = true;
-                begin_turn(now_);  // In case it cannot be suspended.
-                platform::call_to_suspend(this_worker().constants.suspend);
-            }
-            now_ = platform::nanoseconds();
+            if (!may_spin || has_spun_enough()) return wait_result::should_park;
+            platform::pause(static_cast<u32>(smaller(back_off(), limit_.left_at(now_))));
         }
+    }
+
+    template <bool ChecksStack> __device__ __forceinline__ wait_result suspend() {
+        if (ChecksStack && !has_parked_ && !expect_stack(site_.where)) return wait_result::skipped;
+        put_aside();
+        return wait_result::should_park;
+    }
+
+    __device__ HIPTHREADS_STEP void put_aside() {
+        has_parked_ = true;
+        begin_turn(now_);  // In case it cannot be suspended.
+        platform::call_to_suspend(this_worker().constants.suspend);
+        now_ = platform::nanoseconds();
     }
 
     __device__ wait_result time_out() const {
@@ -198,43 +231,46 @@ private:
         return smaller((now_ - smaller(now_, larger(last_progress_, spinning_since_))) / 8, longest_back_off);
     }
 
-    __device__ HIPTHREADS_OUTLINED wait_result rest(poll_result latest) {
-        // now_ was read before the poll, so a wait that times out has polled after its deadline.
-        const u64 left = limit_.left_at(now_);
-        if (left == 0) return owes_turn() ? decide_to_park() : time_out();
-        if (now_ >= next_review_) {
-            const wait_result result = review();
-            if (result != wait_result::look_again) return result;
+    /// False when there is more to do than to poll. now_ is read before each poll, so a wait that times out
+    /// has polled after its deadline.
+    template <class Poll> __device__ HIPTHREADS_STEP bool spin_until_review(Poll& poll) {
+        for (poll_result latest = poll(); latest != ready; latest = poll()) {
+            if (now_ >= smaller(next_review_, limit_.time())) return false;
+            if (detail::replace(expected_, latest) != latest) last_progress_ = now_;
+            const u64 longest = smaller(is_in_thread() ? longest_spin : longest_pause, limit_.left_at(now_));
+            platform::pause(static_cast<u32>(smaller(larger<u64>(latest, back_off()), longest)));
+            now_ = platform::nanoseconds();
         }
-        if (detail::replace(expected_, latest) != latest) last_progress_ = now_;
-        const u64 longest = is_in_thread() ? longest_spin : longest_pause;
-        platform::pause(static_cast<u32>(smaller(smaller(larger<u64>(latest, back_off()), left), longest)));
-        now_ = platform::nanoseconds();
-        return wait_result::look_again;
+        return true;
     }
 
-    __device__ HIPTHREADS_OUTLINED wait_result review() {
+    __device__ HIPTHREADS_STEPS wait_result review() {
         if (is_hopeless()) return wait_result::skipped;
+        if (!is_in_thread() && !limit_.is_set() && is_kernel_stalled()) kernel_stall_watch::report(site_);
+        const wait_result result = decide();
+        return result != wait_result::should_park || can_park() ? result : wait_result::skipped;
+    }
+
+    __device__ HIPTHREADS_STEP wait_result decide() {
+        if (limit_.left_at(now_) == 0) return owes_turn() ? wait_result::should_park : time_out();
         if (!is_in_thread()) {
             next_review_ = now_ + diagnosis_period / 4;
-            if (!limit_.is_set()) watch_for_kernel_stall();
             return wait_result::look_again;
         }
         const bool parks =
             site_.kind == wait_kind::mutex ? has_holder_stalled() : has_spun_enough() || is_worker_wanted();
-        return parks ? decide_to_park() : wait_result::look_again;
+        return parks ? wait_result::should_park : wait_result::look_again;
     }
 
-    __device__ HIPTHREADS_OUTLINED void watch_for_kernel_stall() {
+    __device__ HIPTHREADS_OUTLINED bool is_kernel_stalled() {
         has_lasted_ = true;
         const u64 progress = kernel_stall_watch::get().progress_at(site_);
         if (detail::replace(last_seen_, progress) != progress) last_progress_ = now_;
-        kernel_stall_watch::get().check(site_, last_progress_, now_);
+        return kernel_stall_watch::get().elects_caller(site_, last_progress_, now_);
     }
 
-    __device__ HIPTHREADS_OUTLINED wait_result decide_to_park() const {
-        const bool can_park = expect_stack(site_.where) && !reports_sibling(platform::lanes_in_lockstep);
-        return can_park ? wait_result::should_park : wait_result::skipped;
+    __device__ HIPTHREADS_OUTLINED bool can_park() const {
+        return expect_stack(site_.where) && !reports_sibling(platform::lanes_in_lockstep);
     }
 
     /// Once is enough, or a wait that is resumed slowly would never time out.
@@ -260,15 +296,27 @@ private:
     __device__ bool is_diagnosed() const { return site_.depends_on != nullptr && !limit_.is_set(); }
     __device__ u64 next_alarm() const { return is_diagnosed() ? next_diagnosis_ : limit_.time(); }
 
-    __device__ bool is_hopeless() { return now_ >= next_diagnosis_ && is_diagnosed() && diagnose(); }
+    __device__ __forceinline__ bool is_hopeless() {
+        return now_ >= next_diagnosis_ && is_diagnosed() && diagnose();
+    }
 
-    __device__ HIPTHREADS_OUTLINED bool diagnose() {
+    __device__ HIPTHREADS_STEPS bool diagnose() {
+        if (diagnoses_sibling()) return true;
+        auto& graph = platform::device_state<wait_graph>();
+        if (listed_ == 0) listed_ = graph.add(site_);
+        if (listed_ == 0 || !graph.closes_cycle(listed_, site_)) return false;
+        graph.report_cycle(listed_, site_);
+        return true;
+    }
+
+    __device__ HIPTHREADS_STEP bool diagnoses_sibling() {
         // A parked thread must be woken for this, so it looks less often as it ages, and among many.
         const u64 period =
             is_in_thread() ? larger(smaller((now_ - start_) / 4, 20 * diagnosis_period), 20 * sweep_period())
                            : 0;
         next_diagnosis_ = now_ + larger(period, diagnosis_period);
-        return reports_sibling(!platform::lanes_progress_alone) || reports_deadlock();
+        has_lasted_ = true;
+        return reports_sibling(!platform::lanes_progress_alone);
     }
 
     __device__ bool reports_sibling(bool is_sibling_held_up) const {
@@ -278,15 +326,6 @@ private:
             "another lane of this wave holds the mutex, and on AMD it cannot go on while this one waits; "
             "use hip::with_lock(mutex, fn)",
             site_.where);
-    }
-
-    __device__ bool reports_deadlock() {
-        auto& graph = platform::device_state<wait_graph>();
-        has_lasted_ = true;
-        if (listed_ == 0) listed_ = graph.add(site_);
-        if (listed_ == 0 || !graph.closes_cycle(listed_, site_)) return false;
-        graph.report_cycle(listed_, site_);
-        return true;
     }
 
     const wait_site& site_;
@@ -306,13 +345,12 @@ private:
 
 /// Comes before the loop where most waits end within microseconds, as in a kernel it needs neither the clock
 /// nor the stack.
-template <class Condition> __device__ bool holds_shortly(Condition condition) {
+template <class Condition> __device__ bool holds_shortly(u32 nanoseconds_between, Condition condition) {
     constexpr u32 polls = 16;
-    constexpr u32 nanoseconds_between = 200;
     if (is_in_thread() && (is_worker_wanted() || is_turn_over(platform::nanoseconds()))) return false;
     HIPTHREADS_ROLLED
     for (u32 poll = 0; poll < polls; ++poll) {
-        platform::pause(nanoseconds_between);
+        if (nanoseconds_between != 0) platform::pause(nanoseconds_between);
         if (!condition()) continue;
         note_wake_up();
         return true;
@@ -322,15 +360,16 @@ template <class Condition> __device__ bool holds_shortly(Condition condition) {
 
 /// See waiter::wait_until.
 template <class IsDone, class Mark>
-__device__ wait_result wait_until(const wait_site& site, deadline limit, const wake_condition& condition,
-                                  IsDone is_done, Mark mark) {
+__device__ __forceinline__ wait_result wait_until(const wait_site& site, deadline limit,
+                                                  const wake_condition& condition, IsDone is_done,
+                                                  Mark mark) {
     return is_done() ? wait_result::satisfied : waiter(site, limit).wait_until(condition, is_done, mark);
 }
 
 /// For a wait whose condition says it all.
 template <class Mark>
-__device__ wait_result wait_until(const wait_site& site, deadline limit, const wake_condition& condition,
-                                  Mark mark) {
+__device__ __forceinline__ wait_result wait_until(const wait_site& site, deadline limit,
+                                                  const wake_condition& condition, Mark mark) {
     return detail::wait_until(site, limit, condition, [&] { return condition.holds(); }, mark);
 }
 

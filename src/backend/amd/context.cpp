@@ -206,7 +206,6 @@ __device__ void restore_and_go_on() {
 
 __device__ u32 worker_lanes() { return platform::wave_size(); }
 __device__ bool leaves_shared_memory_behind() { return true; }
-__device__ u32 stack_for_switch() { return platform::size_of_saved_registers(); }
 __device__ lane_mask blocked_fibers() { return ~lane_mask{0}; }
 
 __device__ void prepare(u32* can_switch) {

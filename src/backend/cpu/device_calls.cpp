@@ -35,6 +35,7 @@ error_text text_of(hipError_t code) {
         case hipErrorInvalidDevice: return {"hipErrorInvalidDevice", "no such device"};
         case hipErrorNoBinaryForGpu: return {"hipErrorNoBinaryForGpu", "no code for this device"};
         case hipErrorInvalidHandle: return {"hipErrorInvalidHandle", "invalid handle"};
+        case hipErrorIllegalState: return {"hipErrorIllegalState", "not possible in the present state"};
         case hipErrorNotReady: return {"hipErrorNotReady", "not ready"};
         case hipErrorContextIsDestroyed: return {"hipErrorContextIsDestroyed", "the context is destroyed"};
         case hipErrorIllegalAddress: return {"hipErrorIllegalAddress", "a bad address"};

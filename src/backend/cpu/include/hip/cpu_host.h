@@ -16,6 +16,7 @@ enum hipError_t {
     hipErrorInvalidDevice = 101,
     hipErrorNoBinaryForGpu = 209,
     hipErrorInvalidHandle = 400,
+    hipErrorIllegalState = 401,
     hipErrorNotReady = 600,
     hipErrorContextIsDestroyed = 709,
     hipErrorIllegalAddress = 700,

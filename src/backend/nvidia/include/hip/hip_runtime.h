@@ -18,6 +18,7 @@
 #define hipErrorInvalidDevice cudaErrorInvalidDevice
 #define hipErrorLaunchFailure cudaErrorLaunchFailure
 #define hipErrorIllegalAddress cudaErrorIllegalAddress
+#define hipErrorIllegalState cudaErrorIllegalState
 #define hipErrorNotSupported cudaErrorNotSupported
 #define hipErrorContextIsDestroyed cudaErrorContextIsDestroyed
 #define hipErrorInvalidConfiguration cudaErrorInvalidConfiguration

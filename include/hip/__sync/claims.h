@@ -1,0 +1,149 @@
+// One of the mutexes that `atomically` takes, in steps that never wait, so that those of several overlap.
+//
+// claim, look                   note what the mutex holds, before the caller's claim or with none
+// is_blocked, is_promised       by that note: it is held; it is kept for one that has waited
+// withdraw                      undoes a claim, won or not
+// release                       after a look and a release fence
+#pragma once
+
+#include <hip/__sync/shared_mutex.h>
+
+namespace hipthreads::detail {
+
+template <class Word> __device__ void set_flag(Word& word, same_as<Word> flag, bool is_set) {
+    if (is_set) {
+        anywhere::fetch_or<order::relaxed, scope::device>(word, flag);
+    } else {
+        anywhere::fetch_and<order::relaxed, scope::device>(word, ~flag);
+    }
+}
+
+template <class T> __device__ void swap_if(bool is_swapped, T& a, T& b) {
+    const T first = a;
+    const T second = b;
+    a = is_swapped ? second : first;
+    b = is_swapped ? first : second;
+}
+
+/// Takes and signs a lock_word as `lock` does.
+class exclusive_claim {
+public:
+    __device__ explicit exclusive_claim(basic_mutex& mutex) : word_(&mutex_access::word(mutex)) {}
+    __device__ explicit exclusive_claim(basic_recursive_mutex& mutex)
+        : word_(&mutex_access::word(mutex)), is_needed_(!word_->is_held_by(caller())) {}
+
+    __device__ bool is_needed() const { return is_needed_; }
+    __device__ lock_word& word() const { return *word_; }
+
+    __device__ void order_before(exclusive_claim& later) {
+        const bool is_swapped = later.word_ < word_;
+        swap_if(is_swapped, word_, later.word_);
+        swap_if(is_swapped, is_needed_, later.is_needed_);
+    }
+    __device__ void absorb(exclusive_claim& later) const { later.is_needed_ &= later.word_ != word_; }
+
+    __device__ void claim() {
+        line_ = anywhere::load<order::relaxed, scope::device>(word_->serving_);
+        owner_ = word_->claim();
+    }
+
+    __device__ void look() {
+        line_ = anywhere::load<order::relaxed, scope::device>(word_->serving_);
+        owner_ = anywhere::load<order::relaxed, scope::device>(word_->owner_);
+    }
+
+    __device__ bool is_blocked() const { return !lock_word::is_won(owner_); }
+    __device__ bool is_promised() const {
+        return (line_ & (lock_word::head_is_next | lock_word::is_reserved)) != 0;
+    }
+    __device__ bool has_had_effect() const { return owner_ != 0 || has_any(word_->owner_, lock_word::taken); }
+
+    __device__ void withdraw() const {
+        if (!is_blocked()) word_->withdraw_claim();
+    }
+
+    __device__ void acquire() const { anywhere::acquire_after<scope::device>(word_->owner_); }
+    __device__ void sign(const caller& self) const { word_->sign(self); }
+
+    /// False if the caller no longer held it.
+    __device__ bool release(const caller& self) const {
+        if (owner_ != (self.id | lock_word::held)) return false;
+        word_->release(self.id, line_);
+        return true;
+    }
+
+    __device__ void set_reserved(bool is_set) const {
+        set_flag(word_->serving_, lock_word::is_reserved, is_set);
+    }
+    __device__ bool wait_for_release(source_location where) const { return word_->wait_for_unlock(where); }
+
+    /// Between `claim` and `sign`.
+    __device__ void log(source_location where) const {
+        lock_order::note_lock(word_, false, !has_any(word_->owner_, ~lock_word::taken), where);
+    }
+
+private:
+    lock_word* word_;
+    u64 owner_ = 0;
+    u32 line_ = 0;
+    bool is_needed_ = true;
+};
+
+/// A writer, like a reader, only counts itself in.
+class shared_claim {
+public:
+    __device__ explicit shared_claim(basic_shared_mutex& mutex, bool is_writer = true)
+        : mutex_(&mutex), is_writer_(is_writer) {}
+
+    __device__ bool is_needed() const { return is_needed_; }
+    __device__ lock_word& word() const { return mutex_->word_; }
+
+    __device__ void order_before(shared_claim& later) {
+        const bool is_swapped = later.mutex_ < mutex_;
+        swap_if(is_swapped, mutex_, later.mutex_);
+        swap_if(is_swapped, is_writer_, later.is_writer_);
+    }
+
+    __device__ void absorb(shared_claim& later) {
+        later.is_needed_ &= later.mutex_ != mutex_;
+        is_writer_ |= later.mutex_ == mutex_ && later.is_writer_;
+    }
+
+    __device__ void claim() {
+        state_ = anywhere::fetch_add<order::relaxed, scope::device>(mutex_->state_, share());
+    }
+    __device__ void look() { state_ = anywhere::load<order::relaxed, scope::device>(mutex_->state_); }
+
+    __device__ bool is_blocked() const {
+        return is_writer_ ? basic_shared_mutex::members(state_) != 0 : basic_shared_mutex::has_writer(state_);
+    }
+    __device__ bool is_promised() const { return (state_ & basic_shared_mutex::is_reserved) != 0; }
+    __device__ bool has_had_effect() const { return state_ != 0 || has_any(mutex_->state_, ~u64{0}); }
+
+    __device__ void withdraw() const { mutex_->count_out<order::relaxed>(share()); }
+    __device__ void acquire() const { anywhere::acquire_after<scope::device>(mutex_->state_); }
+    __device__ void sign(const caller& /*self*/) const {}
+
+    __device__ bool release(const caller& /*self*/) const {
+        mutex_->count_out<platform::after_release_fence>(share());
+        return true;
+    }
+
+    __device__ void set_reserved(bool is_set) const {
+        set_flag(mutex_->state_, basic_shared_mutex::is_reserved, is_set);
+    }
+    __device__ bool wait_for_release(source_location where) const {
+        return mutex_->wait_for_exit(is_writer_, where);
+    }
+    __device__ void log(source_location where) const { word().log_reader(false, where); }
+
+private:
+    __device__ u64 share() const { return is_writer_ ? basic_shared_mutex::writer : 1; }
+
+    basic_shared_mutex* mutex_;
+    u64 state_ = 0;
+    bool is_writer_;
+    bool is_needed_ = true;
+};
+
+}  // namespace hipthreads::detail

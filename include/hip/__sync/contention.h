@@ -1,0 +1,162 @@
+// How the lanes of a wave go on trying for their mutexes in `atomically`.
+#pragma once
+
+#include <hip/__sync/claim_set.h>
+#include <hip/__wait/together.h>
+
+namespace hipthreads::detail {
+
+/// Against starvation. Of the lanes that have tried for long, the one that began first is the senior: it may
+/// reserve its mutexes, which other calls of `atomically` then leave alone.
+class seniority {
+public:
+    /// Returns whether the caller is the senior.
+    __device__ static bool bid(u64 since) {
+        const u64 rank = rank_of(since);
+        const u64 highest = load<order::relaxed, scope::device>(highest_rank());
+        return highest == rank ||
+               (highest < rank && fetch_max<order::relaxed, scope::device>(highest_rank(), rank) < rank);
+    }
+
+    __device__ static void resign(u64 since) {
+        compare_exchange<order::relaxed, scope::device>(highest_rank(), rank_of(since), 0);
+    }
+
+private:
+    __device__ static u64& highest_rank() { return platform::device_state<seniority>().highest_rank_; }
+
+    /// A tie only leaves two to compete.
+    __device__ static u64 rank_of(u64 since) { return ~since << 12 | caller().id * scatter >> 52; }
+
+    u64 highest_rank_;
+};
+
+/// What a lane keeps from one win of a sibling to the next.
+struct attempts {
+    claim_result latest;
+    u32 since = 0;  ///< The low bits of the time of the first failure, in units of 1,024 ns; or 0.
+};
+
+/// All the lanes that came together stay in step, and the first that still has to run leads them.
+///
+/// They try in rounds, at random times that lie further apart as rounds fail. When none has won for a lease,
+/// the leader waits for one mutex as `lock` would, so it parks, and a deadlock or a stall is reported. A
+/// reservation ends with the lease, since the holder of one mutex may want another. A senior's lease then
+/// doubles, until it outlasts the sections in its way.
+template <class Claims> class contention {
+public:
+    __device__ HIPTHREADS_STEP contention(const Claims& claims, attempts so_far, lane_mask lanes,
+                                          source_location where)
+        : claims_(claims), so_far_(so_far), lanes_(lanes), where_(where) {}
+
+    /// Returns when some lanes no longer have to wait.
+    __device__ __forceinline__ attempts run() {
+        begin();
+        while (!is_any_done()) {
+            if (is_leader_ && !pace()) wait_for_one();
+            sync_fibers(lanes_);
+            if (so_far_.latest == claim_result::lost && try_once()) withdraw();
+            platform::reconverge();
+        }
+        if (is_senior_) step_down();
+        return so_far_;
+    }
+
+private:
+    static constexpr u64 patience = 200 * microsecond;
+    static constexpr u64 longest_rest = 32 * microsecond;
+    static constexpr u32 shortest_lease = 25 * microsecond;  ///< For a thread whose worker is wanted.
+    static constexpr u32 longest_lease = 200 * millisecond;
+
+    __device__ HIPTHREADS_STEP void begin() {
+        is_waiting_ = so_far_.latest == claim_result::lost;
+        if (!is_waiting_) so_far_.latest = claim_result::skipped;
+        is_leader_ = platform::lane_index() == lowest_bit(platform::ballot(lanes_, is_waiting_));
+        waiting_ = count_bits(platform::ballot(lanes_, is_waiting_));
+        const u64 now = platform::nanoseconds();
+        end_of_lease_ = now + lease_;
+        const bool is_first = so_far_.since == 0;
+        if (is_first) so_far_.since = larger(static_cast<u32>(now >> 10), 1U);
+        since_ = (now >> 10) - static_cast<u32>(static_cast<u32>(now >> 10) - so_far_.since);
+        if (!is_first || !is_waiting_) return;
+        bool is_held = false;
+        claims_.for_each([&](auto& each) { is_held |= each.word().is_held_by(caller()); });
+        if (!lock_word::expect_other_owner(is_held, where_)) so_far_.latest = claim_result::skipped;
+    }
+
+    __device__ bool is_any_done() const {
+        return platform::ballot(lanes_, is_waiting_ && so_far_.latest != claim_result::lost) != 0;
+    }
+
+    /// Lets the time between two rounds pass. False if there have been enough.
+    __device__ HIPTHREADS_STEP bool pace() {
+        const u64 now = platform::nanoseconds();
+        const bool gives_way = !is_senior_ && is_in_thread() &&
+                               now + lease_ > end_of_lease_ + shortest_lease && is_worker_wanted();
+        if (now >= end_of_lease_ || gives_way) {
+            if (is_senior_) lease_ = smaller(2 * lease_, u32{longest_lease});
+            return false;
+        }
+        const u64 age = now - (since_ << 10);
+        const bool is_senior = age >= patience && seniority::bid(since_);
+        if (is_senior || is_senior_) claims_.for_each([&](auto& each) { each.set_reserved(is_senior); });
+        is_senior_ = is_senior;
+        // A wave loads the memory system by the number of its lanes that try.
+        const u64 range = smaller(microsecond + age, u64{longest_rest}) / 16 * (1 + waiting_);
+        if (!is_senior) platform::pause(static_cast<u32>(u64{random_bits()} * range >> 24));
+        return true;
+    }
+
+    __device__ HIPTHREADS_STEP void step_down() {
+        claims_.for_each([](auto& each) { each.set_reserved(false); });
+        seniority::resign(since_);
+        is_senior_ = false;
+    }
+
+    __device__ __forceinline__ void wait_for_one() {
+        if (is_senior_) step_down();
+        bool has_waited = look();
+        claims_.for_each([&](auto& each) {
+            if (!each.is_blocked() || detail::replace(has_waited, true)) return;
+            if (!each.wait_for_release(where_)) so_far_.latest = claim_result::skipped;
+        });
+        renew_lease();
+    }
+
+    __device__ HIPTHREADS_STEP void withdraw() { claims_.withdraw(); }
+    __device__ HIPTHREADS_STEP bool look() { return claims_.look(is_senior_); }
+
+    __device__ HIPTHREADS_STEP void renew_lease() { end_of_lease_ = platform::nanoseconds() + lease_; }
+
+    /// True if the caller has claims to withdraw.
+    __device__ HIPTHREADS_STEP bool try_once() {
+        // Lanes that each got a part of what they want would do so again.
+        const bool sits_out = has_collided_ && !is_senior_ && (random_bits() & bit(23)) != 0;
+        has_collided_ = !sits_out && claims_.look(is_senior_);
+        if (!has_collided_) return false;
+        so_far_.latest = claims_.claim(is_senior_);
+        expect_effect(so_far_.latest != claim_result::skipped, where_);
+        return so_far_.latest != claim_result::won;
+    }
+
+    Claims claims_;
+    attempts so_far_;
+    lane_mask lanes_;
+    source_location where_;
+    u64 since_ = 0;
+    u64 end_of_lease_ = 0;
+    u32 lease_ = 500 * microsecond;
+    u32 waiting_ = 0;
+    bool is_waiting_ = false;
+    bool is_leader_ = false;
+    bool is_senior_ = false;
+    bool has_collided_ = false;
+};
+
+template <class Claims>
+__device__ HIPTHREADS_OUTLINED attempts contend(Claims claims, attempts so_far, lane_mask lanes,
+                                                source_location where) {
+    return contention<Claims>(claims, so_far, lanes, where).run();
+}
+
+}  // namespace hipthreads::detail

@@ -1,0 +1,89 @@
+// Lets a wave act once for its lanes. Were each of 100,000 lanes to retry a compare-exchange, one would
+// succeed in each round of them all.
+#pragma once
+
+#include <hip/__base/anywhere.h>
+#include <hip/__wait/caller.h>
+
+namespace hipthreads::detail {
+
+/// Differs from lane to lane, and from moment to moment.
+__device__ inline u32 random_bits() {
+    return static_cast<u32>(((caller().id + platform::nanoseconds()) * scatter) >> 40);
+}
+
+/// Waves keep time so exactly that two could go on making way for each other for ever.
+__device__ HIPTHREADS_OUTLINED inline void step_aside(u32 attempt) {
+    platform::pause(random_bits() & static_cast<u32>(low_bits(8 + smaller(attempt, 10U))));
+}
+
+/// The lanes that come together and name the address that the first of them does. Any other is by itself.
+class lane_group {
+public:
+    __device__ lane_group(const void* address, source_location where) : lanes_(active_lanes(where)) {
+        if (is_alone()) return;
+        // Objects on the stacks of different lanes can have one address.
+        const u64 key =
+            platform::is_private(address) ? platform::lane_index() : reinterpret_cast<u64>(address);
+        const bool joins = platform::broadcast(lanes_, key, lowest_bit(lanes_)) == key;
+        const lane_mask joined = platform::ballot(lanes_, joins);
+        lanes_ = joins ? joined : bit(platform::lane_index());
+    }
+
+    __device__ bool is_alone() const { return (lanes_ & (lanes_ - 1)) == 0; }
+    __device__ u32 size() const { return count_bits(lanes_); }
+    /// How many come before the caller.
+    __device__ u32 rank() const { return count_bits(lanes_ & low_bits(platform::lane_index())); }
+
+    __device__ void sync() const { platform::sync_lanes(lanes_); }
+
+    /// Each of the group calls this, and gets what `act` returns in the first. That sees what all have
+    /// written.
+    template <class Act> __device__ u64 once(Act act) const {
+        if (!is_alone()) sync();
+        const u64 result = rank() == 0 ? u64{act()} : 0;
+        if (is_alone()) return result;
+        sync();
+        return platform::broadcast(lanes_, result, lowest_bit(lanes_));
+    }
+
+    /// Passes `value` through each lane's `change` in turn. `before` is what the caller's was given.
+    template <class Change> __device__ u64 fold(u64 value, u64& before, Change change) const {
+        before = value;
+        if (is_alone()) return change(value);
+        HIPTHREADS_ROLLED
+        for (lane_mask left = lanes_; left != 0; left &= left - 1) {
+            if (lowest_bit(left) == platform::lane_index()) before = value;
+            value = platform::broadcast(lanes_, change(value), lowest_bit(left));
+        }
+        return value;
+    }
+
+private:
+    lane_mask lanes_;
+};
+
+template <order O, class Change>
+__device__ HIPTHREADS_OUTLINED u64 update_in_groups(u64& word, Change change) {
+    const lane_group group(&word, source_location::current());
+    for (u32 attempt = 0;; ++attempt) {
+        const u64 seen = group.once([&] { return load<order::relaxed, scope::device>(word); });
+        u64 before = 0;
+        const u64 desired = group.fold(seen, before, change);
+        if (desired == seen ||
+            group.once([&] { return compare_exchange<O, scope::device>(word, seen, desired); }) == seen)
+            return before;
+        step_aside(attempt);
+    }
+}
+
+/// As `update`, for a word of the user's that any number of lanes may change at once. `O` does not acquire.
+template <order O, class Change> __device__ u64 update_together(u64& word, Change change) {
+    if (!platform::has_atomics(&word)) return detail::replace(word, change(word));
+    const u64 seen = load<order::relaxed, scope::device>(word);
+    const u64 desired = change(seen);
+    const bool is_done = desired == seen || compare_exchange<O, scope::device>(word, seen, desired) == seen;
+    return is_done ? seen : detail::update_in_groups<O>(word, change);
+}
+
+}  // namespace hipthreads::detail
