@@ -90,6 +90,7 @@ struct glance {
     bool has_chores = run_queue::length() > 0;
     bool has_own_threads = has_queued_at_home();
     bool is_closed = state().workers.is_closed();
+    bool has_colleagues = load<order::relaxed, scope::device>(scheduler().workers) >> 32 > 1;
 };
 
 /// What a busy worker owes to fairness.
@@ -136,7 +137,8 @@ __device__ chore find_work() {
             if (const chore found = take_from_queue()) return found;
         }
         // The reader is slow to see the host's threads while it looks elsewhere.
-        if (const chore found = !reader.is_active() || polls % 16 == 0 ? steal() : chore()) return found;
+        const bool steals = reader.is_active() ? polls % 16 == 0 : seen.has_colleagues || polls != 0;
+        if (const chore found = steals ? steal() : chore()) return found;
         if (polls != 0) {
             idle.count();
             if (has_lingered(now)) break;
