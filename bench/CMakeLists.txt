@@ -22,6 +22,6 @@ function(add_benchmark name)
     hipthreads_enable_warnings(${name})
 endfunction()
 
-add_benchmark(bench_primitives memory.cpp spawn.cpp locks.cpp many_locks.cpp barrier.cpp bulk.cpp parking.cpp)
+add_benchmark(bench_primitives memory.cpp spawn.cpp locks.cpp many_locks.cpp barrier.cpp bulk.cpp parking.cpp parallel.cpp)
 target_link_libraries(bench_primitives PRIVATE fiber_rival)
 add_benchmark(bench_applications applications.cpp)

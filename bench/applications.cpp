@@ -1,26 +1,18 @@
 // The examples on the GPU, against std::thread on all of the machine's cores.
-#include <atomic>
 #include <cmath>
 #include <numeric>
 #include <random>
-#include <thread>
 #include <unordered_map>
 
 #include "../examples/n_queens/queens.h"
+#include "../examples/quicksort/sort.h"
 #include "../examples/ray_tracer/render_hip.h"
 #include "../examples/ray_tracer/render_std.h"
+#include "../examples/uts/tree.h"
 #include "../examples/word_count/count_words.h"
 #include "measure.h"
 
 namespace bench {
-
-const unsigned cores = std::thread::hardware_concurrency();
-
-template <class Work> void on_all_cores(Work work) {
-    std::vector<std::thread> threads(cores);
-    for (unsigned core = 0; core < cores; ++core) threads[core] = std::thread(work, core);
-    for (std::thread& thread : threads) thread.join();
-}
 
 /// Compares two functions that must return the same.
 template <class OnCores, class OnGpu, class Same>
@@ -48,27 +40,8 @@ void ray_tracer(benchmark::State& state) {
         [=] { return with_hip::render(size, [](unsigned) {}); }, look_alike);
 }
 
-/// The cores share out the placings of the first three rows.
-std::uint64_t count_queens_on_cores(int size) {
-    std::vector<board> boards{{(1U << size) - 1}};
-    for (int row = 0; row < 3; ++row) {
-        for (const board& placed : std::exchange(boards, {})) {
-            for (unsigned free = placed.free_squares(); free != 0; free &= free - 1) {
-                boards.push_back(placed.with_queen(free & -free));
-            }
-        }
-    }
-    std::atomic<std::size_t> next{0};
-    std::atomic<std::uint64_t> solutions{0};
-    on_all_cores([&](unsigned) {
-        for (std::size_t index = next++; index < boards.size(); index = next++)
-            solutions += count_alone(boards[index]);
-    });
-    return solutions;
-}
-
 void n_queens(benchmark::State& state) {
-    constexpr int size = 15;
+    constexpr int size = 16;
     compare_programs(
         state, [] { return count_queens_on_cores(size); }, [] { return count_queens(size); },
         std::equal_to<>());
@@ -91,11 +64,8 @@ word_map count_words_on_cores(std::string_view text) {
     const text_view whole{text.data(), text.size()};
     std::vector<word_map> tables(cores);
     on_all_cores([&](unsigned core) {
-        const std::size_t end = whole.start_of_part(core + 1, cores);
-        for (std::size_t at = whole.start_of_part(core, cores); at < end;) {
-            const word next = whole.next_word(at, end);
-            if (next.count != 0) ++tables[core][text.substr(next.start, next.length)];
-        }
+        whole.for_each_word(core, cores,
+                            [&](const word& next) { ++tables[core][text.substr(next.start, next.length)]; });
     });
     for (unsigned core = 1; core < cores; ++core) {
         for (const auto& [found, count] : tables[core]) tables[0][found] += count;
@@ -110,7 +80,42 @@ void word_count(benchmark::State& state) {
         [](const word_map& a, const word_counts& b) { return a == word_map(b.begin(), b.end()); });
 }
 
+void compare_searches(benchmark::State& state, tree shape) {
+    compare_programs(
+        state, [=] { return count_nodes_on_cores(shape); }, [=] { return count_nodes(shape); },
+        [=](auto on_cores, auto on_gpu) { return on_cores == shape.published_size && on_gpu == on_cores; });
+}
+
+void uts(benchmark::State& state) { compare_searches(state, t1l); }
+void uts_small(benchmark::State& state) { compare_searches(state, t1); }
+void uts_deep(benchmark::State& state) { compare_searches(state, t3); }
+
+/// Each side has the keys in its own memory already.
+void quicksort(benchmark::State& state) {
+    std::vector<unsigned> given(100'000'000);
+    std::generate(given.begin(), given.end(), std::mt19937(1));
+    const std::size_t bytes = given.size() * sizeof given[0];
+    std::vector<unsigned> expected;
+    const hip::device_buffer<unsigned> keys(given.size());
+    const auto on_cores = [&] {
+        expected = given;
+        return seconds_for([&] { quicksort_on_cores({expected.data(), expected.data() + expected.size()}); });
+    };
+    const auto on_gpu = [&] {
+        HIPTHREADS_CHECK(hipMemcpy(keys.data(), given.data(), bytes, hipMemcpyHostToDevice));
+        wait_for_device();
+        return seconds_for([&] { ::quicksort({keys.data(), keys.data() + keys.size()}); });
+    };
+    compare(state, [&] { return median_of(1, on_cores); }, [&] { return median_of(3, on_gpu); });
+    HIPTHREADS_CHECK(hipMemcpy(given.data(), keys.data(), bytes, hipMemcpyDeviceToHost));
+    require(given == expected && std::is_sorted(given.begin(), given.end()), "the keys are sorted");
+}
+
 BENCH_CASE(ray_tracer);
+BENCH_CASE(uts);
+BENCH_CASE(uts_small);
+BENCH_CASE(uts_deep);
+BENCH_CASE(quicksort);
 BENCH_CASE(n_queens);
 BENCH_CASE(word_count);
 

@@ -26,11 +26,11 @@ function(add_cases name program filter)
 endfunction()
 
 # Parsing Catch2 and HIP takes longer than compiling one area's tests, so the areas are compiled in two groups.
-set(lock_areas mutex lock atomically condition_variable coordination storm deadlock lock_order misuse waking stream pool)
+set(lock_areas mutex lock atomically condition_variable coordination storm deadlock lock_order misuse waking stream pool group channel)
 if(NOT backend STREQUAL "cpu")
     list(APPEND lock_areas capture)
 endif()
-set(thread_areas thread scheduler parking crowd stop future address fibers standard compatibility runtime)
+set(thread_areas thread scheduler parking crowd stop future address fibers standard compatibility runtime parallel)
 set(areas ${lock_areas} ${thread_areas})
 foreach(group lock thread)
     list(TRANSFORM ${group}_areas REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/\\0_test.cpp" OUTPUT_VARIABLE files)

@@ -76,12 +76,12 @@ TEST_CASE("atomically excludes, for divergent lanes and each kind of mutex", "[a
 TEST_CASE("atomically holds all its mutexes, each once, and returns the result", "[atomically]") {
     using namespace all_or_none;
     const watch device;
-    in_kernel(1, 5, [] __device__ {
+    const on_device<int> global;
+    in_kernel(1, 5, [value = global.get()] __device__ {
         hip::mutex a;
         hip::timed_mutex b;
         hip::shared_mutex c;
         hip::recursive_mutex d;
-        int value = 0;
         const auto can_read = [&] { return hip::shared_lock(c, hip::try_to_lock).owns_lock(); };
         DEVICE_CHECK(
             hip::atomically(a, b, a, c, b, [&] { return !is_free(a) && !is_free(b) && !can_read(); }));
@@ -89,11 +89,13 @@ TEST_CASE("atomically holds all its mutexes, each once, and returns the result",
             hip::atomically(hip::shared(c), hip::shared(c), [&] { return can_read() && !is_free(c); }));
         DEVICE_CHECK(!hip::atomically(hip::shared(c), a, c, can_read));
         DEVICE_CHECK(!hip::atomically(c, hip::shared(c), can_read));
-        DEVICE_CHECK(&hip::atomically(a, [&]() -> int& { return value; }) == &value);
+        DEVICE_CHECK(&hip::atomically(a, [=]() -> int& { return *value; }) == value);
         DEVICE_CHECK(hip::atomically(d, [&] {
                          return hip::atomically(d, a, [] { return move_only(7); });
                      }).value == 7);
         DEVICE_CHECK(is_free(a) && is_free(b) && is_free(c));
+        hip::atomically(d, [&] { d.lock(); });
+        d.unlock();
     });
 }
 
@@ -219,6 +221,41 @@ TEST_CASE("calls of atomically that always overlap do not starve another", "[ato
             }
         });
     }
+}
+
+TEST_CASE("writers that never pause do not starve lock_shared", "[atomically]") {
+    using namespace all_or_none;
+    const watch device;
+    const on_device<two_mutexes> state;
+    in_kernel(4, 1, [s = state.get()] __device__ {
+        while (blockIdx.x != 0 && s->is_over.get() == 0) {
+            hip::atomically(s->shared, [s] {
+                s->step.add();
+                hip::detail::platform::pause(20'000);
+            });
+        }
+        if (blockIdx.x != 0) return;
+        s->step.spin_until(10);
+        const hip::shared_lock reading(s->shared);
+        s->is_over.set();
+    });
+}
+
+TEST_CASE("a call that lock keeps passing leaves its worker to the holder", "[atomically]") {
+    using namespace all_or_none;
+    const watch device;
+    on_device<two_mutexes> state;
+    in_thread([s = state.get()] __device__ {
+        hip::unique_lock lock(s->of[0]);
+        const hip::jthread passed([s] { hip::atomically(s->of[0], [s] { ++s->value; }); });
+        for (int round = 0; round < 200; ++round) {
+            hip::this_thread::sleep_for(700us);
+            lock.unlock();
+            lock.lock();
+        }
+        lock.unlock();
+    });
+    CHECK(state->value == 1);
 }
 
 TEST_CASE("misuse of atomically is reported at its line, and leaves the mutexes free", "[atomically]") {

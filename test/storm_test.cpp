@@ -12,7 +12,7 @@ constexpr unsigned lanes = 128;
 inline unsigned blocks() { return is_large_gpu() ? 2048 : 4; }
 
 struct permits {
-    hip::counting_semaphore<1 << 20> of[2];
+    hip::counting_semaphore<PTRDIFF_MAX> of[2];
     unsigned taken[2] = {};
 };
 
@@ -104,4 +104,16 @@ TEST_CASE("each lane's notify_one wakes a thread", "[storm]") {
     });
     launch(1, count, [s = state.get()] __device__ { s->changed.notify_one(); });
     for (hip::wthread& thread : threads) thread.join();
+}
+
+TEST_CASE("a fiber that wakes others does not wait for its siblings", "[storm]") {
+    const watch device;
+    const on_device<hip::barrier<>> barrier(hip::barrier<>(3 * 4));
+    const auto pass_phases = [all = barrier.get()] __device__(unsigned index) {
+        for (unsigned phase = 0; phase < 6; ++phase) {
+            if (phase % 3 == index) hip::this_thread::sleep_for(500us);
+            all->arrive_and_wait();
+        }
+    };
+    in_threads(3, pass_phases, 4);
 }

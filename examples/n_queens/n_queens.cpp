@@ -11,10 +11,10 @@ int main(int argc, char** argv) try {
         std::cerr << "Usage: n_queens [N], with N from 1 to " << largest_board << '\n';
         return 2;
     }
-    const std::uint64_t solutions = count_queens(static_cast<int>(size));
+    const unsigned long long solutions = count_queens(static_cast<int>(size));
     std::cout << size << " queens: " << solutions << " solutions\n";
-    // A larger board takes one core too long.
-    if (size <= 13 && solutions != count_alone({(1U << size) - 1}))
+    // A larger board takes the host too long.
+    if (size <= 14 && solutions != count_queens_on_cores(static_cast<int>(size)))
         throw std::logic_error("the host counts otherwise");
 } catch (const std::exception& error) {
     std::cerr << "n_queens: " << error.what() << '\n';

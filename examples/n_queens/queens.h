@@ -1,9 +1,10 @@
-// Counts the ways to place N queens, with a thread for each placing of the first rows.
+// Counts the ways to place N queens, with a worklist for the first rows, and a lane for each placing of them.
 #pragma once
 
-#include <hip/future>
+#include <hip/parallel>
 
-#include <cstdint>
+#include "../cores.h"
+#include "../device_value.h"
 
 constexpr int largest_board = 18;
 
@@ -20,30 +21,59 @@ struct board {
     unsigned right = 0;
 };
 
-__host__ __device__ inline std::uint64_t count_alone(board placed) {
+constexpr int rows_for_lane = 9;
+
+/// One flat loop, which the lanes of a wave run together at whatever depth each is.
+__device__ inline unsigned count_in_lane(board placed) {
+    struct choice {
+        unsigned columns, left, right, untried;
+    } earlier[rows_for_lane];
+    int depth = 0;
+    unsigned solutions = 0;
+    for (unsigned untried = placed.free_squares(); untried != 0;) {
+        const unsigned square = untried & -untried;
+        if (untried != square)
+            earlier[depth++] = {placed.columns, placed.left, placed.right, untried - square};
+        placed = placed.with_queen(square);
+        solutions += placed.columns == placed.all ? 1 : 0;
+        untried = placed.free_squares();
+        if (untried != 0 || depth == 0) continue;
+        const choice last = earlier[--depth];
+        placed = {placed.all, last.columns, last.left, last.right};
+        untried = last.untried;
+    }
+    return solutions;
+}
+
+inline unsigned long long count_queens(int size) {
+    const device_value<board> empty(board{(1U << size) - 1});
+    const device_value<unsigned long long> solutions;
+    const auto visit = [total = solutions.get()] __device__(const board& placed, hip::feeder<board>& more) {
+        if (__popc(placed.all & ~placed.columns) > rows_for_lane) {
+            for (unsigned free = placed.free_squares(); free != 0; free &= free - 1)
+                more.add(placed.with_queen(free & -free));
+        } else if (const unsigned long long found = count_in_lane(placed)) {
+            atomicAdd(total, found);
+        }
+    };
+    hip::parallel_for_each(empty.get(), empty.get() + 1, visit);
+    return solutions.read();
+}
+
+inline unsigned long long count_in_core(board placed) {
     if (placed.columns == placed.all) return 1;
-    std::uint64_t solutions = 0;
-    for (unsigned free = placed.free_squares(); free != 0; free &= free - 1) {
-        solutions += count_alone(placed.with_queen(free & -free));
-    }
+    unsigned long long solutions = 0;
+    for (unsigned free = placed.free_squares(); free != 0; free &= free - 1)
+        solutions += count_in_core(placed.with_queen(free & -free));
     return solutions;
 }
 
-__device__ inline std::uint64_t count_in_threads(board placed, int rows_to_fork) {
-    if (rows_to_fork == 0) return count_alone(placed);
-    hip::future<std::uint64_t> branches[largest_board];
-    int count = 0;
-    for (unsigned free = placed.free_squares(); free != 0; free &= free - 1) {
-        branches[count++] = hip::async(count_in_threads, placed.with_queen(free & -free), rows_to_fork - 1);
-    }
-    std::uint64_t solutions = 0;
-    // The newest first: it is the least likely to have started, and then runs in place.
-    while (count > 0) solutions += branches[--count].get();
-    return solutions;
-}
-
-inline std::uint64_t count_queens(int size) {
-    const auto root = [size]
-        __device__() -> std::uint64_t { return count_in_threads({(1U << size) - 1}, size / 3); };
-    return hip::async(root).get();
+inline unsigned long long count_queens_on_cores(int size) {
+    sum_over_cores solutions;
+    search_on_cores(board{(1U << size) - 1}, [&](board placed, std::deque<board>& more, unsigned core) {
+        if (__builtin_popcount(placed.columns) >= size / 4) return solutions.add(core, count_in_core(placed));
+        for (unsigned free = placed.free_squares(); free != 0; free &= free - 1)
+            more.push_back(placed.with_queen(free & -free));
+    });
+    return solutions.total();
 }

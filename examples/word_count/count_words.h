@@ -1,11 +1,10 @@
-// Counts words with wide GPU threads, in a hash table that has a mutex for each bucket.
+// Counts words with a parallel loop, in a hash table that has a shared mutex for each bucket.
 #pragma once
 
 #include <hip/guards>
-#include <hip/mutex>
-#include <hip/thread>
+#include <hip/parallel>
+#include <hip/shared_mutex>
 
-#include <algorithm>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -19,19 +18,23 @@ struct word_table {
     };
 
     struct bucket {
-        hip::mutex mutex;
+        hip::shared_mutex mutex;
         entry* first;
     };
 
     /// For any set of lanes. If the table is full, `used` goes past `capacity`.
     __device__ void add(const word& seen) const {
         bucket& home = buckets[seen.hash % capacity];
-        hip::with_lock(home.mutex, [&] {
-            for (entry* known = home.first; known != nullptr; known = known->next) {
-                if (!text.are_same(known->value, seen)) continue;
-                known->value.count += seen.count;
-                return;
-            }
+        const auto count_if_known = [&] {
+            entry* known = home.first;
+            while (known != nullptr && !text.are_same(known->value, seen)) known = known->next;
+            if (known != nullptr) atomicAdd(&known->value.count, seen.count);
+            return known != nullptr;
+        };
+        // As readers, all the lanes that have found "the" count it at once.
+        if (hip::atomically(hip::shared(home.mutex), count_if_known)) return;
+        hip::atomically(home.mutex, [&] {
+            if (count_if_known()) return;
             const unsigned long long index = atomicAdd(used, 1ULL);
             if (index >= capacity) return;
             entries[index] = {seen, home.first};
@@ -47,19 +50,10 @@ struct word_table {
 };
 
 inline void fill(const word_table& table) {
-    constexpr std::size_t least_per_fiber = 256;
-    const unsigned width = hip::wthread::native_width();
-    const std::size_t count = std::min<std::size_t>(hip::wthread::hardware_concurrency(),
-                                                    table.text.size / width / least_per_fiber + 1);
-    const auto count_share = [table, parts = count * width] __device__(std::size_t first_part) {
-        table.text.count_part(first_part + hip::this_thread::get_fiber_id(), parts,
-                              [&](const word& seen) { table.add(seen); });
-    };
-    std::vector<hip::wthread> threads;
-    threads.reserve(count);
-    for (std::size_t index = 0; index < count; ++index)
-        threads.emplace_back(width, count_share, index * width);
-    for (hip::wthread& thread : threads) thread.join();
+    const std::size_t parts = table.text.size / 256 + 1;
+    hip::parallel_for(0, parts, [table, parts] __device__(std::size_t part) {
+        table.text.for_each_word(part, parts, [&](const word& seen) { table.add(seen); });
+    });
 }
 
 using word_counts = std::vector<std::pair<std::string_view, std::uint64_t>>;

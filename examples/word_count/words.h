@@ -11,7 +11,7 @@ struct word {
     std::size_t start;
     std::size_t length;
     std::uint64_t hash;
-    std::uint64_t count;
+    unsigned long long count;
 };
 
 struct text_view {
@@ -47,28 +47,12 @@ struct text_view {
         return found;
     }
 
-    /// Calls `add(word)` for the words of one part. Repeats are gathered first, or all the parts would queue
-    /// to count "the".
-    template <class Add> __device__ void count_part(std::size_t index, std::size_t parts, Add add) const {
-        constexpr std::size_t slots = 128;
-        word recent[slots] = {};
+    /// Calls `add(word)` for the words of one part.
+    template <class Add>
+    __host__ __device__ void for_each_word(std::size_t index, std::size_t parts, Add add) const {
         const std::size_t end = start_of_part(index + 1, parts);
         for (std::size_t at = start_of_part(index, parts); at < end;) {
-            const word next = next_word(at, end);
-            std::size_t choice = next.hash % slots;
-            if (recent[choice].count > 1 && !are_same(recent[choice], next)) choice = (choice + 1) % slots;
-            word& slot = recent[choice];
-            if (are_same(slot, next)) {
-                slot.count += next.count;
-            } else if (slot.count > 1) {
-                if (next.count != 0) add(next);
-            } else {
-                if (slot.count != 0) add(slot);
-                slot = next;
-            }
-        }
-        for (const word& slot : recent) {
-            if (slot.count != 0) add(slot);
+            if (const word next = next_word(at, end); next.count != 0) add(next);
         }
     }
 };

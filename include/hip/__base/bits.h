@@ -16,6 +16,14 @@ __device__ inline u32 highest_bit(u64 bits) {
 
 __device__ inline u32 count_bits(u64 bits) { return static_cast<u32>(__popcll(bits)); }
 
+/// The set bit that has `rank` others under it. There must be one.
+__device__ inline u32 nth_bit(u64 bits, u32 rank) {
+    u32 index = 0;
+    for (u32 step = 32; step != 0; step /= 2)
+        index += count_bits(bits & low_bits(index + step)) <= rank ? step : 0;
+    return index;
+}
+
 // By value: std::min and std::max take references, which device code cannot bind to a constant.
 template <class T> __host__ __device__ constexpr T smaller(T a, T b) { return b < a ? b : a; }
 template <class T> __host__ __device__ constexpr T larger(T a, T b) { return a < b ? b : a; }

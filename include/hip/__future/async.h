@@ -1,4 +1,5 @@
-// async([order,] fn, args...) runs the call in a thread of width 1, from the host or the device.
+// async([order,] [width,] fn, args...) runs the call in a thread, from the host or the device. The result is
+// fiber 0's.
 #pragma once
 
 #include <hip/__future/future.h>
@@ -11,7 +12,16 @@ template <class Result> struct result_role {
     shared_state<Result>* state;
 
     template <bool MayBeWide, class Call> __device__ void run(Call& call) {
-        state->fill([&]() -> Result { return call.call_alone(); });
+        if constexpr (!MayBeWide) {
+            state->fill([&]() -> Result { return call.call_alone(); });
+        } else if constexpr (std::is_void_v<Result>) {
+            call.template call<true>();
+            if (threadIdx.x == 0) state->fill([] {});
+        } else {
+            // One call for all the fibers, so that they run it together.
+            Result value = call.template result<true>();
+            if (threadIdx.x == 0) state->fill([&]() -> Result { return static_cast<Result&&>(value); });
+        }
     }
 };
 
@@ -26,20 +36,31 @@ template <class Fn, class... Args> struct async_result {
 template <class Fn, class... Args> using async_future = future<typename async_result<Fn, Args...>::type>;
 
 HIPTHREADS_EITHER_SIDE
-template <class Fn, class... Args>
-__host__ __device__ async_future<Fn, Args...> async_in(start_order order, source_location where, Fn&& fn,
+template <bool MayBeWide, class Fn, class... Args>
+__host__ __device__ async_future<Fn, Args...> async_as(start_order order, located_width width, Fn&& fn,
                                                        Args&&... args) {
     using result = typename async_result<Fn, Args...>::type;
     if constexpr (!std::is_void_v<result> && !std::is_reference_v<result> &&
                   !std::is_trivially_copyable_v<result>) {
         HIPTHREADS_BY_SIDE((), (host::reject_callable();))
     }
-    state_pointer<result> state(where);
-    thread_record* const thread = detail::spawn<false>({order}, result_role<result>{state.get()}, {1, where},
-                                                       std::forward<Fn>(fn), std::forward<Args>(args)...);
+    state_pointer<result> state(width.where);
+    thread_record* const thread = detail::spawn<MayBeWide>({order}, result_role<result>{state.get()}, width,
+                                                           std::forward<Fn>(fn), std::forward<Args>(args)...);
     if (thread == nullptr) return {};
     state->set_thread(thread);
     return future<result>(std::move(state));
+}
+
+template <class First, class... Rest>
+__host__ __device__ auto async_in(start_order order, source_location where, First&& first, Rest&&... rest) {
+    if constexpr (std::is_integral_v<std::decay_t<First>>) {
+        return detail::async_as<true>(order, {static_cast<long long>(first), where},
+                                      std::forward<Rest>(rest)...);
+    } else {
+        return detail::async_as<false>(order, {1, where}, std::forward<First>(first),
+                                       std::forward<Rest>(rest)...);
+    }
 }
 
 template <class First, class... Rest>

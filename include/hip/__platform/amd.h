@@ -44,6 +44,7 @@ __device__ inline void reconverge() {
     keep_exec_restore();
 }
 __device__ inline lane_mask active_lanes(const char* /*file*/, u32 /*line*/) { return __ballot(1); }
+__device__ inline lane_mask lanes_at_hand() { return __ballot(1); }
 __device__ inline lane_mask ballot(lane_mask /*lanes*/, bool predicate) { return __ballot(predicate); }
 
 __device__ inline u64 broadcast(lane_mask /*lanes*/, u64 value, u32 from) {

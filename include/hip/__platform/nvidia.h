@@ -37,6 +37,7 @@ __device__ inline u64 launch_id() {
 
 __device__ inline void reconverge() {}
 __device__ inline lane_mask active_lanes(const char* /*file*/, u32 /*line*/) { return __activemask(); }
+__device__ inline lane_mask lanes_at_hand() { return __activemask(); }
 
 __device__ inline lane_mask ballot(lane_mask lanes, bool predicate) {
     return __ballot_sync(static_cast<u32>(lanes), predicate);

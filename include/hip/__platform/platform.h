@@ -11,6 +11,7 @@
 // own_worker_block()           for a caller that does
 // call_to_suspend(function)    calls a function of the archive that may put the caller's stack aside
 // active_lanes(file, line)     the lanes that make this call together; the place is the user's call
+// lanes_at_hand()              some that do, the caller among them. It waits for none
 // ballot(lanes, predicate)     each of `lanes` must call these three
 // broadcast(lanes, value, from)
 // sync_lanes(lanes)            also orders memory among them

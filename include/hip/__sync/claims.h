@@ -30,7 +30,7 @@ class exclusive_claim {
 public:
     __device__ explicit exclusive_claim(basic_mutex& mutex) : word_(&mutex_access::word(mutex)) {}
     __device__ explicit exclusive_claim(basic_recursive_mutex& mutex)
-        : word_(&mutex_access::word(mutex)), is_needed_(!word_->is_held_by(caller())) {}
+        : word_(&mutex_access::word(mutex)), is_needed_(!word_->is_held_by(caller())), is_recursive_(true) {}
 
     __device__ bool is_needed() const { return is_needed_; }
     __device__ lock_word& word() const { return *word_; }
@@ -39,6 +39,7 @@ public:
         const bool is_swapped = later.word_ < word_;
         swap_if(is_swapped, word_, later.word_);
         swap_if(is_swapped, is_needed_, later.is_needed_);
+        swap_if(is_swapped, is_recursive_, later.is_recursive_);
     }
     __device__ void absorb(exclusive_claim& later) const { later.is_needed_ &= later.word_ != word_; }
 
@@ -68,7 +69,12 @@ public:
     /// False if the caller no longer held it.
     __device__ bool release(const caller& self) const {
         if (owner_ != (self.id | lock_word::held)) return false;
-        word_->release(self.id, line_);
+        if (is_recursive_ &&
+            mutex_access::try_to_drop_level(*reinterpret_cast<basic_recursive_mutex*>(word_))) {
+            self.count_lock();  // The function has left it locked.
+        } else {
+            word_->release(self.id, line_);
+        }
         return true;
     }
 
@@ -87,9 +93,10 @@ private:
     u64 owner_ = 0;
     u32 line_ = 0;
     bool is_needed_ = true;
+    bool is_recursive_ = false;
 };
 
-/// A writer, like a reader, only counts itself in.
+/// A writer, like a reader, only counts itself in. It lets those go first that are in the lock_word's line.
 class shared_claim {
 public:
     __device__ explicit shared_claim(basic_shared_mutex& mutex, bool is_writer = true)
@@ -110,12 +117,18 @@ public:
     }
 
     __device__ void claim() {
+        look_at_line();
         state_ = anywhere::fetch_add<order::relaxed, scope::device>(mutex_->state_, share());
     }
-    __device__ void look() { state_ = anywhere::load<order::relaxed, scope::device>(mutex_->state_); }
+
+    __device__ void look() {
+        look_at_line();
+        state_ = anywhere::load<order::relaxed, scope::device>(mutex_->state_);
+    }
 
     __device__ bool is_blocked() const {
-        return is_writer_ ? basic_shared_mutex::members(state_) != 0 : basic_shared_mutex::has_writer(state_);
+        return is_writer_ ? basic_shared_mutex::members(state_) != 0 || has_line_
+                          : basic_shared_mutex::has_writer(state_);
     }
     __device__ bool is_promised() const { return (state_ & basic_shared_mutex::is_reserved) != 0; }
     __device__ bool has_had_effect() const { return state_ != 0 || has_any(mutex_->state_, ~u64{0}); }
@@ -125,6 +138,7 @@ public:
     __device__ void sign(const caller& /*self*/) const {}
 
     __device__ bool release(const caller& /*self*/) const {
+        if (!is_writer_ && state_ % basic_shared_mutex::writer == 0) return false;
         mutex_->count_out<platform::after_release_fence>(share());
         return true;
     }
@@ -133,16 +147,18 @@ public:
         set_flag(mutex_->state_, basic_shared_mutex::is_reserved, is_set);
     }
     __device__ bool wait_for_release(source_location where) const {
-        return mutex_->wait_for_exit(is_writer_, where);
+        return has_line_ ? word().wait_for_unlock(where) : mutex_->wait_for_exit(is_writer_, where);
     }
     __device__ void log(source_location where) const { word().log_reader(false, where); }
 
 private:
+    __device__ void look_at_line() { has_line_ = is_writer_ && has_any(word().owner_, lock_word::taken); }
     __device__ u64 share() const { return is_writer_ ? basic_shared_mutex::writer : 1; }
 
     basic_shared_mutex* mutex_;
     u64 state_ = 0;
     bool is_writer_;
+    bool has_line_ = false;
     bool is_needed_ = true;
 };
 

@@ -42,7 +42,8 @@ struct attempts {
 /// They try in rounds, at random times that lie further apart as rounds fail. When none has won for a lease,
 /// the leader waits for one mutex as `lock` would, so it parks, and a deadlock or a stall is reported. A
 /// reservation ends with the lease, since the holder of one mutex may want another. A senior's lease then
-/// doubles, until it outlasts the sections in its way.
+/// doubles, until it outlasts the sections in its way. If the longest does not, `lock` is passing it, and it
+/// gives up its rank.
 template <class Claims> class contention {
 public:
     __device__ HIPTHREADS_STEP contention(const Claims& claims, attempts so_far, lane_mask lanes,
@@ -53,7 +54,7 @@ public:
     __device__ __forceinline__ attempts run() {
         begin();
         while (!is_any_done()) {
-            if (is_leader_ && !pace()) wait_for_one();
+            if (is_leader_) lead();
             sync_fibers(lanes_);
             if (so_far_.latest == claim_result::lost && try_once()) withdraw();
             platform::reconverge();
@@ -65,8 +66,9 @@ public:
 private:
     static constexpr u64 patience = 200 * microsecond;
     static constexpr u64 longest_rest = 32 * microsecond;
-    static constexpr u32 shortest_lease = 25 * microsecond;  ///< For a thread whose worker is wanted.
-    static constexpr u32 longest_lease = 200 * millisecond;
+    static constexpr u32 longest_spin = 25 * microsecond;  ///< For a thread whose worker is wanted.
+    static constexpr u32 first_lease = 500 * microsecond;
+    static constexpr u32 longest_lease = 256 * millisecond;
 
     __device__ HIPTHREADS_STEP void begin() {
         is_waiting_ = so_far_.latest == claim_result::lost;
@@ -88,23 +90,34 @@ private:
         return platform::ballot(lanes_, is_waiting_ && so_far_.latest != claim_result::lost) != 0;
     }
 
-    /// Lets the time between two rounds pass. False if there have been enough.
-    __device__ HIPTHREADS_STEP bool pace() {
+    enum class next_step { try_again, nap, wait };
+
+    /// Lets the time between two rounds pass, unless that takes a call that can park.
+    __device__ HIPTHREADS_STEP next_step pace() {
         const u64 now = platform::nanoseconds();
-        const bool gives_way = !is_senior_ && is_in_thread() &&
-                               now + lease_ > end_of_lease_ + shortest_lease && is_worker_wanted();
-        if (now >= end_of_lease_ || gives_way) {
-            if (is_senior_) lease_ = smaller(2 * lease_, u32{longest_lease});
-            return false;
+        if (now >= end_of_lease_) {
+            if (is_senior_) end_failed_lease(now);
+            return next_step::wait;
         }
         const u64 age = now - (since_ << 10);
         const bool is_senior = age >= patience && seniority::bid(since_);
         if (is_senior || is_senior_) claims_.for_each([&](auto& each) { each.set_reserved(is_senior); });
         is_senior_ = is_senior;
+        if (is_in_thread() && now + lease_ > end_of_lease_ + longest_spin &&
+            (is_worker_wanted() || is_turn_over(now)))
+            return is_senior ? next_step::nap : next_step::wait;
         // A wave loads the memory system by the number of its lanes that try.
         const u64 range = smaller(microsecond + age, u64{longest_rest}) / 16 * (1 + waiting_);
         if (!is_senior) platform::pause(static_cast<u32>(u64{random_bits()} * range >> 24));
-        return true;
+        return next_step::try_again;
+    }
+
+    __device__ void end_failed_lease(u64 now) {
+        step_down();
+        lease_ *= 2;
+        if (lease_ <= longest_lease) return;
+        lease_ = first_lease;
+        since_ = now >> 10;
     }
 
     __device__ HIPTHREADS_STEP void step_down() {
@@ -113,16 +126,22 @@ private:
         is_senior_ = false;
     }
 
-    __device__ __forceinline__ void wait_for_one() {
-        if (is_senior_) step_down();
-        bool has_waited = look();
+    __device__ __forceinline__ void lead() {
+        const next_step next = pace();
+        if (next == next_step::try_again) return;
+        bool is_over = next == next_step::wait && look();
         claims_.for_each([&](auto& each) {
-            if (!each.is_blocked() || detail::replace(has_waited, true)) return;
+            if (next != next_step::wait || !each.is_blocked() || detail::replace(is_over, true)) return;
             if (!each.wait_for_release(where_)) so_far_.latest = claim_result::skipped;
         });
-        renew_lease();
+        // The caller is the senior, or is kept away by one, who may need this worker.
+        if (!is_over) sleep_on_device(end_of_nap(), where_);
+        if (next == next_step::wait) renew_lease();
     }
 
+    __device__ HIPTHREADS_STEP static deadline end_of_nap() {
+        return deadline::after_nanoseconds(longest_spin);
+    }
     __device__ HIPTHREADS_STEP void withdraw() { claims_.withdraw(); }
     __device__ HIPTHREADS_STEP bool look() { return claims_.look(is_senior_); }
 
@@ -145,7 +164,7 @@ private:
     source_location where_;
     u64 since_ = 0;
     u64 end_of_lease_ = 0;
-    u32 lease_ = 500 * microsecond;
+    u32 lease_ = first_lease;
     u32 waiting_ = 0;
     bool is_waiting_ = false;
     bool is_leader_ = false;

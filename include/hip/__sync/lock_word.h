@@ -135,6 +135,7 @@ public:
 
 private:
     friend class exclusive_claim;
+    friend class shared_claim;
     friend lock_queuer<lock_word>;
 
     static constexpr u64 taken = bit(63);

@@ -17,6 +17,9 @@ struct mutex_access {
         return mutex.lock_shared_or_skip(where);
     }
     template <class Mutex> __device__ static lock_word& word(Mutex& mutex) { return mutex.word_; }
+    template <class Mutex> __device__ static bool try_to_drop_level(Mutex& mutex) {
+        return mutex.try_to_drop_level();
+    }
 };
 
 class HIPTHREADS_ANALYSIS(capability("mutex")) basic_mutex {
@@ -69,12 +72,7 @@ public:
     __device__ void unlock(source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(release_capability()) HIPTHREADS_UNANALYSED {
         const caller self;
-        if (!word_.expect_held_by(self, where)) return;
-        if (extra_levels_ == 0) {
-            word_.unlock(self);
-        } else {
-            --extra_levels_;
-        }
+        if (word_.expect_held_by(self, where) && !try_to_drop_level()) word_.unlock(self);
     }
 
 protected:
@@ -85,6 +83,13 @@ protected:
 
 private:
     friend mutex_access;
+
+    /// False at the last one.
+    __device__ bool try_to_drop_level() {
+        if (extra_levels_ == 0) return false;
+        --extra_levels_;
+        return true;
+    }
 
     __device__ bool lock_again(const caller& self) {
         if (!word_.is_held_by(self)) return false;

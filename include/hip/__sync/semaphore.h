@@ -18,20 +18,20 @@ public:
     constexpr counting_semaphore() = default;
     __host__
     __device__ constexpr explicit counting_semaphore(std::ptrdiff_t desired, place where = place::current())
-        : word_(one * detail::initial_count(desired, max(), where)) {}
+        : word_(one * detail::initial_count(desired, detail::smaller(Max, detail::largest_count), where)) {}
     counting_semaphore(const counting_semaphore&) = delete;
     counting_semaphore& operator=(const counting_semaphore&) = delete;
 
     __host__ __device__ static constexpr std::ptrdiff_t max() noexcept { return Max; }
 
     __device__ void release(std::ptrdiff_t update = 1, place where = place::current()) {
-        const auto fits = [update](u64 word) { return update >= 0 && update <= Max - count_in(word); };
+        const auto fits = [update](u64 word) { return update >= 0 && update <= room_in(word); };
         const auto raised = [&](u64 word) {
             return fits(word) ? word + one * static_cast<u64>(update) : word;
         };
         u64 before = 0;
         // Far below the maximum, a plain add spares thousands of lanes a contest of compare-exchanges.
-        if (update == 1 && Max - count_in(current()) > all_lanes) {
+        if (update == 1 && room_in(current()) > all_lanes) {
             before = detail::anywhere::fetch_add<order::release, scope::device>(word_, one);
         } else {
             before = detail::update_together<order::release>(word_, raised);
@@ -50,7 +50,7 @@ public:
     }
 
     __device__ bool try_acquire(place where = place::current()) noexcept {
-        const detail::lane_group group(this, where);
+        const detail::lane_group group(this);
         const u64 before = group.once([&] { return take(group.size()); });
         if (group.rank() == 0 && (before & has_repaid) != 0) wake_for_what_is_left();
         return count_in(before) > group.rank() && settle(before, where);
@@ -78,6 +78,10 @@ private:
 
     __device__ static std::ptrdiff_t count_in(u64 word) {
         return detail::as_count((word + most_owed * one) / one - most_owed);
+    }
+    __device__ static std::ptrdiff_t room_in(u64 word) {
+        return detail::smaller(Max, detail::largest_count) -
+               detail::larger<std::ptrdiff_t>(count_in(word), 0);
     }
     __device__ u64 current() const { return detail::anywhere::load<order::relaxed, scope::device>(word_); }
 

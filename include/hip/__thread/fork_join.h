@@ -6,6 +6,18 @@
 
 #include <hip/__thread/scheduler.h>
 
+namespace hipthreads::detail {
+
+__device__ inline bool expect_thread(source_location where) {
+    return expect(
+        is_in_thread(), misuse::no_runtime,
+        "an ordinary kernel can make threads only through a hip::spawner; get one from a hip::thread_group "
+        "on the host",
+        where);
+}
+
+}  // namespace hipthreads::detail
+
 namespace hipthreads::detail::device {
 
 __device__ __forceinline__ thread_record* fill_in(thread_record& thread, u64 id, thread_entry entry,

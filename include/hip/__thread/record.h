@@ -27,7 +27,8 @@ struct alignas(64) thread_record : thread_frame {
 
 static_assert(sizeof(thread_record) == block_size);
 
-/// A thread's id holds its maker, 0 for the host or a worker's index plus 1, under that maker's count.
+/// A thread's id holds its maker under that maker's count: 0 for the host, a worker's index plus 1, or
+/// max_workers for all ordinary kernels.
 inline constexpr u64 id_step = u64{max_workers + 1} << lane_bits;
 __host__ __device__ constexpr u64 before_first_id(u32 maker) { return u64{maker} << lane_bits; }
 

@@ -14,6 +14,10 @@ namespace device {
 // The rare cases of what fork_join.h does.
 __device__ thread_record* create_slow(thread_entry entry, std::size_t task_size, u32 width,
                                       source_location where);
+/// For the lanes of an ordinary kernel, in place of `create` and `start`.
+__device__ thread_record* create_in_kernel(thread_entry entry, std::size_t task_size, u32 width,
+                                           source_location where);
+__device__ void start_from_kernel(thread_record& thread);
 __device__ bool wait_and_free(thread_record& thread, source_location where);
 __device__ void free_record(thread_record& thread);
 /// Puts a queued thread in the run queue too.

@@ -31,7 +31,10 @@ template <class Role, bool MayBeWide, class Fn, class... Args> struct HIPTHREADS
     using registration = std::integral_constant<const unsigned*, &registered_at_start_up>;
 };
 
-template <class Role, bool MayBeWide, class Fn, class... Args> struct HIPTHREADS_PER_MODULE spawner {
+/// Such a role has `count_start()`, and an ordinary kernel may make its threads.
+template <class Role> inline constexpr bool has_no_handle = false;
+
+template <class Role, bool MayBeWide, class Fn, class... Args> struct HIPTHREADS_PER_MODULE thread_maker {
     using task_type = task<Role, MayBeWide, Fn, Args...>;
     using entry = host_entry<Role, MayBeWide, Fn, Args...>;
 
@@ -50,11 +53,14 @@ template <class Role, bool MayBeWide, class Fn, class... Args> struct HIPTHREADS
                 width.where)) {
             return nullptr;
         }
-        thread_record* const thread =
-            device::create(run_task<Role, MayBeWide, Fn, Args...>, reserved_size<task_type>(),
-                           static_cast<u32>(width.value), width.where);
+        const bool is_in_kernel = has_no_handle<Role> && !is_in_thread();
+        const thread_entry run = run_task<Role, MayBeWide, Fn, Args...>;
+        constexpr std::size_t size = reserved_size<task_type>();
+        const auto fibers = static_cast<u32>(width.value);
+        thread_record* const thread = is_in_kernel ? device::create_in_kernel(run, size, fibers, width.where)
+                                                   : device::create(run, size, fibers, width.where);
         if (thread == nullptr) return nullptr;
-        constexpr bool is_inline = reserved_size<task_type>() <= thread_record::inline_capacity;
+        constexpr bool is_inline = size <= thread_record::inline_capacity;
         auto* const made = ::new (is_inline ? thread->inline_task : thread->task)
             task_type{std::move(role), {{Args(std::forward<A>(args))}..., Fn(std::forward<F>(fn))}};
         // The copies count, since an object may point into itself.
@@ -66,7 +72,11 @@ template <class Role, bool MayBeWide, class Fn, class... Args> struct HIPTHREADS
             device::free_record(*thread);
             return nullptr;
         }
-        device::start(*thread);
+        if constexpr (has_no_handle<Role>) {
+            made->role.count_start();
+            thread->state = thread_record::detached;
+        }
+        is_in_kernel ? device::start_from_kernel(*thread) : device::start(*thread);
         return thread;
     }
 
@@ -107,7 +117,7 @@ template <bool MayBeWide, class Role, class Fn, class... Args>
 HIPTHREADS_PER_MODULE __host__ __device__ thread_record* spawn([[maybe_unused]] const placement& place,
                                                                Role role, located_width width, Fn&& fn,
                                                                Args&&... args) {
-    using maker = spawner<Role, MayBeWide, std::decay_t<Fn>, std::decay_t<Args>...>;
+    using maker = thread_maker<Role, MayBeWide, std::decay_t<Fn>, std::decay_t<Args>...>;
     maker::register_entry();
     HIPTHREADS_BY_SIDE(
         (return maker::on_device(std::move(role), width, std::forward<Fn>(fn), std::forward<Args>(args)...);),

@@ -52,23 +52,27 @@ struct bound_call<std::index_sequence<Index...>, Fn, Args...> : stored_argument<
     }
 
     /// The fibers share the callable, and each gets its own copy of the arguments, unless it cannot tell.
-    template <class... Front> __device__ void call_in_each_fiber(Front&&... front) {
+    template <class... Front> __device__ decltype(auto) call_in_each_fiber(Front&&... front) {
         if constexpr (only_reads_bulky_arguments<Front...>()) {
-            static_cast<void>(
-                detail::invoke(fn, std::forward<Front>(front)...,
-                               static_cast<copy_unless_bulky<Args>>(stored_argument<Index, Args>::value)...));
+            return detail::invoke(
+                fn, std::forward<Front>(front)...,
+                static_cast<copy_unless_bulky<Args>>(stored_argument<Index, Args>::value)...);
         } else {
-            static_cast<void>(detail::invoke(fn, std::forward<Front>(front)...,
-                                             Args(stored_argument<Index, Args>::value)...));
+            return detail::invoke(fn, std::forward<Front>(front)...,
+                                  Args(stored_argument<Index, Args>::value)...);
+        }
+    }
+
+    template <bool MayBeWide, class... Front> __device__ decltype(auto) result(Front&&... front) {
+        if constexpr (MayBeWide && (std::is_copy_constructible_v<Args> && ...)) {
+            return call_in_each_fiber(std::forward<Front>(front)...);
+        } else {
+            return call_alone(std::forward<Front>(front)...);
         }
     }
 
     template <bool MayBeWide, class... Front> __device__ void call(Front&&... front) {
-        if constexpr (MayBeWide && (std::is_copy_constructible_v<Args> && ...)) {
-            call_in_each_fiber(std::forward<Front>(front)...);
-        } else {
-            static_cast<void>(call_alone(std::forward<Front>(front)...));
-        }
+        static_cast<void>(result<MayBeWide>(std::forward<Front>(front)...));
     }
 };
 

@@ -10,10 +10,6 @@
 namespace hipthreads {
 namespace detail {
 
-__device__ HIPTHREADS_OUTLINED inline void sleep_on_device(deadline limit, source_location where) {
-    wait_until({wait_kind::sleep, nullptr, where}, limit, {nullptr}, needs_no_mark());
-}
-
 __host__ __device__ inline void sleep(deadline limit, [[maybe_unused]] source_location where) {
     HIPTHREADS_BY_SIDE((sleep_on_device(limit, where);),
                        (std::this_thread::sleep_for(std::chrono::nanoseconds(limit.left()));))

@@ -30,7 +30,7 @@ public:
         u64& last_report = last_reports_[site.where.line % lines];
         return now >= quiet_since + rule.nanoseconds &&
                load<order::relaxed, scope::device>(last_report) <= quiet_since &&
-               (site.kind != wait_kind::atomic || !platform::may_be_host_memory(site.object)) &&
+               (!may_be_for_host(site.kind) || !platform::may_be_host_memory(site.object)) &&
                exchange<order::relaxed, scope::device>(last_report, rule.is_fatal ? no_time : now) <=
                    quiet_since;
     }

@@ -17,7 +17,7 @@ struct scheduler_link {
     alignas(128) u64 workers;
 
     // What tells threads that wait for the host from those that are stalled.
-    alignas(128) u32 waits_for_words;  ///< The untimed calls of atomic_wait.
+    alignas(128) u32 waits_for_words;  ///< The untimed calls of wait_for_word.
     u32 has_timed_out;                 ///< Since the keeper last looked. Sleeps and yields count.
     u32 has_been_woken;                ///< The same, of a thread that then timed out.
 
@@ -104,7 +104,7 @@ __device__ inline parking_lot* lot_for(const void* key) {
 
 /// The first of the lanes that name one key gets the sum of their counts, and the others 0.
 __device__ HIPTHREADS_STEP inline u32 pool_counts(const void* key, u32 count) {
-    const lane_group group(key, source_location::current());
+    const lane_group group(key);
     if (group.is_alone()) return count;
     u64 before = 0;
     const u64 total = group.fold(0, before, [count](u64 sum) { return sum + count; });

@@ -20,7 +20,7 @@ __device__ HIPTHREADS_OUTLINED inline void step_aside(u32 attempt) {
 /// The lanes that come together and name the address that the first of them does. Any other is by itself.
 class lane_group {
 public:
-    __device__ lane_group(const void* address, source_location where) : lanes_(active_lanes(where)) {
+    __device__ explicit lane_group(const void* address) : lanes_(platform::lanes_at_hand()) {
         if (is_alone()) return;
         // Objects on the stacks of different lanes can have one address.
         const u64 key =
@@ -65,7 +65,7 @@ private:
 
 template <order O, class Change>
 __device__ HIPTHREADS_OUTLINED u64 update_in_groups(u64& word, Change change) {
-    const lane_group group(&word, source_location::current());
+    const lane_group group(&word);
     for (u32 attempt = 0;; ++attempt) {
         const u64 seen = group.once([&] { return load<order::relaxed, scope::device>(word); });
         u64 before = 0;

@@ -378,4 +378,8 @@ struct needs_no_mark {
     __device__ void operator()() const {}
 };
 
+__device__ HIPTHREADS_OUTLINED inline void sleep_on_device(deadline limit, source_location where) {
+    wait_until({wait_kind::sleep, nullptr, where}, limit, {nullptr}, needs_no_mark());
+}
+
 }  // namespace hipthreads::detail

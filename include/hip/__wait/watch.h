@@ -70,6 +70,8 @@ enum class wait_kind : u32 {
     barrier,
     semaphore,
     atomic,
+    channel,
+    spawns,  ///< Of the thread that a thread_group keeps for its kernels.
     future,
     stop_callback,
     join,
@@ -77,6 +79,11 @@ enum class wait_kind : u32 {
     yield,
     none,  ///< In a census, of a thread that runs.
 };
+
+/// Whether the wait's object may be a word that the host writes.
+__host__ __device__ constexpr bool may_be_for_host(wait_kind kind) {
+    return kind == wait_kind::atomic || kind == wait_kind::channel;
+}
 
 /// A wait, as a report describes it.
 struct wait_site {

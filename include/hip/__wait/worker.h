@@ -7,6 +7,7 @@ namespace hipthreads::detail {
 
 struct slab;
 
+/// One more than there can be.
 inline constexpr u32 max_workers = 16383;
 
 /// Blocks of one slab that are marked as used but are free: their worker takes them with no atomic.
@@ -49,6 +50,7 @@ struct wait_history {
 struct scheduler_constants {
     parking_lot lot;
     u32 sweep_cost;  ///< The time between two sweeps grows by this for each stack in use.
+    u32 most_workers;
 
     /// Puts the caller's thread aside until its seat is signalled. It may return sooner.
     suspend_function suspend;

@@ -34,7 +34,7 @@ __device__ void move_home(slab_claim next) {
 __device__ HIPTHREADS_OUTLINED bool refill(slab_claim& claim, u32 count) {
     if (claim.home != nullptr) claim.spare |= slab_pool::claim_free(*claim.home);
     if (slab_pool::runs_in(claim.spare, count) != 0) return true;
-    const slab_claim next = state().pool.claim_another(count);
+    const slab_claim next = state().pool.claim_another(count, this_worker().next_slab_with_room);
     if (next.home == nullptr) return false;
     const slab_claim old = claim;
     if (&claim == &this_worker().belongings.records) {

@@ -8,16 +8,6 @@
 namespace hipthreads::detail {
 namespace {
 
-__device__ void list_blocks(slab& own, u64 blocks) {
-    blocks &= ~fetch_or<order::acq_rel, scope::device>(own.listed, blocks);
-    const u32 count = count_bits(blocks);
-    if (count == 0) return;
-    fetch_add<order::relaxed, scope::device>(state().listed, count);
-    own_lot().ready().fill(own_lot().ready().make_room(count), count, [&] {
-        return chore(chore::start, own.block(lowest_bit(replace(blocks, blocks & (blocks - 1)))));
-    });
-}
-
 __device__ bool has_queued_at_home() {
     return platform::load<order::relaxed, scope::device>(this_worker().queued_at_home) != 0;
 }
@@ -110,8 +100,19 @@ __device__ chore tend_other_sources(const glance& seen, u64 now) {
 
 }  // namespace
 
+__device__ void list_blocks(run_queue& queue, slab& own, u64 blocks) {
+    blocks &= ~fetch_or<order::acq_rel, scope::device>(own.listed, blocks);
+    const u32 count = count_bits(blocks);
+    if (count == 0) return;
+    fetch_add<order::relaxed, scope::device>(state().listed, count);
+    queue.fill(queue.make_room(count), count, [&] {
+        return chore(chore::start, own.block(lowest_bit(replace(blocks, blocks & (blocks - 1)))));
+    });
+}
+
 __device__ HIPTHREADS_OUTLINED void list_queued(slab& own) {
-    if (const u64 queued = load<order::relaxed, scope::device>(own.queued)) list_blocks(own, queued);
+    if (const u64 queued = load<order::relaxed, scope::device>(own.queued))
+        list_blocks(own_lot().ready(), own, queued);
 }
 
 __device__ HIPTHREADS_OUTLINED void list_host_threads() {
@@ -120,7 +121,7 @@ __device__ HIPTHREADS_OUTLINED void list_host_threads() {
 }
 
 __device__ HIPTHREADS_OUTLINED void device::list(thread_record& thread) {
-    list_blocks(slab::of(&thread), bit(slab::index_of(&thread)));
+    list_blocks(own_lot().ready(), slab::of(&thread), bit(slab::index_of(&thread)));
 }
 
 __device__ chore find_work() {

@@ -31,6 +31,7 @@ struct stall_watch {
     u32 room_reports;
 };
 
+__device__ u64 stall_time() { return platform::device_state<stall_rule>().nanoseconds; }
 __device__ stall_watch& own_watch() { return platform::device_state<stall_watch>(); }
 
 __device__ void watch_for_room(stall_watch& watch, u32 without_worker, u32 present, u64 now) {
@@ -57,7 +58,7 @@ __device__ void watch_for_polling(stall_watch& watch, head_count workers, u64 no
     }
     const bool cannot_park = current.state == standstill::waits_for_host && !workers.are_all_idle();
     const u32 only_polls =
-        cannot_park || (current.timeouts == 2 && now < current.last_timeout + state().stall_time / 2);
+        cannot_park || (current.timeouts == 2 && now < current.last_timeout + stall_time() / 2);
     if (replace(watch.only_polls, only_polls) != only_polls)
         store<order::relaxed, scope::system>(state().box->only_polls, only_polls);
 }
@@ -71,10 +72,10 @@ __device__ void begin_roll_call(standstill& current) {
 /// True if each thread that is in no untimed wait has timed out in the second half of the stall time, and
 /// again after it.
 __device__ bool do_others_only_time_out(standstill& current, u64 now) {
-    if (now < current.since + state().stall_time / 2) return false;
+    if (now < current.since + stall_time() / 2) return false;
     if (current.roll_calls == 0) begin_roll_call(current);
     const auto answers = static_cast<u32>(load<order::relaxed, scope::device>(scheduler().roll_call));
-    if (now < current.since + state().stall_time || answers < current.at.not_blocked()) return false;
+    if (now < current.since + stall_time() || answers < current.at.not_blocked()) return false;
     if (current.roll_calls == 2) return true;
     begin_roll_call(current);
     return false;
@@ -87,7 +88,7 @@ __device__ bool is_census_due(stall_watch& watch, u64 now) {
         (current.at.not_blocked() != 0 && !do_others_only_time_out(current, now))) {
         return false;
     }
-    watch.is_stall = now >= current.since + state().stall_time;
+    watch.is_stall = now >= current.since + stall_time();
     const bool suspects_host = current.state == standstill::nothing && current.at.not_blocked() == 0 &&
                                load<order::relaxed, scope::device>(scheduler().waits_for_words) != 0;
     if (!watch.is_stall && !suspects_host && current.state != standstill::host_is_asked) return false;

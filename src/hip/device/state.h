@@ -22,7 +22,6 @@ struct scheduler_state {
     mailbox* box;
     scheduler_shape shape;
     scheduler_tables tables;
-    u64 stall_time;
     u64 time_for_hip;
     u64 first_id;
     u64 no_queued_threads;  ///< Stands in for the home of a worker that has none.
@@ -32,6 +31,7 @@ struct scheduler_state {
     u32 ended_stream_joins;
     alignas(128) u32 listed;  ///< The chore::start entries that are in the run queue, or being acted on.
     u32 queued_sweeps;        ///< The chore::ring_alarms entries.
+    alignas(128) u64 made_by_kernels;
 
     worker_pool workers;
     host_queue from_host;
@@ -111,6 +111,9 @@ __device__ void restore_shared_memory(paged_buffer from, u32 lanes);
 
 // In threads.cpp.
 
+/// Fills in a new record. If it or its `large_task` found no room, that is reported, and the result is null.
+__device__ thread_record* complete_record(thread_record* thread, void* large_task, u64 id, thread_entry entry,
+                                          std::size_t task_size, u32 width, source_location where);
 /// Tells whoever waits for a thread that ran on a worker of its own. For one lane, with no sibling running.
 __device__ void announce_end(thread_record& thread);
 
@@ -126,6 +129,8 @@ __device__ bool take_census(census& result, const progress* standstill);
 
 // In find_work.cpp.
 
+/// Puts those of these queued threads in the run queue that are not there yet.
+__device__ void list_blocks(run_queue& queue, slab& own, u64 blocks);
 /// Puts the threads that are queued in a slab in the run queue too.
 __device__ void list_queued(slab& own);
 /// Returns a chore::resume, a chore::start that the caller has won, a chore::start_posted with the address of

@@ -46,12 +46,13 @@ public:
         if (after >= worthwhile && (before < worthwhile || after == blocks_per_slab - 1)) hint(own.number);
     }
 
-    /// A claim on another slab, with `count` spare blocks in a row. It has no home if there is no room.
-    __device__ slab_claim claim_another(u32 count) {
+    /// A claim on another slab, with `count` spare blocks in a row. It has no home if there is no room. The
+    /// search goes on from the slab at `cursor`.
+    __device__ slab_claim claim_another(u32 count, u32& cursor) {
         constexpr u32 few = 4;
-        slab_claim claim = claim_hinted(count, few);
+        slab_claim claim = claim_hinted(count, few, cursor);
         if (claim.home == nullptr) claim = claim_fresh();
-        return claim.home != nullptr ? claim : claim_hinted(count, slabs_in_use());
+        return claim.home != nullptr ? claim : claim_hinted(count, slabs_in_use(), cursor);
     }
 
     /// What to tell the user when there is no room.
@@ -87,9 +88,8 @@ private:
     }
 
     /// Looks at `tries` hinted slabs at most, and at 64 words of hints for each.
-    __device__ slab_claim claim_hinted(u32 count, u32 tries) {
+    __device__ slab_claim claim_hinted(u32 count, u32 tries, u32& next) {
         const u32 words = (slabs_in_use() + 63) / 64;
-        u32& next = this_worker().next_slab_with_room;
         for (u32 looks = smaller(words + tries, 64 * tries); looks != 0 && tries != 0 && words != 0;
              --looks) {
             if (static_cast<int>(load<order::relaxed, scope::device>(hint_count_)) <= 0) break;

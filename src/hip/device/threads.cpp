@@ -32,27 +32,26 @@ __device__ u32 mark_finished(thread_record& thread) {
 
 }  // namespace
 
+__device__ thread_record* complete_record(thread_record* thread, void* large_task, u64 id, thread_entry entry,
+                                          std::size_t task_size, u32 width, source_location where) {
+    const bool is_inline = task_size <= thread_record::inline_capacity;
+    if (thread != nullptr && (is_inline || large_task != nullptr))
+        return device::fill_in(*thread, id, entry, is_inline ? thread->inline_task : large_task, task_size,
+                               width, where);
+    const bool is_for_heap = thread != nullptr && task_size > slab_pool::largest;
+    report_misuse(misuse::out_of_resources, is_for_heap ? heap_advice : state().pool.advice(), where);
+    if (thread != nullptr) device::deallocate(thread, sizeof *thread);
+    return nullptr;
+}
+
 __device__ HIPTHREADS_OUTLINED thread_record* device::create_slow(thread_entry entry, std::size_t task_size,
                                                                   u32 width, source_location where) {
-    if (!expect(is_in_thread(), misuse::no_runtime,
-                "an ordinary kernel cannot make threads; make them on the host, or in another thread",
-                where) ||
-        !expect_stack(where)) {
-        return nullptr;
-    }
+    if (!expect_thread(where) || !expect_stack(where)) return nullptr;
     auto* const thread = static_cast<thread_record*>(try_allocate(sizeof(thread_record)));
-    const bool is_inline = task_size <= thread_record::inline_capacity;
-    void* const task = thread == nullptr ? nullptr
-                       : is_inline       ? thread->inline_task
-                                         : try_allocate(task_size);
-    if (task == nullptr) {
-        const bool is_for_heap = thread != nullptr && task_size > slab_pool::largest;
-        report_misuse(misuse::out_of_resources, is_for_heap ? heap_advice : state().pool.advice(), where);
-        if (thread != nullptr) deallocate(thread, sizeof *thread);
-        return nullptr;
-    }
+    const bool needs_task = thread != nullptr && task_size > thread_record::inline_capacity;
+    void* const task = needs_task ? try_allocate(task_size) : nullptr;
     const u64 last_id = fetch_add<order::relaxed, scope::wave>(this_worker().belongings.last_id, id_step);
-    return fill_in(*thread, last_id + id_step, entry, task, task_size, width, where);
+    return complete_record(thread, task, last_id + id_step, entry, task_size, width, where);
 }
 
 __device__ HIPTHREADS_OUTLINED void device::borrow_shared_memory(thread_record& borrower) {

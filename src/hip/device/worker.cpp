@@ -140,7 +140,6 @@ __global__ void set_up_scheduler(scheduler_setup setup) {
     all.box = setup.box;
     all.shape = shape;
     all.tables = setup.tables;
-    all.stall_time = setup.stalls.nanoseconds;
     platform::device_state<stall_rule>() = setup.stalls;
     all.time_for_hip = setup.time_for_hip;
     all.first_id = setup.first_id;
@@ -154,6 +153,7 @@ __global__ void set_up_scheduler(scheduler_setup setup) {
     scheduler() = scheduler_link();
     scheduler_constants& constants = scheduler().constants;
     constants.sweep_cost = static_cast<u32>(32 * microsecond) / smaller(shape.workers, 16U);
+    constants.most_workers = shape.workers;
     constants.suspend = suspend_thread;
     if constexpr (!platform::lanes_in_lockstep) {
         constants.wait_beside_seat = wait_beside_seat;

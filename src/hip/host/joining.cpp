@@ -1,22 +1,19 @@
 // How the host waits for a thread, and lets go of it.
 #include <hip/__base/invoke.h>
 
-#include <algorithm>
 #include <chrono>
 #include <cstdio>
 
 #include "../../backend/host_interface.h"
 #include "capture.h"
 #include "launch.h"
+#include "poll_pace.h"
 #include "runtime.h"
 #include "watchdog.h"
 
 namespace hipthreads::detail {
 
 bool host::await(const thread_record& thread, deadline limit) {
-    using namespace std::chrono_literals;
-    using clock = std::chrono::steady_clock;
-    constexpr auto spin_time = 200us;
     constexpr int polls_between_clocks = 64;
     if (is_finished(thread) && !has_failed(thread)) return true;
     device_runtime& runtime = device_runtime::of(thread);
@@ -25,10 +22,10 @@ bool host::await(const thread_record& thread, deadline limit) {
     const scope_exit let_go([&] {
         if (is_holding) runtime.threads().let_go();
     });
-    const clock::time_point start = clock::now();
-    for (clock::time_point next_query = start + query_period;;) {
+    const poll_pace waited;
+    for (std::chrono::nanoseconds next_query = query_period;;) {
         runtime.threads().throw_if_failed();
-        const std::chrono::nanoseconds left(smaller(limit.left(), longest_wait));
+        const bool is_late = limit.left() == 0;
         for (int poll = 0; poll < polls_between_clocks; ++poll) {
             if (is_finished(thread)) return true;
         }
@@ -38,18 +35,13 @@ bool host::await(const thread_record& thread, deadline limit) {
             runtime.threads().hold();
             is_holding = true;
         }
-        const clock::time_point now = clock::now();
         // Also on a timeout, or a loop of short waits would never learn of a fault.
-        if (now >= next_query || left == 0ns) {
+        if (const auto age = waited.so_far(); age >= next_query || is_late) {
             runtime.check_kernel();
-            next_query = now + query_period;
+            next_query = age + query_period;
         }
-        if (left == 0ns) return false;
-        if (now - start > spin_time) {
-            std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>({(now - start) / 64, 1ms, left}));
-        } else {
-            backend::relax();
-        }
+        if (is_late) return false;
+        waited.rest(limit);
     }
 }
 

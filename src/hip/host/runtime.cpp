@@ -90,6 +90,11 @@ void device_runtime::check_kernel() {
     threads_.throw_if_failed();
 }
 
+void device_runtime::check_for_fault() {
+    while_alive([this] { check_kernel(); });
+    threads_.throw_if_failed();
+}
+
 template <class IsDone> void device_runtime::await_keeper(IsDone is_done) {
     threads_.hold();
     const scope_exit let_go([this] { threads_.let_go(); });

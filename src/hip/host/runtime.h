@@ -57,6 +57,12 @@ public:
 
     // These need none.
 
+    /// Throws if a trap or a fault has stopped the device.
+    void check_for_fault();
+    /// Of the thread_groups that have a doorman.
+    void count_group(int change) noexcept { groups_.fetch_add(change, std::memory_order_relaxed); }
+    bool has_groups() const noexcept { return groups_.load(std::memory_order_relaxed) != 0; }
+
     /// The text of hip::print_threads.
     std::string list_threads();
     /// Returns when the launch that is up has been told to leave, or is lost.
@@ -95,6 +101,7 @@ private:
 
     /// Reserved records, and one for the runtime itself until it has retired.
     std::atomic<std::size_t> users_{1};
+    std::atomic<int> groups_{0};
     std::atomic<u64> last_id_;
     std::atomic<bool> has_exit_begun_{false};
     std::shared_mutex in_use_;
@@ -103,5 +110,12 @@ private:
     bool is_gone_ = false;
     bool is_abandoned_ = false;  ///< The device is lost or reset, so nothing can be released.
 };
+
+struct record_releaser {
+    void operator()(thread_record* record) const noexcept { device_runtime::of(*record).release(*record); }
+};
+
+/// A record that stands for no thread, and serves as pinned memory.
+using held_record = std::unique_ptr<thread_record, record_releaser>;
 
 }  // namespace hipthreads::detail

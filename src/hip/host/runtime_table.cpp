@@ -102,6 +102,11 @@ void host::shut_down() {
     int device = 0;
     HIPTHREADS_CHECK(hipGetDevice(&device));
     for (device_runtime* runtime : table->all_on(device)) {
+        if (runtime->has_groups() && !runtime->threads().is_over()) {
+            throw std::logic_error(
+                "hipThreads: hip::shutdown was refused, as a thread_group has given out a spawner; destroy "
+                "the group first");
+        }
         const scope_exit retire([&] { runtime->retire(); });
         runtime->close(false);
     }
@@ -115,9 +120,10 @@ bool prepare_for_reset() noexcept {
         // A reset frees the records of live handles.
         if (runtime->has_handles()) {
             std::fputs(
-                "hipThreads: hipDeviceReset was refused, as a thread or future of this device is still in "
+                "hipThreads: hipDeviceReset was refused, as a thread, future, group or channel of this "
+                "device is still in "
                 "use; "
-                "join all threads and destroy their futures first\n",
+                "join all threads and destroy the others first\n",
                 stderr);
             return false;
         }

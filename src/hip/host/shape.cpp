@@ -71,7 +71,7 @@ scheduler_shape choose_shape(u32 stack_size) {
     scheduler_shape shape{};
     shape.wave_size = host::native_width();
     shape.stack_size = stack_size;
-    shape.workers = static_cast<u32>(std::min<u64>(choose_workers(shape.wave_size), max_workers));
+    shape.workers = static_cast<u32>(std::min<u64>(choose_workers(shape.wave_size), max_workers - 1));
     const u64 resident =
         settings::get().resident_workers.value_or(backend::wants_fixed_pool() ? shape.workers : 1);
     shape.resident_workers = static_cast<u32>(std::min<u64>(resident, shape.workers));

@@ -88,7 +88,7 @@ void print_line(std::ostream& out, const waiter_group& group) {
 void print_hints(std::ostream& out, const waiter_group& group) {
     const char* const hint = wording_of(group.kind).hint;
     if (*hint != '\0') out << "\n    " << hint;
-    if (backend::is_host_memory(group.object))
+    if (group.kind != wait_kind::spawns && backend::is_host_memory(group.object))
         out << "\n    it is in pinned or managed memory, where an AMD card's atomics may do nothing";
     if (group.keeping_workers != 0) {
         out << "\n    " << group.keeping_workers
@@ -101,17 +101,22 @@ void print_hints(std::ostream& out, const waiter_group& group) {
 
 const void* word_of_host(const stall_census& census) {
     const auto is_for_host = [](const waiter_group& group) {
-        return group.kind == wait_kind::atomic && backend::is_host_memory(group.object);
+        return may_be_for_host(group.kind) && backend::is_host_memory(group.object);
     };
     const waiter_group* const end = census.groups + census.group_count;
     const waiter_group* const found = std::find_if(census.groups, end, is_for_host);
-    return found != end ? found->object : nullptr;
+    if (found != end) return found->object;
+    // A group's doorman lets the scheduler pause, but must not hide the others' stall.
+    const auto is_doorman = [](const waiter_group& group) { return group.kind == wait_kind::spawns; };
+    const bool has_only_doormen = census.group_count != 0 && std::all_of(census.groups, end, is_doorman);
+    return has_only_doormen && census.timing_out == 0 ? census.groups[0].object : nullptr;
 }
 
 bool is_stall(const stall_census& census) {
     // Beside threads that time out, a join is for one that is alive.
     const auto is_hopeless = [&](const waiter_group& group) {
-        return !group.is_timed && (group.kind != wait_kind::join || census.timing_out == 0);
+        return !group.is_timed && group.kind != wait_kind::spawns &&
+               (group.kind != wait_kind::join || census.timing_out == 0);
     };
     return census.is_stall && !census.is_for_host &&
            std::any_of(census.groups, census.groups + census.group_count, is_hopeless);
@@ -140,11 +145,11 @@ std::string describe(const stall_census& census, u32 workers, u64 on_host) {
 std::string describe_no_threads() { return "there are none"; }
 
 std::string describe_threads(const census& listing, u32 workers, u64 on_host, u64 held) {
-    const u64 ready = listing.queued + on_host;
-    if (listing.started + ready + held == 0) return describe_no_threads();
+    const u64 runnable = listing.queued + on_host;
+    if (listing.started + runnable + held == 0) return describe_no_threads();
     std::ostringstream out;
     out << count_of(listing.started, "thread") << " started, on " << count_of(workers, "worker") << "; "
-        << ready << " ready to run; " << held << " held for a stream";
+        << runnable << " ready to run; " << held << " held for a stream";
     u64 unlisted = listing.threads;
     for (const waiter_group& group : merged_groups(listing)) {
         print_line(out, group);

@@ -1,0 +1,92 @@
+// Loops, spawning from a kernel, and channels, against what the platform has.
+#include <hip/channel>
+#include <hip/parallel>
+
+#include "baselines.h"
+#include "measure.h"
+
+namespace bench {
+
+struct saxpy_element {
+    __device__ void operator()(std::size_t index) const { y[index] += 2 * x[index]; }
+
+    const float* x;
+    float* y;
+};
+
+__global__ void saxpy_by_lane(saxpy_element step) {
+    step(std::size_t{blockIdx.x} * blockDim.x + threadIdx.x);
+}
+
+void parallel_for(benchmark::State& state) {
+    constexpr std::size_t count = std::size_t{1} << 28;
+    constexpr int runs = 5;
+    const hip::device_buffer<float> x(count);
+    const auto y = zeroed<float>(count);
+    const auto errors = zeroed<unsigned>();
+    hip::parallel_for(0, count, [all = x.data()] __device__(std::size_t index) { all[index] = index % 7; });
+    const saxpy_element step{x.data(), y.data()};
+    const auto by_kernel = [&] {
+        hipLaunchKernelGGL(saxpy_by_lane, dim3(count / 256), dim3(256), 0, nullptr, step);
+        HIPTHREADS_CHECK(hipStreamSynchronize(nullptr));
+    };
+    compare(
+        state, [&] { return median_seconds(runs, by_kernel); },
+        [&] { return median_seconds(runs, [&] { hip::parallel_for(0, count, step); }); });
+    hip::parallel_for(0, count, [step, wrong = errors.data()] __device__(std::size_t index) {
+        if (step.y[index] != 4 * (runs + 1) * (index % 7)) atomicAdd(wrong, 1U);
+    });
+    require(read(errors.data()) == 0, "each element is updated once a run");
+}
+
+/// Seconds for each thread, from the launch until all have ended.
+double time_kernel_spawn() {
+    constexpr int runs = 5;
+    const unsigned waves = 1'000'000 / wave_size() / 4 * 4;
+    const unsigned lanes = waves * wave_size();
+    const auto marks = zeroed<unsigned char>(lanes);
+    hip::thread_group group;
+    const auto spawn = [more = group.spawner(), all = marks.data()]
+        __device__ { more.run([own = all + blockIdx.x * blockDim.x + threadIdx.x] { ++*own; }); };
+    const double seconds = median_seconds(runs, [&] {
+        run_waves(waves, spawn);
+        group.wait();
+    });
+    std::vector<unsigned char> found(lanes);
+    HIPTHREADS_CHECK(hipMemcpy(found.data(), marks.data(), lanes, hipMemcpyDeviceToHost));
+    require(std::count(found.begin(), found.end(), runs + 1) == lanes, "each thread runs once");
+    return seconds / lanes;
+}
+
+void kernel_spawn(benchmark::State& state) {
+    compare(state, baseline::seconds_per_spawn_on_device, time_kernel_spawn);
+}
+
+double time_round_trip() {
+    hip::channel<int> questions(1, hip::flow::to_device);
+    hip::channel<int> answers(1, hip::flow::to_host);
+    const hip::jthread server([in = questions.port(), out = answers.port()] __device__ {
+        for (int number = 0; in.receive(number);) out.send(-number);
+    });
+    const hip::scope_exit dismiss([&] { questions.close(); });
+    int question = 0;
+    int sum = 0;
+    const double seconds = median_seconds(2001, [&] {
+        int answer = 0;
+        questions.send(++question);
+        answers.receive(answer);
+        sum += question + answer;
+    });
+    require(sum == 0, "each answer is to its question");
+    return seconds;
+}
+
+double time_one_launch();  // In spawn.cpp.
+
+void channel_round_trip(benchmark::State& state) { compare(state, time_one_launch, time_round_trip); }
+
+BENCH_CASE(parallel_for);
+BENCH_CASE(kernel_spawn);
+BENCH_CASE(channel_round_trip);
+
+}  // namespace bench

@@ -1,0 +1,190 @@
+// A channel as device code sees it.
+#pragma once
+
+#include <hip/__parallel/ring.h>
+#include <hip/__sync/atomic_wait.h>
+#include <hip/__sync/with_lock.h>
+#include <hip/__thread/private_address.h>
+
+namespace hipthreads {
+namespace detail {
+
+/// In device memory. All-zero bytes are a new one.
+struct alignas(128) device_end {
+    lock_word access;
+    /// One thread at a time waits for the ring, and the others for this. So an item wakes one thread, and not
+    /// all.
+    lock_word line;
+    ring_end known;
+    u64 sleeps;
+};
+
+/// All that does not depend on the items' type.
+class port {
+public:
+    constexpr port() = default;
+    /// The receivers' end, and then the senders'.
+    port(const ring& items, device_end* ends) : ring_(items), ends_(ends) {}
+
+    const ring& items() const { return ring_; }
+
+    template <bool Sends, class Copy>
+    __device__ bool move(deadline limit, bool may_wait, Copy copy, source_location where) const {
+        if (!expect_direction(Sends, where)) return false;
+        outcome latest = attempt<Sends>(copy, where);
+        if (latest.result == transfer::blocked && may_wait)
+            latest = wait_and_move<Sends>(latest, limit, copy, where);
+        return latest.result == transfer::done;
+    }
+
+    __device__ HIPTHREADS_OUTLINED void close(source_location where) const {
+        if (!expect_channel(where)) return;
+        const bool as_senders = ring_.direction() != flow::to_device;
+        device_end& end = ends_[as_senders];
+        run_locked(end.access, [&] { ring_.close(end.known, as_senders); }, where);
+        unpark(&ring_.words().sent);
+        unpark(&ring_.words().received);
+    }
+
+    __device__ bool closed(source_location where) const { return !expect_channel(where) || ring_.closed(); }
+
+private:
+    struct outcome {
+        transfer result;
+        u64 other_word;
+    };
+
+    __device__ bool expect_channel(source_location where) const {
+        return expect(ends_ != nullptr, misuse::invalid_channel,
+                      "this port belongs to no channel; get one from hip::channel::port", where);
+    }
+
+    __device__ bool expect_direction(bool sends, source_location where) const {
+        return expect_channel(where) &&
+               expect(ring_.direction() != (sends ? flow::to_device : flow::to_host), misuse::invalid_channel,
+                      sends
+                          ? "only the host sends on a hip::flow::to_device channel; answer through a second "
+                            "channel"
+                          : "only the host receives from a hip::flow::to_host channel; use a second channel",
+                      where);
+    }
+
+    template <bool Sends, class Copy>
+    __device__ HIPTHREADS_OUTLINED outcome attempt(Copy& copy, source_location where) const {
+        device_end& end = ends_[Sends];
+        outcome latest{transfer::closed, 0};
+        const auto section = [&] {
+            const transfer result = Sends ? ring_.send(end.known, copy) : ring_.receive(end.known, copy);
+            latest = {result, end.known.other};
+        };
+        detail::run_locked(end.access, section, where);
+        // Publishing came with a fence.
+        if (latest.result == transfer::done && ring_.direction() == flow::on_device)
+            unpark_seen(&ring_.word_of(Sends), parking_lot::everyone);
+        return latest;
+    }
+
+    template <bool Sends, class Copy>
+    __device__ HIPTHREADS_OUTLINED outcome wait_and_move(outcome latest, deadline limit, Copy& copy,
+                                                         source_location where) const {
+        const auto go_on = [&] {
+            for (bool is_in_time = true; is_in_time && latest.result == transfer::blocked &&
+                                         wait(Sends, latest.other_word, limit, where);
+                 is_in_time = limit.left() != 0) {
+                latest = attempt<Sends>(copy, where);
+            }
+        };
+        if (is_in_thread() && !limit.is_set()) {
+            detail::run_locked(ends_[Sends].line, go_on, where);
+        } else {
+            go_on();
+        }
+        return latest;
+    }
+
+    /// Until the other end has changed its word, or this one has closed. False on a timeout.
+    __device__ HIPTHREADS_OUTLINED bool wait(bool sends, u64 seen, deadline limit,
+                                             source_location where) const {
+        const u64& word = ring_.word_of(!sends);
+        const wake_condition changed{&word, watch::differs(word, seen),
+                                     watch::differs(ring_.word_of(sends), 0, ring::is_closed)};
+        if (ring_.direction() == flow::on_device) {
+            return wait_until({wait_kind::channel, &word, where}, limit, changed, needs_no_mark()) ==
+                   wait_result::satisfied;
+        }
+        const auto tell_host = [&] {
+            ring_.publish(ring_.words().sleeps,
+                          fetch_add<order::relaxed, scope::device>(ends_[sends].sleeps, 1) + 1);
+        };
+        return wait_for_word({wait_kind::channel, &word, where}, limit, changed, tell_host);
+    }
+
+    ring ring_;
+    device_end* ends_ = nullptr;
+};
+
+}  // namespace detail
+
+/// A channel's handle for threads and kernels, valid while the channel exists.
+///
+/// For any set of lanes, but a lane must not depend on a sibling's call.
+template <class T> class channel_port {
+    using place = detail::source_location;
+    using deadline = detail::deadline;
+
+public:
+    constexpr channel_port() = default;
+    explicit channel_port(const detail::port& untyped) : port_(untyped) {}
+
+    /// Waits for room. False if the channel is closed.
+    __device__ bool send(const T& value, place where = place::current()) const {
+        return put(value, true, where);
+    }
+    __device__ bool try_send(const T& value, place where = place::current()) const {
+        return put(value, false, where);
+    }
+
+    /// Waits for an item. False if the channel is closed and empty.
+    __device__ bool receive(T& value, place where = place::current()) const {
+        return port_.move<false>(deadline::never(), true, reader{&value}, where);
+    }
+    __device__ bool try_receive(T& value, place where = place::current()) const {
+        return port_.move<false>(deadline::never(), false, reader{&value}, where);
+    }
+    template <class Duration>
+    __device__ bool receive_for(T& value, const Duration& duration, place where = place::current()) const {
+        return port_.move<false>(deadline::after(duration), true, reader{&value}, where);
+    }
+
+    /// Wakes all that wait. What was sent can still be received.
+    __device__ void close(place where = place::current()) const { port_.close(where); }
+    __device__ bool closed(place where = place::current()) const { return port_.closed(where); }
+
+private:
+    struct writer {
+        __host__ __device__ void operator()(void* slots, detail::u64 index) const {
+            ::new (static_cast<void*>(static_cast<T*>(slots) + index)) T(*value);
+        }
+        const T* value;
+    };
+
+    struct reader {
+        __host__ __device__ void operator()(void* slots, detail::u64 index) const {
+            ::new (static_cast<void*>(value)) T(static_cast<const T*>(slots)[index]);
+        }
+        T* value;
+    };
+
+    __device__ bool put(const T& value, bool may_wait, place where) const {
+        return detail::expect(
+                   detail::reach::of(value).is_everyone(), misuse::private_address,
+                   "this value holds the address of a local or __shared__ variable, which its receiver "
+                   "cannot reach; send the value, or keep the variable in global memory",
+                   where) &&
+               port_.move<true>(deadline::never(), may_wait, writer{&value}, where);
+    }
+
+    detail::port port_;
+};
+
+}  // namespace hipthreads

@@ -1,0 +1,122 @@
+// The protocol of a channel, which is the same on the host and the device.
+//
+// The senders are one end and the receivers the other. Each end is on one side, works under a lock of its
+// own, and is the only writer of its word, which counts its items above two flags.
+//
+// The senders close by setting `is_closed`. The receivers cannot stop a send that is under way, so they set
+// `is_closing`, read how many items there are by then, and publish that as `limit`. A sender looks for the
+// flag after it has published an item, and the item counts as sent only if it is under the limit. So `send`
+// returns true for exactly the items that can be received.
+#pragma once
+
+#include <hip/__base/atomic.h>
+
+namespace hipthreads {
+
+enum class flow { on_device, to_device, to_host };
+
+namespace detail {
+
+struct ring_words {
+    alignas(128) u64 sent;
+    alignas(128) u64 received;
+    u64 limit;
+    alignas(128) u64 sleeps;  ///< The device changes it when a thread parks for the host.
+};
+
+/// What an end last knew of both words. All-zero bytes are a new one.
+struct ring_end {
+    u64 own;
+    u64 other;
+};
+
+enum class transfer { done, blocked, closed };
+
+/// Says where the words are, and may be copied. The slots follow them.
+class ring {
+public:
+    static constexpr u64 is_closed = 1;
+
+    constexpr ring() = default;
+    ring(ring_words* words, u64 capacity, flow direction)
+        : words_(words), capacity_(capacity), flow_(direction) {}
+
+    __host__ __device__ ring_words& words() const { return *words_; }
+    __host__ __device__ flow direction() const { return flow_; }
+    __host__ __device__ u64& word_of(bool senders) const { return senders ? words_->sent : words_->received; }
+
+    /// `copy(slots, index)` writes the item.
+    template <class Copy> __host__ __device__ transfer send(ring_end& end, Copy copy) const {
+        const u64 index = end.own / one;
+        if (index - end.other / one == capacity_) end.other = acquire(words_->received);
+        if (((end.own | end.other) & (is_closed | is_closing)) != 0) return transfer::closed;
+        if (index - end.other / one == capacity_) return transfer::blocked;
+        copy(static_cast<void*>(words_ + 1), index % capacity_);
+        publish(words_->sent, end.own += one);
+        // The closer is in the middle of its call.
+        while ((end.other = acquire(words_->received)) % one == is_closing) {
+            HIPTHREADS_BY_SIDE((platform::pause(200);), ())
+        }
+        return (end.other & is_closed) == 0 || index < acquire(words_->limit) ? transfer::done
+                                                                              : transfer::closed;
+    }
+
+    /// `copy(slots, index)` reads the item.
+    template <class Copy> __host__ __device__ transfer receive(ring_end& end, Copy copy) const {
+        const u64 index = end.own / one;
+        if (index == end.other / one && (end.own & is_closed) == 0) end.other = acquire(words_->sent);
+        if (index == end.other / one)
+            return ((end.own | end.other) & is_closed) != 0 ? transfer::closed : transfer::blocked;
+        copy(static_cast<void*>(words_ + 1), index % capacity_);
+        publish(words_->received, end.own += one);
+        return transfer::done;
+    }
+
+    __host__ __device__ void close(ring_end& end, bool as_senders) const {
+        if ((end.own & is_closed) != 0) return;
+        if (!as_senders) {
+            publish(words_->received, end.own | is_closing);
+            end.other = acquire(words_->sent);
+            publish(words_->limit, end.other / one);
+        }
+        publish(word_of(as_senders), end.own |= is_closed);
+    }
+
+    __host__ __device__ bool closed() const {
+        return ((acquire(words_->sent) | acquire(words_->received)) & (is_closed | is_closing)) != 0;
+    }
+
+    __host__ __device__ u64 acquire(const u64& word) const {
+        HIPTHREADS_BY_SIDE((return flow_ == flow::on_device ? load<order::acquire, scope::device>(word)
+                                                            : load<order::acquire, scope::system>(word);),
+                           (return __atomic_load_n(&word, __ATOMIC_SEQ_CST);))
+    }
+
+    /// A release, which also comes before the caller's next read.
+    __host__ __device__ void publish(u64& word, u64 value) const {
+        HIPTHREADS_BY_SIDE((publish_on_device(word, value);),
+                           (__atomic_store_n(&word, value, __ATOMIC_SEQ_CST);))
+    }
+
+private:
+    static constexpr u64 is_closing = 2;
+    static constexpr u64 one = 4;
+
+    __device__ void publish_on_device(u64& word, u64 value) const {
+        if (flow_ == flow::on_device) {
+            store<order::release, scope::device>(word, value);
+            platform::full_fence();
+        } else {
+            store<order::release, scope::system>(word, value);
+            __threadfence_system();
+        }
+        platform::reconverge();
+    }
+
+    ring_words* words_ = nullptr;
+    u64 capacity_ = 0;
+    flow flow_ = flow::on_device;
+};
+
+}  // namespace detail
+}  // namespace hipthreads

@@ -1,0 +1,85 @@
+// The threads of one loop, each a full wave. The caller makes and joins the first, and the members recruit
+// the rest.
+#pragma once
+
+#include <hip/__parallel/work_count.h>
+#include <hip/__thread/wthread.h>
+
+namespace hipthreads::detail {
+
+__device__ inline lane_mask whole_wave() { return low_bits(platform::wave_size()); }
+
+/// For all of a member's fibers: what `fn` returns in fiber 0.
+template <class Fn> __device__ u64 from_fiber_0(Fn fn) {
+    const u64 result = threadIdx.x == 0 ? u64{fn()} : 0;
+    sync_fibers(whole_wave());
+    return platform::broadcast(whole_wave(), result, 0);
+}
+
+/// Further members are of no use while as many threads as there can be workers are already queued.
+__device__ inline bool is_queue_short() {
+    return run_queue::length() < static_cast<int>(this_worker().constants.most_workers);
+}
+
+/// A small callable is copied to each lane, where it stays in registers.
+template <class Fn>
+using lane_copy =
+    std::conditional_t<std::is_trivially_copyable_v<Fn> && sizeof(Fn) <= 128, const Fn, const Fn&>;
+
+/// `Job` has `work(team, start)` for all of a member's fibers. The first member starts from zero.
+template <class Job> class team {
+public:
+    /// For all of the first member's fibers.
+    __device__ static void run(const Job& job) {
+        const source_location where = this_worker_thread().made_at;
+        auto* const all = reinterpret_cast<team*>(from_fiber_0([&] {
+            return reinterpret_cast<u64>(::new (device::allocate(sizeof(team), where)) team(job, where));
+        }));
+        member{all, 0}();
+        if (threadIdx.x != 0) return;
+        all->members_.wait(where);
+        device::deallocate(all, sizeof(team));
+    }
+
+    __device__ u64 size() const { return members_.current(); }
+    __device__ source_location where() const { return where_; }
+
+    /// For any set of fibers, each of which adds a member.
+    __device__ HIPTHREADS_OUTLINED void recruit(u64 start) {
+        members_.add();
+        thread_record* const thread = thread_maker<plain_role, true, member>::on_device(
+            {}, {platform::wave_size(), where_}, member{this, start});
+        if (thread == nullptr) return members_.finish();
+        device::detach(*thread);
+    }
+
+private:
+    struct member {
+        __device__ HIPTHREADS_OUTLINED void operator()() const {
+            all->job_.work(*all, start);
+            sync_fibers(whole_wave());
+            if (threadIdx.x == 0) all->members_.finish();
+        }
+
+        team* all;
+        u64 start;
+    };
+
+    __device__ team(const Job& job, source_location where) : job_(job), where_(where) { members_.add(); }
+
+    Job job_;
+    source_location where_;
+    alignas(128) work_count members_;
+};
+
+/// Runs the first member of a loop, from either side, and waits for it.
+HIPTHREADS_EITHER_SIDE
+template <class Role, class Fn, class... Args>
+__host__ __device__ void run_loop(Role role, source_location where, Fn&& fn, Args... args) {
+    thread_record* const first =
+        detail::spawn<true>({}, role, {wthread::native_width(), where}, std::forward<Fn>(fn), args...);
+    if (first == nullptr) return;
+    HIPTHREADS_BY_SIDE((if (!device::join(*first, where)) device::detach(*first);), (host::join(*first);))
+}
+
+}  // namespace hipthreads::detail

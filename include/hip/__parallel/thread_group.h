@@ -1,0 +1,162 @@
+#pragma once
+
+#include <hip/__parallel/work_count.h>
+#include <hip/__thread/spawn.h>
+
+namespace hipthreads {
+namespace detail {
+
+namespace host {
+
+class group;
+
+group* open_group();
+/// Takes the record, also if it throws.
+void add(group& threads, thread_record& thread);
+/// For the threads that device code adds, which from now on start with no call of the host's.
+work_count* count_for_spawner(group& threads, source_location where);
+void wait(group& threads, source_location where);
+/// Waits, and prints a failure instead of throwing it.
+void close(group* threads, source_location where) noexcept;
+
+}  // namespace host
+
+/// A thread with no handle, which is counted until all that it owns has been destroyed.
+struct group_role : exit_action {
+    template <bool MayBeWide, class Call> __device__ void run(Call& call) {
+        if (threadIdx.x == 0) {
+            exit_action::run = [](exit_action* self) { static_cast<group_role*>(self)->live->finish(); };
+            this_worker_thread().add(*this);
+        }
+        if constexpr (MayBeWide) sync_fibers(low_bits(this_worker().width));
+        call.template call<MayBeWide>();
+    }
+
+    __device__ void count_start() const { live->add(); }
+
+    work_count* live;
+};
+
+template <> inline constexpr bool has_no_handle<group_role> = true;
+
+}  // namespace detail
+
+/// Adds threads to a thread_group, for as long as that exists. For any lanes of threads, and of ordinary
+/// kernels.
+class spawner {
+public:
+    constexpr spawner() = default;
+
+    /// run(fn, args...) makes a thread of width 1.
+    template <class... Args>
+    __device__ void run(const detail::same_as<detail::located_callable<const spawner, Args...>>& fn,
+                        Args&&... args) const {
+        fn.start(*this, {}, std::forward<Args>(args)...);
+    }
+
+    template <class Fn, class... Args>
+    __device__ void run(detail::located_width width, Fn&& fn, Args&&... args) const {
+        start<true>({}, width, std::forward<Fn>(fn), std::forward<Args>(args)...);
+    }
+
+private:
+    template <class, class...> friend class detail::located_callable;
+    friend class thread_group;
+
+    __host__ __device__ explicit spawner(detail::work_count* live) : live_(live) {}
+
+    HIPTHREADS_EITHER_SIDE
+    template <bool MayBeWide, class Fn, class... Args>
+    __host__ __device__ void start(start_order /*order*/, [[maybe_unused]] detail::located_width width,
+                                   [[maybe_unused]] Fn&& fn, [[maybe_unused]] Args&&... args) const {
+        using maker =
+            detail::thread_maker<detail::group_role, MayBeWide, std::decay_t<Fn>, std::decay_t<Args>...>;
+        HIPTHREADS_BY_SIDE(
+            (if (expect_group(width.where))
+                 maker::on_device({{}, live_}, width, std::forward<Fn>(fn), std::forward<Args>(args)...);),
+            (throw std::logic_error(
+                 "hipThreads: a spawner is for device code; on the host call the group's run");))
+    }
+
+    __device__ bool expect_group(detail::source_location where) const {
+        return detail::expect(live_ != nullptr, misuse::no_runtime,
+                              "this spawner belongs to no group; get one from hip::thread_group::spawner",
+                              where);
+    }
+
+    detail::work_count* live_ = nullptr;
+};
+
+/// Threads that are waited for together. It is made by the host or by a thread, and stays on that side.
+class thread_group {
+    using place = detail::source_location;
+
+public:
+    __host__ __device__ explicit thread_group(place where = place::current()) : made_at_(where) {
+        HIPTHREADS_BY_SIDE((open_on_device();), (on_host_ = detail::host::open_group();))
+    }
+    thread_group(const thread_group&) = delete;
+    thread_group& operator=(const thread_group&) = delete;
+
+    /// Waits.
+    __host__ __device__ ~thread_group() {
+        HIPTHREADS_BY_SIDE((close_on_device();), (detail::host::close(on_host_, made_at_);))
+    }
+
+    /// run(fn, args...) makes a thread of width 1.
+    template <class... Args>
+    __host__ __device__ void run(const detail::same_as<detail::located_callable<thread_group, Args...>>& fn,
+                                 Args&&... args) {
+        fn.start(*this, {}, std::forward<Args>(args)...);
+    }
+
+    template <class Fn, class... Args>
+    __host__ __device__ void run(detail::located_width width, Fn&& fn, Args&&... args) {
+        start<true>({}, width, std::forward<Fn>(fn), std::forward<Args>(args)...);
+    }
+
+    /// Returns when all its threads have ended, also those that they add meanwhile. The host first waits for
+    /// the default stream, whose kernels may add some too. The group can then be used again.
+    __host__ __device__ void wait(place where = place::current()) {
+        HIPTHREADS_BY_SIDE((if (on_device_ != nullptr) on_device_->wait(where);),
+                           (detail::host::wait(*on_host_, where);))
+    }
+
+    __host__ __device__ hipthreads::spawner spawner([[maybe_unused]] place where = place::current()) {
+        HIPTHREADS_BY_SIDE((return hipthreads::spawner(on_device_);),
+                           (return hipthreads::spawner(detail::host::count_for_spawner(*on_host_, where));))
+    }
+
+private:
+    template <class, class...> friend class detail::located_callable;
+
+    HIPTHREADS_EITHER_SIDE
+    template <bool MayBeWide, class Fn, class... Args>
+    __host__ __device__ void start(start_order order, detail::located_width width, Fn&& fn, Args&&... args) {
+        using maker =
+            detail::thread_maker<detail::plain_role, MayBeWide, std::decay_t<Fn>, std::decay_t<Args>...>;
+        maker::register_entry();
+        HIPTHREADS_BY_SIDE(
+            (spawner().start<MayBeWide>(order, width, std::forward<Fn>(fn), std::forward<Args>(args)...);),
+            (detail::host::add(*on_host_, *maker::on_host({order}, {}, width, std::forward<Fn>(fn),
+                                                          std::forward<Args>(args)...));))
+    }
+
+    __device__ void open_on_device() {
+        if (detail::expect_thread(made_at_))
+            on_device_ = ::new (detail::device::allocate(sizeof *on_device_, made_at_)) detail::work_count;
+    }
+
+    __device__ void close_on_device() {
+        if (on_device_ == nullptr) return;
+        on_device_->wait(made_at_);
+        // It is still in use if the wait was skipped as misuse.
+        if (on_device_->current() == 0) detail::device::deallocate(on_device_, sizeof *on_device_);
+    }
+
+    detail::host::group* on_host_ = nullptr;
+    detail::work_count* on_device_ = nullptr;
+    place made_at_;
+};
+
+}  // namespace hipthreads

@@ -1,0 +1,184 @@
+#include <hip/channel>
+#include <hip/parallel>
+
+#include <future>
+
+#include "support/device_test.h"
+#include "support/threads.h"
+
+namespace channels {
+
+struct letter {
+    unsigned sender;
+    unsigned number;
+};
+
+struct totals {
+    unsigned sent = 0;
+    unsigned received = 0;
+    unsigned next_of[64] = {};
+};
+
+}  // namespace channels
+
+static_assert(std::is_trivially_copyable_v<hip::channel_port<int>>);
+
+TEST_CASE("a channel on the device keeps each sender's order, from threads and any lanes", "[channel]") {
+    using namespace channels;
+    const watch device;
+    hip::channel<letter> letters(3, hip::flow::on_device);
+    on_device<totals> state;
+    hip::wthread receiver(hip::unordered, [in = letters.port(), t = state.get()] __device__ {
+        for (letter next{}; in.receive(next); ++t->received)
+            DEVICE_CHECK(next.number == t->next_of[next.sender]++);
+    });
+    const auto send = [out = letters.port()] __device__(unsigned index) {
+        for (unsigned number = 0; number < 1 + threadIdx.x % 3; ++number)
+            DEVICE_CHECK(out.send({6 * index + threadIdx.x, number}));
+    };
+    launch(1, 6, [send] __device__ { send(7); });
+    in_threads(7, send, 6);
+    CHECK_FALSE(letters.closed());
+    letters.close();
+    receiver.join();
+    CHECK(letters.closed());
+    CHECK(state->received == 8 * 12);
+}
+
+TEST_CASE("closing wakes every sender and receiver, and loses nothing", "[channel]") {
+    using namespace channels;
+    const watch device;
+    hip::channel<int> full(2, hip::flow::on_device);
+    hip::channel<int> empty(2, hip::flow::on_device);
+    on_device<totals> state;
+    in_thread([out = full.port(), in = empty.port(), t = state.get()] __device__ {
+        hip::thread_group group;
+        for (int index = 0; index < 10; ++index) {
+            group.run(2, [=] { atomicAdd(&t->sent, out.send(5) ? 1U : 0U); });
+            group.run(2, [=] {
+                int value = 0;
+                DEVICE_CHECK(!(index % 2 == 0 ? in.receive(value) : in.receive_for(value, 1000s)));
+            });
+        }
+        while (atomicAdd(&t->sent, 0U) != 2) hip::this_thread::sleep_for(2ms);
+        int value = 0;
+        DEVICE_CHECK(!out.try_send(6) && !in.try_receive(value) && !in.receive_for(value, 1ms) &&
+                     !in.closed());
+        out.close();
+        in.close();
+        group.wait();
+        DEVICE_CHECK(out.closed() && t->sent == 2);
+        DEVICE_CHECK(out.try_receive(value) && out.receive(value) && value == 5 && !out.receive(value));
+    });
+}
+
+TEST_CASE("a service answers the host, and leaves the device free in between", "[channel]") {
+    const watch device;
+    hip::channel<int> questions(1, hip::flow::to_device);
+    hip::channel<int> answers(1, hip::flow::to_host);
+    on_device<int> served;
+    const auto serve = [in = questions.port(), out = answers.port(), count = served.get()] __device__ {
+        for (int number = 0; in.receive(number); atomicAdd(count, 1)) out.send(2 * number);
+        out.close();
+    };
+    hip::wthread first(serve);
+    hip::wthread second(serve);
+    int answer = 0;
+    CHECK_FALSE(answers.try_receive(answer));
+    CHECK_FALSE(answers.receive_for(answer, 2ms));
+    for (int number = 1; number <= 12; ++number) {
+        if (number % 4 == 0) HIPTHREADS_CHECK(hipDeviceSynchronize());
+        CHECK(questions.send(number));
+        if (number % 4 == 0) {
+            // The send has brought the threads back, so this waits for their work.
+            HIPTHREADS_CHECK(hipDeviceSynchronize());
+            CHECK(*served == number);
+        }
+        CHECK((answers.receive(answer) && answer == 2 * number));
+    }
+    questions.close();
+    CHECK_FALSE(answers.receive(answer));
+    CHECK_FALSE(questions.send(1));
+    CHECK(answers.closed());
+    first.join();
+    second.join();
+}
+
+TEST_CASE("when the receivers close, exactly what was sent can be received", "[channel]") {
+    using namespace channels;
+    const watch device;
+    for (unsigned early = 0; early < (is_large_gpu() ? 200U : 8U); ++early) {
+        on_device<totals> state;
+        hip::channel<unsigned> up(4, hip::flow::to_host);
+        hip::wthread sender(2, [out = up.port(), t = state.get()] __device__ {
+            while (out.send(1)) atomicAdd(&t->sent, 1U);
+        });
+        unsigned received = 0;
+        for (unsigned one = 0;; received += one) {
+            if (received == early) up.close();
+            if (!up.receive(one)) break;
+        }
+        sender.join();
+        CHECK(state->sent == received);
+
+        hip::channel<unsigned> down(4, hip::flow::to_device);
+        launch(1, 1, [in = down.port(), t = state.get(), early] __device__ {
+            for (unsigned one = 0;; t->received += one) {
+                if (t->received == early) in.close();
+                if (!in.receive(one)) break;
+            }
+        });
+        const auto send_all = [&] {
+            unsigned sent = 0;
+            while (down.send(1)) ++sent;
+            return sent;
+        };
+        std::future<unsigned> by_other = std::async(std::launch::async, send_all);
+        const unsigned sent = send_all();
+        CHECK(state->received == sent + by_other.get());
+    }
+}
+
+TEST_CASE("a channel outlasts a shutdown and a move", "[channel]") {
+    const watch device;
+    hip::channel<int> made(2, hip::flow::to_device);
+    CHECK((made.try_send(1) && made.try_send(2) && !made.try_send(3)));
+    hip::channel<int> moved = std::move(made);
+    CHECK_THROWS_WITH(
+        made.closed(),
+        contains("moved from"));  // NOLINT(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
+    hip::shutdown();
+    hip::wthread receiver([in = moved.port()] __device__ {
+        int sum = 0;
+        for (int number = 0; in.receive(number);) sum += number;
+        DEVICE_CHECK(sum == 6);
+    });
+    HIPTHREADS_CHECK(hipDeviceSynchronize());
+    moved.send(3);
+    moved.close();
+    receiver.join();
+}
+
+TEST_CASE("a bad capacity, a wrong direction and a local address are clear errors", "[channel]") {
+    watch device;
+    CHECK_THROWS_WITH(hip::channel<int>(0, hip::flow::to_host), contains("capacity is 0"));
+    CHECK_THROWS_AS(hip::channel<int>(~std::size_t{0} / 2, hip::flow::on_device), std::length_error);
+
+    hip::channel<int> down(1, hip::flow::to_device);
+    hip::channel<int> up(1, hip::flow::to_host);
+    hip::channel<int*> within(1, hip::flow::on_device);
+    int value = 0;
+    CHECK_THROWS_WITH(down.try_receive(value), contains("hip::flow::to_host"));
+    CHECK_THROWS_WITH(up.send(1), contains("hip::flow::to_device"));
+    CHECK_THROWS_AS(within.send(nullptr), std::logic_error);
+    in_one_lane([in = down.port(), out = up.port()] __device__ {
+        int number = 0;
+        DEVICE_CHECK(!in.send(1) && !out.receive(number) && !hip::channel_port<int>().try_send(1));
+    });
+    CHECK(device.expect(misuse::invalid_channel, 3).line == __LINE__ - 2);
+    in_thread([out = within.port()] __device__ {
+        int local = 0;
+        DEVICE_CHECK(!out.send(&local));
+    });
+    device.expect(misuse::private_address);
+}
