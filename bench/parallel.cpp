@@ -3,7 +3,7 @@
 #include <hip/parallel>
 
 #include "baselines.h"
-#include "measure.h"
+#include "launches.h"
 
 namespace bench {
 
@@ -80,8 +80,6 @@ double time_round_trip() {
     require(sum == 0, "each answer is to its question");
     return seconds;
 }
-
-double time_one_launch();  // In spawn.cpp.
 
 void channel_round_trip(benchmark::State& state) { compare(state, time_one_launch, time_round_trip); }
 

@@ -3,15 +3,13 @@
 #include <hip/thread>
 
 #include "baselines.h"
-#include "measure.h"
+#include "launches.h"
 
 namespace bench {
 
 struct nothing {
     __device__ void operator()() const {}
 };
-
-__global__ void empty_kernel() {}
 
 /// The leaves of fib add up here, in a word for each worker, since a thread cannot write to its maker's
 /// stack.
@@ -46,18 +44,6 @@ __device__ unsigned fibonacci_by_futures(unsigned n) {
     return first.get() + second;
 }
 
-/// Seconds for each of `count` launches and one wait.
-double time_launches(int count, int runs) {
-    const hip::unique_stream stream(hipStreamNonBlocking);
-    const auto launch_all = [&] {
-        for (int index = 0; index < count; ++index)
-            hipLaunchKernelGGL(empty_kernel, dim3(1), dim3(32), 0, stream.get());
-        HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
-    };
-    return median_seconds(runs, launch_all) / count;
-}
-
-double time_one_launch() { return time_launches(1, 2001); }
 template <class Thread = hip::wthread> double time_one_thread(hip::start_order order) {
     return seconds_for([&] { Thread(order, nothing()).join(); });
 }

@@ -54,8 +54,10 @@ if(backend STREQUAL "cpu")
 endif()
 add_cases(crowd device_tests "[crowd]")
 
-add_test_program(scenarios programs/main.cpp programs/fatal.cpp programs/hangs.cpp programs/listings.cpp programs/lifetime.cpp
-    programs/races.cpp programs/neighbours.cpp programs/libraries.cpp)
+set(files main fatal hangs listings lifetime races neighbours libraries)
+list(TRANSFORM files REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/programs/\\0.cpp")
+hipthreads_join_sources(scenarios.cpp ${files})
+add_test_program(scenarios ${CMAKE_CURRENT_BINARY_DIR}/scenarios.cpp)
 add_test_program(headers_only HEADERS_ONLY programs/headers_only.cpp)
 add_test_program(torture torture/torture.cpp)
 

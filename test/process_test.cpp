@@ -58,6 +58,14 @@ TEST_CASE("after a trap or a fault every join throws, and so does the next spawn
     if (backend == "nvidia") CHECK(occurrences(faulted, "threw: hipThreads: ") == 3);
 }
 
+TEST_CASE("after a trap a host that waits on a channel throws", "[fatal]") {
+    for (const std::string scenario :
+         {"trap_while_the_host_receives", "trap_in_a_kernel_while_the_host_sends"}) {
+        const std::string output = fails("scenarios " + scenario);
+        if (survives_a_trap) CHECK_THAT(output, contains("threw: hipThreads: ") && !contains("received"));
+    }
+}
+
 TEST_CASE("a joinable handle on the host terminates the program", "[fatal]") {
     CHECK_THAT(fails("scenarios joinable_handle_on_the_host"),
                contains("fatal.cpp:") && contains("while joinable"));
@@ -70,6 +78,11 @@ TEST_CASE("running out of storage or stack names the setting", "[resources]") {
     CHECK_THAT(on_device, contains("raise HIPTHREADS_THREAD_STORAGE"));
     CHECK_THAT(fails("scenarios endless_spawning_on_the_host", little),
                contains("raise HIPTHREADS_THREAD_STORAGE"));
+
+    for (const std::string scenario : {"endless_spawning_of_large_tasks", "endless_worklist"}) {
+        CHECK_THAT(fails("scenarios " + scenario, little),
+                   contains("out_of_resources") && contains("raise HIPTHREADS_THREAD_STORAGE"));
+    }
 
     const std::string parked = fails("scenarios endless_parking", little);
     check_one_fatal_report(parked, "out_of_resources", "fatal.cpp");
@@ -156,6 +169,12 @@ TEST_CASE("threads that wake each other, work or sleep once are no stall", "[sta
     CHECK_THAT(
         succeeds("scenarios threads_that_get_somewhere", std::string(fatal_stall) + "HIPTHREADS_WORKERS=1"),
         !contains("STALL"));
+}
+
+TEST_CASE("an idle group neither hides a stall nor causes one", "[stall]") {
+    CHECK_THAT(fails("scenarios channel_that_is_never_closed", fatal_stall),
+               contains("1 thread waits on a channel") && contains("should it have been closed?"));
+    CHECK_THAT(succeeds("scenarios idle_group_beside_a_heartbeat", fatal_stall), !contains("STALL"));
 }
 
 TEST_CASE("a hang in an ordinary kernel is reported once, with its line and its likely cause", "[stall]") {

@@ -1,6 +1,8 @@
 // Misuse and faults outside test mode.
+#include <hip/channel>
 #include <hip/future>
 #include <hip/mutex>
+#include <hip/parallel>
 
 #include "scenario.h"
 
@@ -90,6 +92,43 @@ SCENARIO(endless_spawning_on_the_device) {
     in_thread([] __device__ {
         for (;;) hip::wthread([] { arrivals.spin_until(); }).detach();
     });
+}
+
+struct task_of_13_kib {
+    __device__ void operator()() const { arrivals.spin_until(bytes[0] + 1); }
+
+    unsigned char bytes[13 << 10];
+};
+
+SCENARIO(endless_spawning_of_large_tasks) {
+    const on_device<task_of_13_kib> task;
+    in_thread([given = task.get()] __device__ {
+        for (;;) hip::wthread(*given).detach();
+    });
+}
+
+SCENARIO(endless_worklist) {
+    const on_device<int> root;
+    hip::parallel_for_each(root.get(), root.get() + 1, [] __device__(int item, hip::feeder<int>& more) {
+        for (int child = 0; child < 100; ++child) more.add(item);
+    });
+}
+
+SCENARIO(trap_while_the_host_receives) {
+    hip::channel<int> answers(1, hip::flow::to_host);
+    hip::wthread([] __device__ {
+        hip::this_thread::sleep_for(30ms);
+        hip::detail::platform::trap();
+    }).detach();
+    int answer = 0;
+    std::printf("received %d\n", answers.receive(answer) ? answer : -1);
+}
+
+SCENARIO(trap_in_a_kernel_while_the_host_sends) {
+    hip::channel<int> questions(1, hip::flow::to_device);
+    launch(1, 1, [] __device__ { hip::detail::platform::trap(); });
+    while (questions.send(1)) {
+    }
 }
 
 SCENARIO(endless_spawning_on_the_host) {

@@ -1,7 +1,9 @@
 // Programs that stall, or only seem to.
+#include <hip/channel>
 #include <hip/condition_variable>
 #include <hip/coordination>
 #include <hip/mutex>
+#include <hip/parallel>
 
 #include "../support/wakeable.h"
 #include "scenario.h"
@@ -19,6 +21,24 @@ SCENARIO(lost_notify) {
         if (index == 0) return permit.acquire();
         hip::unique_lock lock(flag_mutex);
         changed.wait(lock);
+    });
+}
+
+SCENARIO(channel_that_is_never_closed) {
+    hip::channel<int> numbers(1, hip::flow::on_device);
+    hip::thread_group group;
+    static_cast<void>(group.spawner());
+    group.run([in = numbers.port()] __device__ {
+        for (int number = 0; in.receive(number);) {
+        }
+    });
+}
+
+SCENARIO(idle_group_beside_a_heartbeat) {
+    hip::thread_group group;
+    static_cast<void>(group.spawner());
+    group.run([] __device__ {
+        for (int beat = 0; beat < 50; ++beat) hip::this_thread::sleep_for(20ms);
     });
 }
 
