@@ -104,6 +104,25 @@ TEST_CASE("a service answers the host, and leaves the device free in between", "
     second.join();
 }
 
+TEST_CASE("stages that wait at one line for the host and for each other leave the device free", "[channel]") {
+    const watch device;
+    hip::channel<int> first(1, hip::flow::to_device);
+    hip::channel<int> middle(1, hip::flow::on_device);
+    hip::channel<int> last(1, hip::flow::to_host);
+    const auto stage = [] __device__(hip::channel_port<int> in, hip::channel_port<int> out) {
+        for (int number = 0; in.receive(number);) out.send(number + 1);
+        out.close();
+    };
+    hip::thread_group group;
+    group.run(stage, middle.port(), last.port());
+    group.run(stage, first.port(), middle.port());
+    HIPTHREADS_CHECK(hipDeviceSynchronize());
+    first.send(1);
+    first.close();
+    int result = 0;
+    CHECK((last.receive(result) && result == 3));
+}
+
 TEST_CASE("when the receivers close, exactly what was sent can be received", "[channel]") {
     using namespace channels;
     const watch device;

@@ -30,7 +30,7 @@ public:
     __device__ void work(team<worklist_job>& all, u64 start) {
         lane_copy<Fn> fn = *fn_;
         feeder<item> own;
-        bool has_range = true;
+        bool has_range = start == 0;
         u64 next_offer = 0;
         if (start != 0) unpack(*reinterpret_cast<parcel<item>*>(start), whole_wave(), own);
         for (;;) {
@@ -109,8 +109,9 @@ private:
     }
 
     /// Recruits a member, if there is work for one. That takes a third of the caller's time at most.
-    __device__ __forceinline__ static void offer(team<worklist_job>& all, feeder<item>& own, bool has_range,
-                                                 u64& next_offer) {
+    __device__ __forceinline__ void offer(team<worklist_job>& all, feeder<item>& own, bool& has_range,
+                                          u64& next_offer) {
+        has_range = has_range && lanes_where(load<order::relaxed, scope::device>(next_) < count_) != 0;
         const lane_mask rich = lanes_where(own.count_ > 1);
         const bool has_spare =
             has_range || own.spilled_ != nullptr || 4 * count_bits(rich) >= platform::wave_size();

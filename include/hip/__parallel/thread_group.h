@@ -6,6 +6,11 @@
 namespace hipthreads {
 namespace detail {
 
+struct group_link {
+    work_count* live;
+    u64 module;
+};
+
 namespace host {
 
 class group;
@@ -14,7 +19,7 @@ group* open_group();
 /// Takes the record, also if it throws.
 void add(group& threads, thread_record& thread);
 /// For the threads that device code adds, which from now on start with no call of the host's.
-work_count* count_for_spawner(group& threads, source_location where);
+group_link link_for_spawner(group& threads, source_location where);
 void wait(group& threads, source_location where);
 /// Waits, and prints a failure instead of throwing it.
 void close(group* threads, source_location where) noexcept;
@@ -63,28 +68,33 @@ private:
     template <class, class...> friend class detail::located_callable;
     friend class thread_group;
 
-    __host__ __device__ explicit spawner(detail::work_count* live) : live_(live) {}
+    __host__ __device__ explicit spawner(detail::group_link group) : group_(group) {}
 
     HIPTHREADS_EITHER_SIDE
     template <bool MayBeWide, class Fn, class... Args>
     __host__ __device__ void start(start_order /*order*/, [[maybe_unused]] detail::located_width width,
                                    [[maybe_unused]] Fn&& fn, [[maybe_unused]] Args&&... args) const {
-        using maker =
+        using maker [[maybe_unused]] =
             detail::thread_maker<detail::group_role, MayBeWide, std::decay_t<Fn>, std::decay_t<Args>...>;
         HIPTHREADS_BY_SIDE(
-            (if (expect_group(width.where))
-                 maker::on_device({{}, live_}, width, std::forward<Fn>(fn), std::forward<Args>(args)...);),
+            (if (expect_group(width.where)) maker::on_device({{}, group_.live}, width, std::forward<Fn>(fn),
+                                                             std::forward<Args>(args)...);),
             (throw std::logic_error(
                  "hipThreads: a spawner is for device code; on the host call the group's run");))
     }
 
     __device__ bool expect_group(detail::source_location where) const {
-        return detail::expect(live_ != nullptr, misuse::no_runtime,
+        return detail::expect(group_.live != nullptr, misuse::no_runtime,
                               "this spawner belongs to no group; get one from hip::thread_group::spawner",
-                              where);
+                              where) &&
+               detail::expect(
+                   detail::is_in_thread() || detail::device::is_own_module(group_.module), misuse::no_runtime,
+                   "this spawner is from another shared library, which has a scheduler of its own; make "
+                   "the group where the kernel is",
+                   where);
     }
 
-    detail::work_count* live_ = nullptr;
+    detail::group_link group_{};
 };
 
 /// Threads that are waited for together. It is made by the host or by a thread, and stays on that side.
@@ -123,8 +133,8 @@ public:
     }
 
     __host__ __device__ hipthreads::spawner spawner([[maybe_unused]] place where = place::current()) {
-        HIPTHREADS_BY_SIDE((return hipthreads::spawner(on_device_);),
-                           (return hipthreads::spawner(detail::host::count_for_spawner(*on_host_, where));))
+        HIPTHREADS_BY_SIDE((return hipthreads::spawner({on_device_, detail::device::own_module()});),
+                           (return hipthreads::spawner(detail::host::link_for_spawner(*on_host_, where));))
     }
 
 private:

@@ -10,25 +10,29 @@ namespace hipthreads::detail {
 /// reserve its mutexes, which other calls of `atomically` then leave alone.
 class seniority {
 public:
-    /// Returns whether the caller is the senior.
-    __device__ static bool bid(u64 since) {
+    /// Returns whether the caller is the senior. One that has parked cannot resign, so its rank ends with its
+    /// lease.
+    __device__ static bool bid(u64 since, u64 now, u64 end_of_lease) {
+        seniority& all = platform::device_state<seniority>();
         const u64 rank = rank_of(since);
-        const u64 highest = load<order::relaxed, scope::device>(highest_rank());
+        const u64 highest = load<order::relaxed, scope::device>(all.highest_rank_);
+        if (highest > rank && now < load<order::relaxed, scope::device>(all.end_of_lease_)) return false;
+        store<order::relaxed, scope::device>(all.end_of_lease_, end_of_lease);
         return highest == rank ||
-               (highest < rank && fetch_max<order::relaxed, scope::device>(highest_rank(), rank) < rank);
+               compare_exchange<order::relaxed, scope::device>(all.highest_rank_, highest, rank) == highest;
     }
 
     __device__ static void resign(u64 since) {
-        compare_exchange<order::relaxed, scope::device>(highest_rank(), rank_of(since), 0);
+        compare_exchange<order::relaxed, scope::device>(platform::device_state<seniority>().highest_rank_,
+                                                        rank_of(since), 0);
     }
 
 private:
-    __device__ static u64& highest_rank() { return platform::device_state<seniority>().highest_rank_; }
-
     /// A tie only leaves two to compete.
     __device__ static u64 rank_of(u64 since) { return ~since << 12 | caller().id * scatter >> 52; }
 
     u64 highest_rank_;
+    u64 end_of_lease_;
 };
 
 /// What a lane keeps from one win of a sibling to the next.
@@ -100,7 +104,7 @@ private:
             return next_step::wait;
         }
         const u64 age = now - (since_ << 10);
-        const bool is_senior = age >= patience && seniority::bid(since_);
+        const bool is_senior = age >= patience && seniority::bid(since_, now, end_of_lease_);
         if (is_senior || is_senior_) claims_.for_each([&](auto& each) { each.set_reserved(is_senior); });
         is_senior_ = is_senior;
         if (is_in_thread() && now + lease_ > end_of_lease_ + longest_spin &&

@@ -18,6 +18,10 @@ __device__ thread_record* create_slow(thread_entry entry, std::size_t task_size,
 __device__ thread_record* create_in_kernel(thread_entry entry, std::size_t task_size, u32 width,
                                            source_location where);
 __device__ void start_from_kernel(thread_record& thread);
+/// Tells the program and its shared libraries apart, each of which has a scheduler.
+__device__ u64 own_module();
+/// False also if this module's scheduler was never set up.
+__device__ bool is_own_module(u64 module);
 __device__ bool wait_and_free(thread_record& thread, source_location where);
 __device__ void free_record(thread_record& thread);
 /// Puts a queued thread in the run queue too.

@@ -17,14 +17,16 @@ __device__ HIPTHREADS_OUTLINED inline void step_aside(u32 attempt) {
     platform::pause(random_bits() & static_cast<u32>(low_bits(8 + smaller(attempt, 10U))));
 }
 
-/// The lanes that come together and name the address that the first of them does. Any other is by itself.
+/// The lanes that come together with the key of the first of them. Any other is by itself.
 class lane_group {
 public:
-    __device__ explicit lane_group(const void* address) : lanes_(platform::lanes_at_hand()) {
+    /// Objects on the stacks of different lanes can have one address.
+    __device__ explicit lane_group(const void* address)
+        : lane_group(platform::is_private(address) ? u64{platform::lane_index()}
+                                                   : reinterpret_cast<u64>(address)) {}
+
+    __device__ explicit lane_group(u64 key) : lanes_(platform::lanes_at_hand()) {
         if (is_alone()) return;
-        // Objects on the stacks of different lanes can have one address.
-        const u64 key =
-            platform::is_private(address) ? platform::lane_index() : reinterpret_cast<u64>(address);
         const bool joins = platform::broadcast(lanes_, key, lowest_bit(lanes_)) == key;
         const lane_mask joined = platform::ballot(lanes_, joins);
         lanes_ = joins ? joined : bit(platform::lane_index());

@@ -35,7 +35,7 @@ __device__ line_tally* line_of(const sighting& seen) {
     constexpr u32 probes = 32;
     tallies& all = own_tallies();
     // The host looks at one word of each tally, and one line may wait for its words and for the device's.
-    const bool tells_pages = seen.kind == wait_kind::atomic &&
+    const bool tells_pages = may_be_for_host(seen.kind) &&
                              load<order::relaxed, scope::device>(all.line_count) < census::most_groups / 4;
     const u64 page = tells_pages ? reinterpret_cast<u64>(seen.object) / 4096 : 0;
     const u64 what = (u64{seen.line} << 8 | static_cast<u32>(seen.kind)) << 1 | u32{seen.is_timed};

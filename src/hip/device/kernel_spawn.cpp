@@ -5,43 +5,47 @@
 namespace hipthreads::detail {
 namespace {
 
+/// Other waves hold the slabs for a moment, so the first failure does not mean that there is no room.
 __device__ slab_claim claim_for_kernel(u32 blocks_in_a_row) {
+    constexpr u32 attempts = 64;
     u32 cursor = random_bits();
-    return state().pool.claim_another(blocks_in_a_row, cursor);
+    slab_claim claim{};
+    for (u32 attempt = 0; claim.home == nullptr && attempt < attempts; ++attempt) {
+        if (attempt != 0) step_aside(attempt);
+        claim = state().pool.claim_another(blocks_in_a_row, cursor);
+    }
+    return claim;
 }
 
-/// A block for each of the group's lanes, or null.
-__device__ void* allocate_records(const lane_group& group) {
+/// Keeps up to `wanted` runs of `count` blocks, and gives back the rest. Returns the first block of each.
+__device__ u64 keep_runs(slab_claim claim, u32 count, u32 wanted) {
+    u64 starts = 0;
+    for (; wanted != 0 && slab_pool::runs_in(claim.spare, count) != 0; --wanted) {
+        const u32 first = lowest_bit(slab_pool::runs_in(claim.spare, count));
+        starts |= bit(first);
+        claim.spare &= ~(low_bits(count) << first);
+    }
+    if (claim.spare != 0) state().pool.release(*claim.home, claim.spare);
+    return starts;
+}
+
+/// For each of the group's lanes. Null if there is no room.
+__device__ HIPTHREADS_OUTLINED void* allocate_together(const lane_group& group, std::size_t size) {
+    const u32 count = slab_pool::blocks_for(size);
     void* own = nullptr;
     for (u32 served = 0; served < group.size();) {
         slab_claim claim{};
         auto* const home = reinterpret_cast<slab*>(group.once([&] {
-            claim = claim_for_kernel(1);
+            claim = claim_for_kernel(count);
             return reinterpret_cast<u64>(claim.home);
         }));
         if (home == nullptr) break;
-        const u64 taken = group.once([&] {
-            const u32 wanted = group.size() - served;
-            const u64 rest =
-                count_bits(claim.spare) > wanted ? claim.spare & ~low_bits(nth_bit(claim.spare, wanted)) : 0;
-            if (rest != 0) state().pool.release(*home, rest);
-            return claim.spare & ~rest;
-        });
-        if (group.rank() - served < count_bits(taken))
-            own = home->block(nth_bit(taken, group.rank() - served));
-        served += count_bits(taken);
+        const u64 starts = group.once([&] { return keep_runs(claim, count, group.size() - served); });
+        if (group.rank() - served < count_bits(starts))
+            own = home->block(nth_bit(starts, group.rank() - served));
+        served += count_bits(starts);
     }
     return own;
-}
-
-__device__ void* allocate_task(std::size_t size) {
-    if (size > slab_pool::largest) return try_allocate(size);
-    const u32 count = slab_pool::blocks_for(size);
-    const slab_claim claim = claim_for_kernel(count);
-    if (claim.home == nullptr) return nullptr;
-    const u32 first = lowest_bit(slab_pool::runs_in(claim.spare, count));
-    if (const u64 rest = claim.spare & ~(low_bits(count) << first)) state().pool.release(*claim.home, rest);
-    return claim.home->block(first);
 }
 
 }  // namespace
@@ -49,16 +53,24 @@ __device__ void* allocate_task(std::size_t size) {
 __device__ HIPTHREADS_OUTLINED thread_record* device::create_in_kernel(thread_entry entry,
                                                                        std::size_t task_size, u32 width,
                                                                        source_location where) {
-    const lane_group group(&state());
+    const lane_group group(u64{task_size});
     const u64 number = group.rank() + group.once([&] {
         return fetch_add<order::relaxed, scope::device>(state().made_by_kernels, group.size());
     });
-    auto* const thread = static_cast<thread_record*>(allocate_records(group));
-    const bool needs_task = thread != nullptr && task_size > thread_record::inline_capacity;
-    return complete_record(thread, needs_task ? allocate_task(task_size) : nullptr,
+    void* const task = task_size <= thread_record::inline_capacity ? nullptr
+                       : task_size <= slab_pool::largest           ? allocate_together(group, task_size)
+                                                                   : try_allocate(task_size);
+    auto* const thread = static_cast<thread_record*>(allocate_together(group, sizeof(thread_record)));
+    if (thread == nullptr && task != nullptr) deallocate(task, task_size);
+    return complete_record(thread, task,
                            state().first_id + before_first_id(max_workers) + (number + 1) * id_step, entry,
                            task_size, width, where);
 }
+
+__device__ bool device::is_own_module(u64 module) {
+    return state().box != nullptr && state().first_id == module;
+}
+__device__ u64 device::own_module() { return state().first_id; }
 
 __device__ HIPTHREADS_OUTLINED void device::start_from_kernel(thread_record& thread) {
     slab::of(&thread).enqueue(&thread);

@@ -142,10 +142,12 @@ private:
     }
 
     /// The thread that this makes also brings a scheduler back that has left.
-    void wake_device() {
+    void wake_device() noexcept try {
         const u64 sleeps = items().acquire(items().words().sleeps);
         if (std::exchange(answered_sleeps_, sleeps) == sleeps) return;
         detach(run_on_device(channel_waker{&items().word_of(sends())}, source_location::current()));
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+        // The call has had its effect. The sweep finds the waiter, and a failure is thrown by the next wait.
     }
 
     bool ask_device(bool closes, source_location where) {

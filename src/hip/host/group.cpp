@@ -11,6 +11,8 @@
 #include <mutex>
 #include <vector>
 
+#include "capture.h"
+#include "module.h"
 #include "runtime.h"
 #include "zeroed_memory.h"
 
@@ -27,7 +29,7 @@ struct doorman {
 
 struct group_waiter {
     __device__ void operator()() const {
-        live->wait(this_worker_thread().made_at);
+        if (live != nullptr) live->wait(this_worker_thread().made_at);
         if (is_closed == nullptr) return;
         store<order::relaxed, scope::system>(*is_closed, 1);
         unpark(is_closed);
@@ -47,6 +49,9 @@ public:
     ~group() {
         for (thread_record* thread : threads_) detach(*thread);
         if (doorman_ == nullptr) return;
+        // Those that go on still count themselves out.
+        if (!is_finished(*doorman_) && !has_failed(*doorman_))
+            static_cast<void>(new (std::nothrow) device_buffer<char>(std::move(live_)));
         __atomic_store_n(is_closed(), 1, __ATOMIC_RELAXED);
         device_runtime& runtime = device_runtime::of(*door_);
         runtime.count_group(-1);
@@ -62,7 +67,7 @@ public:
         wait_instead.release();
     }
 
-    work_count* count_for_spawner(source_location where) {
+    group_link link_for_spawner(source_location where) {
         const std::lock_guard<std::mutex> lock(mutex_);
         if (doorman_ == nullptr) {
             door_.reset(&reserve(sizeof(u32)));
@@ -71,12 +76,12 @@ public:
             doorman_ = spawn<false>({unordered, door_.get()}, plain_role{}, {1, where}, doorman{is_closed()});
             device_runtime::of(*door_).count_group(1);
         }
-        return reinterpret_cast<work_count*>(live_.data());
+        return {reinterpret_cast<work_count*>(live_.data()), first_id_of_module()};
     }
 
     void wait(bool closes, source_location where) {
         const std::lock_guard<std::mutex> one_waiter(waiting_);
-        HIPTHREADS_CHECK(hipStreamSynchronize(nullptr));
+        wait_for_default_stream(where);
         while (thread_record* const thread = take_thread()) join(*thread);
         std::unique_lock<std::mutex> lock(mutex_);
         if (doorman_ == nullptr) return;
@@ -89,6 +94,20 @@ public:
 
 private:
     u32* is_closed() const { return static_cast<u32*>(door_->task); }
+
+    void wait_for_default_stream(source_location where) {
+        std::unique_lock<std::mutex> lock(mutex_);
+        const thread_record* const beside = door_.get();
+        lock.unlock();
+        int device = 0;
+        HIPTHREADS_CHECK(hipGetDevice(&device));
+        const on_device scope(beside != nullptr ? device_runtime::of(*beside).device() : device);
+        // To synchronise would break the capture, and a thread knows another way.
+        if (is_captured(nullptr))
+            return join(*spawn<false>({{}, beside}, plain_role{}, {1, where}, group_waiter{}));
+        const relaxed_capture capture;
+        HIPTHREADS_CHECK(hipStreamSynchronize(nullptr));
+    }
 
     thread_record* take_thread() {
         const std::lock_guard<std::mutex> lock(mutex_);
@@ -117,8 +136,8 @@ private:
 
 host::group* host::open_group() { return new group; }
 void host::add(group& threads, thread_record& thread) { threads.add(thread); }
-work_count* host::count_for_spawner(group& threads, source_location where) {
-    return threads.count_for_spawner(where);
+group_link host::link_for_spawner(group& threads, source_location where) {
+    return threads.link_for_spawner(where);
 }
 void host::wait(group& threads, source_location where) { threads.wait(false, where); }
 
