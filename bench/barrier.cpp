@@ -8,14 +8,14 @@
 
 namespace bench {
 
-constexpr unsigned phases = 1000;
+constexpr unsigned barrier_phases = 1000;
 
 /// Each wave writes the phase, and after the barrier reads what another wrote.
 template <class Meet>
 __device__ void run_phases(unsigned* marks, unsigned* errors, bool is_member, Meet meet) {
     const unsigned waves = gridDim.x * blockDim.x / warpSize;
     const unsigned wave = (blockIdx.x * blockDim.x + threadIdx.x) / warpSize;
-    for (unsigned phase = 1; phase <= phases; ++phase) {
+    for (unsigned phase = 1; phase <= barrier_phases; ++phase) {
         // Checking each phase would add a miss to each.
         const bool is_checked = is_member && phase % 100 == 0;
         if (is_checked) marks[wave] = phase;
@@ -29,8 +29,9 @@ template <class Launch> double time_phases(Launch launch) {
     const auto marks = zeroed<unsigned>(many_waves());
     const auto errors = zeroed<unsigned>();
     const double seconds = median_seconds(3, [&] { launch(marks.data(), errors.data()); });
-    require(read(errors.data()) == 0 && read(marks.data()) == phases, "no wave passes the barrier early");
-    return seconds / phases;
+    require(read(errors.data()) == 0 && read(marks.data()) == barrier_phases,
+            "no wave passes the barrier early");
+    return seconds / barrier_phases;
 }
 
 template <class Barrier> struct barrier_member {

@@ -63,8 +63,8 @@ void kernel_spawn(benchmark::State& state) {
 }
 
 double time_round_trip() {
-    hip::channel<int> questions(1, hip::flow::to_device);
-    hip::channel<int> answers(1, hip::flow::to_host);
+    hip::channel<int> questions(16, hip::flow::to_device);
+    hip::channel<int> answers(16, hip::flow::to_host);
     const hip::jthread server([in = questions.port(), out = answers.port()] __device__ {
         for (int number = 0; in.receive(number);) out.send(-number);
     });

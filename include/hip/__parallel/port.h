@@ -17,6 +17,7 @@ struct alignas(128) device_end {
     lock_word line;
     ring_end known;
     u64 sleeps;
+    u32 is_closed;  ///< By this end. It is nearer than the ring's word.
 };
 
 /// All that does not depend on the items' type.
@@ -31,7 +32,7 @@ public:
     template <bool Sends, class Copy>
     __device__ bool move(deadline limit, bool may_wait, Copy copy, source_location where) const {
         if (!expect_direction(Sends, where)) return false;
-        outcome latest = attempt<Sends>(copy, where);
+        outcome latest = attempt<Sends>(0, copy, where);
         if (latest.result == transfer::blocked && may_wait)
             latest = wait_and_move<Sends>(latest, limit, copy, where);
         return latest.result == transfer::done;
@@ -42,6 +43,7 @@ public:
         const bool as_senders = ring_.direction() != flow::to_device;
         device_end& end = ends_[as_senders];
         run_locked(end.access, [&] { ring_.close(end.known, as_senders); }, where);
+        store<order::release, scope::device>(end.is_closed, 1);
         unpark(&ring_.words().sent);
         unpark(&ring_.words().received);
     }
@@ -70,10 +72,11 @@ private:
     }
 
     template <bool Sends, class Copy>
-    __device__ HIPTHREADS_OUTLINED outcome attempt(Copy& copy, source_location where) const {
+    __device__ HIPTHREADS_OUTLINED outcome attempt(u64 other_word, Copy& copy, source_location where) const {
         device_end& end = ends_[Sends];
         outcome latest{transfer::closed, 0};
         const auto section = [&] {
+            if (!Sends) ring::learn_of_items(end.known, other_word);
             const transfer result = Sends ? ring_.send(end.known, copy) : ring_.receive(end.known, copy);
             latest = {result, end.known.other};
         };
@@ -91,7 +94,7 @@ private:
             for (bool is_in_time = true; is_in_time && latest.result == transfer::blocked &&
                                          wait(Sends, latest.other_word, limit, where);
                  is_in_time = limit.left() != 0) {
-                latest = attempt<Sends>(copy, where);
+                latest = attempt<Sends>(latest.other_word, copy, where);
             }
         };
         if (is_in_thread() && !limit.is_set()) {
@@ -102,21 +105,37 @@ private:
         return latest;
     }
 
-    /// Until the other end has changed its word, or this one has closed. False on a timeout.
-    __device__ HIPTHREADS_OUTLINED bool wait(bool sends, u64 seen, deadline limit,
+    /// Until the other end's word differs from `seen`, which is then acquired anew, or this end has closed.
+    /// False on a timeout.
+    __device__ HIPTHREADS_OUTLINED bool wait(bool sends, u64& seen, deadline limit,
                                              source_location where) const {
         const u64& word = ring_.word_of(!sends);
-        const wake_condition changed{&word, watch::differs(word, seen),
-                                     watch::differs(ring_.word_of(sends), 0, ring::is_closed)};
-        if (ring_.direction() == flow::on_device) {
-            return wait_until({wait_kind::channel, &word, where}, limit, changed, needs_no_mark()) ==
+        const u64 old = seen;
+        const wake_condition changed{&word, watch::differs(word, old),
+                                     watch::differs(ends_[sends].is_closed, 0)};
+        const auto has_changed = [&] {
+            const bool is_closed = changed.second.holds();
+            return (seen = platform::peek(&word)) != old || is_closed;
+        };
+        const bool is_over = (!limit.is_set() && holds_shortly(0, has_changed)) ||
+                             wait_long(sends, changed, has_changed, limit, where);
+        acquire_after<scope::system>(word);
+        return is_over;
+    }
+
+    template <class HasChanged>
+    __device__ __forceinline__ bool wait_long(bool sends, const wake_condition& changed,
+                                              HasChanged has_changed, deadline limit,
+                                              source_location where) const {
+        const wait_site site{wait_kind::channel, changed.key, where};
+        if (ring_.direction() == flow::on_device)
+            return detail::wait_until(site, limit, changed, has_changed, needs_no_mark()) ==
                    wait_result::satisfied;
-        }
         const auto tell_host = [&] {
             ring_.publish(ring_.words().sleeps,
                           fetch_add<order::relaxed, scope::device>(ends_[sends].sleeps, 1) + 1);
         };
-        return wait_for_word({wait_kind::channel, &word, where}, limit, changed, tell_host);
+        return detail::wait_for_word(site, limit, changed, has_changed, tell_host);
     }
 
     ring ring_;

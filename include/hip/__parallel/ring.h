@@ -68,7 +68,7 @@ public:
         if (index == end.other / one)
             return ((end.own | end.other) & is_closed) != 0 ? transfer::closed : transfer::blocked;
         copy(static_cast<void*>(words_ + 1), index % capacity_);
-        publish(words_->received, end.own += one);
+        release(words_->received, end.own += one);
         return transfer::done;
     }
 
@@ -94,23 +94,34 @@ public:
 
     /// A release, which also comes before the caller's next read.
     __host__ __device__ void publish(u64& word, u64 value) const {
-        HIPTHREADS_BY_SIDE((publish_on_device(word, value);),
-                           (__atomic_store_n(&word, value, __ATOMIC_SEQ_CST);))
+        release(word, value);
+        HIPTHREADS_BY_SIDE((if (flow_ != flow::on_device) __threadfence_system(); platform::reconverge();),
+                           ())
+    }
+
+    /// For a lane that has acquired the senders' word without the receivers' lock. It spares `receive` a
+    /// read.
+    __device__ static void learn_of_items(ring_end& end, u64 sent) {
+        if ((end.own & is_closed) == 0 && sent > end.other) end.other = sent;
     }
 
 private:
     static constexpr u64 is_closing = 2;
     static constexpr u64 one = 4;
 
-    __device__ void publish_on_device(u64& word, u64 value) const {
+    /// As `publish`, but the device's next read of the host's memory may pass it.
+    __host__ __device__ void release(u64& word, u64 value) const {
+        HIPTHREADS_BY_SIDE((release_on_device(word, value);),
+                           (__atomic_store_n(&word, value, __ATOMIC_SEQ_CST);))
+    }
+
+    __device__ void release_on_device(u64& word, u64 value) const {
         if (flow_ == flow::on_device) {
             store<order::release, scope::device>(word, value);
             platform::full_fence();
         } else {
             store<order::release, scope::system>(word, value);
-            __threadfence_system();
         }
-        platform::reconverge();
     }
 
     ring_words* words_ = nullptr;

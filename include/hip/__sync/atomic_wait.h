@@ -19,16 +19,16 @@ template <class T> __device__ const typename word_for<T>::type& word_at(const vo
 }
 
 /// As wait_until, for a word that may be the host's. False unless it was satisfied.
-template <class Mark>
+template <class IsDone, class Mark>
 __device__ __forceinline__ bool wait_for_word(const wait_site& site, deadline limit,
-                                              const wake_condition& condition, Mark mark) {
+                                              const wake_condition& condition, IsDone is_done, Mark mark) {
     bool is_counted = false;
     const auto count = [&] {
         if (!limit.is_set() && !detail::replace(is_counted, true))
             fetch_add<order::relaxed, scope::device>(scheduler().waits_for_words, 1);
         mark();
     };
-    const wait_result result = detail::wait_until(site, limit, condition, count);
+    const wait_result result = detail::wait_until(site, limit, condition, is_done, count);
     if (is_counted) fetch_sub<order::relaxed, scope::device>(scheduler().waits_for_words, 1);
     return result == wait_result::satisfied;
 }
@@ -36,8 +36,9 @@ __device__ __forceinline__ bool wait_for_word(const wait_site& site, deadline li
 template <class Word>
 __device__ HIPTHREADS_OUTLINED bool wait_for_change(const Word& word, same_as<Word> old, deadline limit,
                                                     source_location where) {
-    const bool has_changed = wait_for_word({wait_kind::atomic, &word, where}, limit,
-                                           {&word, watch::differs(word, old)}, needs_no_mark());
+    const wake_condition changed{&word, watch::differs(word, old)};
+    const bool has_changed = detail::wait_for_word(
+        {wait_kind::atomic, &word, where}, limit, changed, [&] { return changed.holds(); }, needs_no_mark());
     anywhere::acquire_after<scope::system>(word);
     return has_changed;
 }

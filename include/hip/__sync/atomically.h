@@ -13,18 +13,30 @@ template <class Section, class... Claims>
 __device__ __forceinline__ void run_claimed(Section section, source_location where, Claims... each) {
     const lane_mask lanes = active_lanes(where);
     const claim_set<std::index_sequence_for<Claims...>, Claims...> claims(each...);
-    // Each step works on a copy, so that its notes take no registers afterwards.
-    auto first_try = claims;
-    attempts so_far{first_try.claim(false)};
     const caller self;
-    if (so_far.latest != claim_result::won) first_try.withdraw();
-    expect_effect(so_far.latest != claim_result::skipped, where);
     self.count_lock();
-    for (;;) {
-        if (auto held = claims; so_far.latest == claim_result::won) held.run(self, section, where);
+    attempts so_far{claim_result::open};
+    // Where most lanes win, the others try again at once, which costs less than a call.
+    for (u32 quick_rounds = 8;;) {
+        // Each step works on a copy, so that its notes take no registers afterwards.
+        if (auto attempt = claims; so_far.latest == claim_result::open) {
+            so_far.latest = attempt.claim(false);
+            if (so_far.latest != claim_result::won) attempt.withdraw();
+            expect_effect(so_far.latest != claim_result::over, where);
+        }
+        if (auto held = claims; so_far.latest == claim_result::won) {
+            held.run(self, section, where);
+            so_far.latest = claim_result::over;
+        }
         sync_fibers(lanes);
-        if (platform::ballot(lanes, so_far.latest == claim_result::lost) == 0) return self.count_unlock();
-        so_far = detail::contend(claims, so_far, lanes, where);
+        const u32 waiting = count_bits(platform::ballot(lanes, so_far.latest != claim_result::over));
+        if (waiting == 0) return self.count_unlock();
+        quick_rounds = quick_rounds != 0 && 4 * waiting <= 3 * count_bits(lanes) ? quick_rounds - 1 : 0;
+        if (quick_rounds == 0) {
+            so_far = detail::contend(claims, so_far, lanes, where);
+        } else if (so_far.latest == claim_result::lost) {
+            so_far.latest = claim_result::open;
+        }
     }
 }
 

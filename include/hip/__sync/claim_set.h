@@ -7,7 +7,13 @@
 
 namespace hipthreads::detail {
 
-enum class claim_result : u32 { lost, won, skipped };
+enum class claim_result : u32 {
+    open,     ///< A claim is worth making.
+    blocked,  ///< It is not.
+    lost,
+    won,
+    over,  ///< The section has run, or was skipped as misuse.
+};
 
 template <std::size_t Index, class Claim> struct numbered_claim {
     Claim claim;
@@ -45,7 +51,7 @@ public:
         bool has_had_effect = true;
         if (platform::may_drop_atomics)
             for_each([&](auto& each) { has_had_effect &= each.has_had_effect(); });
-        return has_had_effect ? claim_result::won : claim_result::skipped;
+        return has_had_effect ? claim_result::won : claim_result::over;
     }
 
     __device__ __forceinline__ void withdraw() {

@@ -54,13 +54,13 @@ public:
                                           source_location where)
         : claims_(claims), so_far_(so_far), lanes_(lanes), where_(where) {}
 
-    /// Returns when some lanes no longer have to wait.
+    /// Returns when some lanes have something to do.
     __device__ __forceinline__ attempts run() {
         begin();
         while (!is_any_done()) {
             if (is_leader_) lead();
             sync_fibers(lanes_);
-            if (so_far_.latest == claim_result::lost && try_once()) withdraw();
+            if (is_still_waiting() && try_once()) withdraw();
             platform::reconverge();
         }
         if (is_senior_) step_down();
@@ -69,14 +69,13 @@ public:
 
 private:
     static constexpr u64 patience = 200 * microsecond;
-    static constexpr u64 longest_rest = 32 * microsecond;
+    static constexpr u64 longest_rest = 64 * microsecond;
     static constexpr u32 longest_spin = 25 * microsecond;  ///< For a thread whose worker is wanted.
     static constexpr u32 first_lease = 500 * microsecond;
     static constexpr u32 longest_lease = 256 * millisecond;
 
     __device__ HIPTHREADS_STEP void begin() {
-        is_waiting_ = so_far_.latest == claim_result::lost;
-        if (!is_waiting_) so_far_.latest = claim_result::skipped;
+        is_waiting_ = so_far_.latest != claim_result::over;
         is_leader_ = platform::lane_index() == lowest_bit(platform::ballot(lanes_, is_waiting_));
         waiting_ = count_bits(platform::ballot(lanes_, is_waiting_));
         const u64 now = platform::nanoseconds();
@@ -87,11 +86,15 @@ private:
         if (!is_first || !is_waiting_) return;
         bool is_held = false;
         claims_.for_each([&](auto& each) { is_held |= each.word().is_held_by(caller()); });
-        if (!lock_word::expect_other_owner(is_held, where_)) so_far_.latest = claim_result::skipped;
+        if (!lock_word::expect_other_owner(is_held, where_)) so_far_.latest = claim_result::over;
+    }
+
+    __device__ bool is_still_waiting() const {
+        return so_far_.latest == claim_result::lost || so_far_.latest == claim_result::blocked;
     }
 
     __device__ bool is_any_done() const {
-        return platform::ballot(lanes_, is_waiting_ && so_far_.latest != claim_result::lost) != 0;
+        return platform::ballot(lanes_, is_waiting_ && !is_still_waiting()) != 0;
     }
 
     enum class next_step { try_again, nap, wait };
@@ -111,7 +114,7 @@ private:
             (is_worker_wanted() || is_turn_over(now)))
             return is_senior ? next_step::nap : next_step::wait;
         // A wave loads the memory system by the number of its lanes that try.
-        const u64 range = smaller(microsecond + age, u64{longest_rest}) / 16 * (1 + waiting_);
+        const u64 range = smaller((2 * microsecond + age) / 4, u64{longest_rest}) / 16 * (1 + waiting_);
         if (!is_senior) platform::pause(static_cast<u32>(u64{random_bits()} * range >> 24));
         return next_step::try_again;
     }
@@ -136,7 +139,7 @@ private:
         bool is_over = next == next_step::wait && look();
         claims_.for_each([&](auto& each) {
             if (next != next_step::wait || !each.is_blocked() || detail::replace(is_over, true)) return;
-            if (!each.wait_for_release(where_)) so_far_.latest = claim_result::skipped;
+            if (!each.wait_for_release(where_)) so_far_.latest = claim_result::over;
         });
         // The caller is the senior, or is kept away by one, who may need this worker.
         if (!is_over) sleep_on_device(end_of_nap(), where_);
@@ -151,14 +154,15 @@ private:
 
     __device__ HIPTHREADS_STEP void renew_lease() { end_of_lease_ = platform::nanoseconds() + lease_; }
 
-    /// True if the caller has claims to withdraw.
+    /// True if the caller has claims to withdraw. Only the senior claims here, since the way back takes time.
     __device__ HIPTHREADS_STEP bool try_once() {
         // Lanes that each got a part of what they want would do so again.
-        const bool sits_out = has_collided_ && !is_senior_ && (random_bits() & bit(23)) != 0;
-        has_collided_ = !sits_out && claims_.look(is_senior_);
-        if (!has_collided_) return false;
-        so_far_.latest = claims_.claim(is_senior_);
-        expect_effect(so_far_.latest != claim_result::skipped, where_);
+        const bool sits_out =
+            so_far_.latest == claim_result::lost && !is_senior_ && (random_bits() & bit(23)) != 0;
+        so_far_.latest = !sits_out && claims_.look(is_senior_) ? claim_result::open : claim_result::blocked;
+        if (so_far_.latest == claim_result::blocked || !is_senior_) return false;
+        so_far_.latest = claims_.claim(true);
+        expect_effect(so_far_.latest != claim_result::over, where_);
         return so_far_.latest != claim_result::won;
     }
 
@@ -173,7 +177,6 @@ private:
     bool is_waiting_ = false;
     bool is_leader_ = false;
     bool is_senior_ = false;
-    bool has_collided_ = false;
 };
 
 template <class Claims>

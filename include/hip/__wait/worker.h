@@ -6,6 +6,7 @@
 namespace hipthreads::detail {
 
 struct slab;
+struct running_thread_sign;
 
 /// One more than there can be.
 inline constexpr u32 max_workers = 16383;
@@ -73,6 +74,7 @@ struct worker_state : thread_identity {
     u32 depth_for_thread;   ///< and when a thread starts on top of another.
     u32 shared_size;        ///< Of all the threads' __shared__ variables.
 
+    running_thread_sign* sign;
     worker_belongings belongings;
     const u64* queued_at_home;  ///< A bit for each thread that was made here and has not started.
     u32 is_allocating;          ///< A lock among the fibers of a wide thread.

@@ -146,7 +146,7 @@ __device__ chore find_work() {
             const u64 nap = smaller((now - idle_since) / 16, longest_nap);
             platform::pause(static_cast<u32>(reader.is_active() ? nap / 32 : nap));
         }
-        const bool is_reader = reader.try_to_become();
+        const bool is_reader = seen.has_colleagues ? reader.try_to_become() : reader.seize();
         now = platform::nanoseconds();
         seen = glance(now);  // Its loads are in flight with the poll's.
         if (thread_record* const original = is_reader ? reader.poll(true) : nullptr)

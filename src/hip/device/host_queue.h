@@ -45,6 +45,14 @@ public:
             return is_reader_;
         }
 
+        /// As above, in one round trip, for a worker that has no colleagues to contend with.
+        __device__ bool seize() {
+            if (is_reader_) return true;
+            const u64 word = fetch_or<order::relaxed, scope::device>(queue_.reader_, is_taken);
+            seen_ = static_cast<u32>(word);
+            return is_reader_ = (word & is_taken) == 0;
+        }
+
         /// Looks once, and resigns if there are threads or the host says to leave. Returns one only if
         /// `may_keep`.
         __device__ thread_record* poll(bool may_keep) {
@@ -105,7 +113,8 @@ public:
 
     __device__ void give_back(thread_record& original, u32 state) {
         store<order::release, scope::system>(original.state, state);
-        fetch_add<order::release, scope::device>(finished_, 1);
+        // A second fence would wait for that store to reach the host.
+        fetch_add<platform::after_release_fence, scope::device>(finished_, 1);
     }
 
 private:

@@ -45,7 +45,10 @@ __device__ inline slab& home_of(u32 worker) {
 __device__ inline void count_start() {
     fetch_add<order::relaxed, scope::device>(scheduler().activity, bit(32) + 1);
 }
-__device__ inline void count_end() { fetch_sub<order::release, scope::device>(scheduler().activity, 1); }
+/// After the release by which a thread's end was announced, or by which a start was tried.
+__device__ inline void count_end() {
+    fetch_sub<platform::after_release_fence, scope::device>(scheduler().activity, 1);
+}
 
 /// A chore::start that the caller has won, or nothing if another was first.
 __device__ inline chore try_to_start(void* thread) {

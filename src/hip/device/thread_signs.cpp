@@ -6,7 +6,7 @@
 namespace hipthreads::detail {
 
 __device__ void show_running(thread_frame* thread) {
-    running_thread_sign& sign = *platform::in_global_memory(state().tables.signs + this_worker().index);
+    running_thread_sign& sign = *platform::in_global_memory(this_worker().sign);
     if (thread == nullptr)
         return platform::store<order::relaxed, scope::device, const char*>(&sign.file, nullptr);
     const source_location made_at = static_cast<thread_record*>(thread)->made_at;

@@ -93,6 +93,7 @@ __device__ HIPTHREADS_OUTLINED bool context::check_in(u32 block, u32 launch) {
         worker.crew = launch;
         worker.index = smaller(shape.resident_workers + block, shape.workers - 1);
     }
+    worker.sign = state().tables.signs + worker.index;
     worker.next_victim = worker.index;
     worker.next_in_rotation = worker.next_slab_with_room = worker.index * blocks_per_slab;
     if (worker.is_keeper) return true;

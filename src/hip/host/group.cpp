@@ -20,8 +20,10 @@ namespace hipthreads::detail {
 
 struct doorman {
     __device__ void operator()() const {
-        wait_for_word({wait_kind::spawns, is_closed, this_worker_thread().made_at}, deadline::never(),
-                      {is_closed, watch::differs(*is_closed, 0)}, needs_no_mark());
+        const wake_condition closed{is_closed, watch::differs(*is_closed, 0)};
+        wait_for_word(
+            {wait_kind::spawns, is_closed, this_worker_thread().made_at}, deadline::never(), closed,
+            [&] { return closed.holds(); }, needs_no_mark());
     }
 
     const u32* is_closed;  ///< In pinned memory.

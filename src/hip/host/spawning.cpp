@@ -16,14 +16,23 @@ struct spawn_site {
     source_location where;
     thread_entry entry;
     source_location pinned;
+    u32 widest;
 };
 
-/// Threads are mostly made in loops, so remembering the last site spares a spawn two locks.
+/// Threads are mostly made in loops, so remembering the last site spares a spawn three locks.
 const spawn_site& resolve(device_runtime& runtime, host::entry_point& point, source_location where) {
     thread_local spawn_site last{};
     if (last.runtime != &runtime || last.point != &point || last.where.file != where.file ||
         last.where.function != where.function || last.where.line != where.line) {
-        last = {&runtime, &point, where, runtime.resources().entry_for(point), runtime.records().pin(where)};
+        const auto kept = runtime.keep_resources();
+        runtime.threads().throw_if_over();
+        device_resources& resources = runtime.resources();
+        last = {&runtime,
+                &point,
+                where,
+                resources.entry_for(point),
+                runtime.records().pin(where),
+                resources.shape().wave_size};
     }
     return last;
 }
@@ -41,9 +50,8 @@ void host::start(thread_record& thread, entry_point& entry, long long width, sta
                  source_location where) {
     device_runtime& runtime = device_runtime::of(thread);
     scope_exit undo([&] { runtime.release(thread); });
-    const auto kept = runtime.keep_resources();
-    runtime.threads().throw_if_over();
-    const u32 widest = runtime.resources().shape().wave_size;
+    const spawn_site& site = resolve(runtime, entry, where);
+    const u32 widest = site.widest;
     if (width < 1 || width > widest) {
         throw std::length_error("hipThreads: a thread's width is " + std::to_string(width) +
                                 ", but must be 1 to " + std::to_string(widest) + " on this device");
@@ -53,14 +61,21 @@ void host::start(thread_record& thread, entry_point& entry, long long width, sta
     thread.locks_held = 0;
     thread.joiner = nullptr;
     thread.exit_actions = 0;
-    const spawn_site& site = resolve(runtime, entry, where);
     thread.entry = site.entry;
     thread.made_at = site.pinned;
     // A handle has two records at most.
-    if (runtime.reserved() <= 2) backend::before_only_thread(runtime.resources().stream());
-    runtime.gate().admit(thread, order);
+    const bool is_only_thread = runtime.reserved() <= 2;
+    // Posting needs no resources, and a loop of spawns need not look for orders each time.
+    if (order.what == start_order::kind::at_once && !is_only_thread && thread.id / id_step % 32 != 0) {
+        runtime.threads().post(thread);
+    } else {
+        const auto kept = runtime.keep_resources();
+        runtime.threads().throw_if_over();
+        if (is_only_thread) backend::before_only_thread(runtime.resources().stream());
+        runtime.gate().admit(thread, order);
+        runtime.look_for_crew_orders();
+    }
     undo.release();
-    runtime.look_for_crew_orders();
     watch_main_thread();
 }
 
