@@ -64,9 +64,21 @@ struct sorter {
         } else {
             const std::size_t size = keys.size();
             const unsigned pivot = keys.pivot();
-            hip::parallel_for_each(keys.begin, keys.end, [=](unsigned key) {
-                if (key < pivot) spare[atomicAdd(&shared->less, 1ULL)] = key;
-                if (key > pivot) spare[size - 1 - atomicAdd(&shared->greater, 1ULL)] = key;
+            // A lane takes 64 keys, so that it needs only two atomics for them.
+            const std::size_t lanes = size / 64 + 1;
+            hip::parallel_for(0, lanes, [=](std::size_t lane) {
+                unsigned long long less = 0;
+                unsigned long long greater = 0;
+                for (std::size_t at = lane; at < size; at += lanes) {
+                    less += keys.begin[at] < pivot ? 1 : 0;
+                    greater += keys.begin[at] > pivot ? 1 : 0;
+                }
+                unsigned* low = spare + atomicAdd(&shared->less, less);
+                unsigned* high = spare + size - atomicAdd(&shared->greater, greater);
+                for (std::size_t at = lane; at < size; at += lanes) {
+                    if (const unsigned key = keys.begin[at]; key != pivot)
+                        *(key < pivot ? low++ : --high) = key;
+                }
             });
             const std::size_t low = shared->less;
             const std::size_t high = size - shared->greater;

@@ -8,8 +8,7 @@
 namespace hipthreads::detail {
 
 enum class claim_result : u32 {
-    open,     ///< A claim is worth making.
-    blocked,  ///< It is not.
+    open,  ///< A claim is yet to be made.
     lost,
     won,
     over,  ///< The section has run, or was skipped as misuse.

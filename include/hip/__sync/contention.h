@@ -54,13 +54,13 @@ public:
                                           source_location where)
         : claims_(claims), so_far_(so_far), lanes_(lanes), where_(where) {}
 
-    /// Returns when some lanes have something to do.
+    /// Returns when some lanes no longer have to wait.
     __device__ __forceinline__ attempts run() {
         begin();
         while (!is_any_done()) {
             if (is_leader_) lead();
             sync_fibers(lanes_);
-            if (is_still_waiting() && try_once()) withdraw();
+            if (so_far_.latest == claim_result::lost && try_once()) withdraw();
             platform::reconverge();
         }
         if (is_senior_) step_down();
@@ -89,12 +89,8 @@ private:
         if (!lock_word::expect_other_owner(is_held, where_)) so_far_.latest = claim_result::over;
     }
 
-    __device__ bool is_still_waiting() const {
-        return so_far_.latest == claim_result::lost || so_far_.latest == claim_result::blocked;
-    }
-
     __device__ bool is_any_done() const {
-        return platform::ballot(lanes_, is_waiting_ && !is_still_waiting()) != 0;
+        return platform::ballot(lanes_, is_waiting_ && so_far_.latest != claim_result::lost) != 0;
     }
 
     enum class next_step { try_again, nap, wait };
@@ -154,14 +150,13 @@ private:
 
     __device__ HIPTHREADS_STEP void renew_lease() { end_of_lease_ = platform::nanoseconds() + lease_; }
 
-    /// True if the caller has claims to withdraw. Only the senior claims here, since the way back takes time.
+    /// True if the caller has claims to withdraw.
     __device__ HIPTHREADS_STEP bool try_once() {
         // Lanes that each got a part of what they want would do so again.
-        const bool sits_out =
-            so_far_.latest == claim_result::lost && !is_senior_ && (random_bits() & bit(23)) != 0;
-        so_far_.latest = !sits_out && claims_.look(is_senior_) ? claim_result::open : claim_result::blocked;
-        if (so_far_.latest == claim_result::blocked || !is_senior_) return false;
-        so_far_.latest = claims_.claim(true);
+        const bool sits_out = has_collided_ && !is_senior_ && (random_bits() & bit(23)) != 0;
+        has_collided_ = !sits_out && claims_.look(is_senior_);
+        if (!has_collided_) return false;
+        so_far_.latest = claims_.claim(is_senior_);
         expect_effect(so_far_.latest != claim_result::over, where_);
         return so_far_.latest != claim_result::won;
     }
@@ -177,6 +172,7 @@ private:
     bool is_waiting_ = false;
     bool is_leader_ = false;
     bool is_senior_ = false;
+    bool has_collided_ = false;
 };
 
 template <class Claims>

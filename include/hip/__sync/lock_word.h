@@ -120,6 +120,7 @@ public:
         } else {
             owner_ = self.id;
         }
+        if (!keeps_books(self)) return;
         self.count_unlock();
         if (lock_order::is_on()) lock_order::note_unlock(this);
     }
@@ -190,14 +191,20 @@ private:
     /// Other waves' claims leave a taken word as it is.
     __device__ void sign(const caller& self) { platform::store_own(&owner_, self.id | held); }
 
+    /// One test for both, since a lone lane pays for each branch.
+    __device__ static bool keeps_books(const caller& self) {
+        return !all_of(!self.is_thread, !lock_order::is_on());
+    }
+
     template <bool MayHaveWaited>
     __device__ bool settle(const caller& self, u64 last_holder, source_location where) {
         if (platform::may_drop_atomics && last_holder == 0 && !expect_effect(has_any(owner_, taken), where))
             return false;
         if (last_holder != self.id) anywhere::acquire_after<scope::device>(owner_);
-        if (lock_order::is_on()) lock_order::note_lock(this, MayHaveWaited, last_holder == 0, where);
-        self.count_lock();
         sign(self);
+        if (!keeps_books(self)) return true;
+        self.count_lock();
+        if (lock_order::is_on()) lock_order::note_lock(this, MayHaveWaited, last_holder == 0, where);
         return true;
     }
 

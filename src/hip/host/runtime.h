@@ -37,8 +37,9 @@ public:
 
     int device() const noexcept { return device_; }
     dispatcher& threads() noexcept { return threads_; }
-    u64 next_id() noexcept {
-        return (last_id_.fetch_add(id_step, std::memory_order_relaxed) + id_step) % in_ordinary_kernel;
+    /// Returns the id before the first.
+    u64 reserve_ids(u64 count) noexcept {
+        return last_id_.fetch_add(count * id_step, std::memory_order_relaxed);
     }
 
     // These need a reserved record.

@@ -37,6 +37,19 @@ const spawn_site& resolve(device_runtime& runtime, host::entry_point& point, sou
     return last;
 }
 
+constexpr u64 ids_at_once = 32;
+
+u64 next_id(device_runtime& runtime) {
+    thread_local const device_runtime* owner = nullptr;
+    thread_local u64 last = 0;
+    thread_local u64 end = 0;
+    if (std::exchange(owner, &runtime) != &runtime || last == end) {
+        last = runtime.reserve_ids(ids_at_once);
+        end = last + ids_at_once * id_step;
+    }
+    return (last += id_step) % in_ordinary_kernel;
+}
+
 }  // namespace
 
 thread_record& host::reserve(std::size_t task_size, const thread_record* beside) {
@@ -56,7 +69,7 @@ void host::start(thread_record& thread, entry_point& entry, long long width, sta
         throw std::length_error("hipThreads: a thread's width is " + std::to_string(width) +
                                 ", but must be 1 to " + std::to_string(widest) + " on this device");
     }
-    thread.id = runtime.next_id();
+    thread.id = next_id(runtime);
     thread.width = static_cast<u32>(width);
     thread.locks_held = 0;
     thread.joiner = nullptr;
@@ -66,7 +79,8 @@ void host::start(thread_record& thread, entry_point& entry, long long width, sta
     // A handle has two records at most.
     const bool is_only_thread = runtime.reserved() <= 2;
     // Posting needs no resources, and a loop of spawns need not look for orders each time.
-    if (order.what == start_order::kind::at_once && !is_only_thread && thread.id / id_step % 32 != 0) {
+    if (order.what == start_order::kind::at_once && !is_only_thread &&
+        thread.id / id_step % ids_at_once != 0) {
         runtime.threads().post(thread);
     } else {
         const auto kept = runtime.keep_resources();
