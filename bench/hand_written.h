@@ -18,6 +18,12 @@ __device__ inline unsigned peek(const unsigned& word) {
     return *static_cast<const volatile unsigned*>(&word);
 }
 
+/// Without the second call, Clang may run AMD's fence for no lane.
+__device__ inline void fence() {
+    __threadfence();
+    hip::detail::platform::reconverge();
+}
+
 /// The benchmarks try each, and take the best.
 struct policy {
     unsigned longest_pause;  ///< Nanoseconds.
@@ -52,9 +58,9 @@ template <class Section> __device__ void with_both(unsigned* a, unsigned* b, pol
             return false;
         const bool has_both = first == second || atomicCAS(second, 0U, 1U) == 0;
         if (has_both) {
-            __threadfence();
+            fence();
             section();
-            __threadfence();
+            fence();
             if (first != second) atomicExch(second, 0U);
         }
         atomicExch(first, 0U);
@@ -72,9 +78,9 @@ __device__ void as_reader_or_writer(unsigned* word, bool writes, policy how, Sec
         if (is_careful && peek(*word) > most_before) return false;
         const bool is_in = atomicAdd(word, share) <= most_before;
         if (is_in) {
-            __threadfence();
+            fence();
             section();
-            __threadfence();
+            fence();
         }
         atomicSub(word, share);
         return is_in;

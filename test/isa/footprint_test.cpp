@@ -29,6 +29,7 @@ std::vector<footprint> footprints_in(std::string_view code_object) {
         if (field[2] != "vgpr_count") continue;
         next.vgprs = std::stoi(field[3]);
         if (next.kernel.rfind("light_", 0) == 0) all.push_back(next);
+        next = {};
     }
     return all;
 }

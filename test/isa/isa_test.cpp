@@ -35,10 +35,10 @@ struct instruction {
 
 class function_code {
 public:
-    /// The function whose symbol contains `name`.
-    function_code(const target& gpu, const std::string& name) {
+    /// The first function whose symbol has `name`, and after it something like `later`.
+    function_code(const target& gpu, const std::string& name, const std::string& later = "") {
         std::istringstream assembly(test::read_file(std::string(ASSEMBLY_FOLDER) + '/' + gpu.name + ".s"));
-        const std::regex label("^\\w*" + name + "(E\\w*|I\\w*)?:");
+        const std::regex label("^\\w*" + name + "(E\\w*|I\\w*" + later + "\\w*)?:");
         std::string line;
         while (std::getline(assembly, line) && !std::regex_search(line, label)) {
         }
@@ -94,7 +94,7 @@ TEST_CASE("lock and the waits acquire after they succeed", "[isa]") {
         const std::regex sleep("s_sleep|s_swappc");
         CHECK(function_code(gpu, "lock_and_read")
                   .has({std::regex("atomic_or"), gpu.acquire, std::regex("global_load_(dword|b32) ")}));
-        CHECK(function_code(gpu, "5latch4wait").has({sleep, gpu.acquire}));
+        CHECK(function_code(gpu, "10hipthreads5latch4wait").has({sleep, gpu.acquire}));
         CHECK(function_code(gpu, "wait_at_barrier").has({sleep, gpu.acquire}));
         CHECK(function_code(gpu, "wait_for_condition")
                   .has({gpu.release, std::regex("atomic_or"), gpu.acquire}));
@@ -112,12 +112,11 @@ TEST_CASE("unlock and arrival release before they publish", "[isa]") {
 
 TEST_CASE("polling loops leave the caches alone", "[isa]") {
     for (const target& gpu : targets()) {
-        for (const char* name :
-             {"9lock_slow", "5latch4wait", "9wait_long", "wait_at_barrier", "13sleep_in_line"}) {
-            INFO(gpu.name << ' ' << name);
-            CHECK(function_code(gpu, name).polls_without_cache_operations());
+        CHECK(function_code(gpu, "wait_at_barrier").polls_without_cache_operations());
+        for (const char* poll : {"lock_queuer", "5latch4wait", "9wait_long", "13sleep_in_line"}) {
+            INFO(gpu.name << ' ' << poll);
+            CHECK(function_code(gpu, "17spin_until_review", poll).polls_without_cache_operations());
         }
-        CHECK_FALSE(function_code(gpu, "6waiter4rest").has({cache_operation()}));
         CHECK_FALSE(function_code(gpu, "poll_with_acquire").polls_without_cache_operations());
     }
 }

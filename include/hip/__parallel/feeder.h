@@ -10,11 +10,6 @@ template <class Iterator, class Fn> class worklist_job;
 
 /// A trivially copyable value, which need have no default constructor.
 template <class T> struct item_bytes {
-    __device__ static item_bytes of(const T& item) {
-        item_bytes copy;
-        ::new (static_cast<void*>(copy.bytes)) T(item);
-        return copy;
-    }
     __device__ T& get() { return *reinterpret_cast<T*>(bytes); }
 
     alignas(T) unsigned char bytes[sizeof(T)];
@@ -56,7 +51,7 @@ public:
             return;
         }
         if (count_ == capacity) spill(where);
-        push(detail::item_bytes<T>::of(item));
+        push(item);
     }
 
 private:
@@ -67,7 +62,9 @@ private:
 
     feeder() = default;
 
-    __device__ void push(const detail::item_bytes<T>& item) { ring_[(oldest_ + count_++) % capacity] = item; }
+    __device__ void push(const T& item) {
+        ::new (static_cast<void*>(&ring_[(oldest_ + count_++) % capacity])) T(item);
+    }
     __device__ detail::item_bytes<T> take_newest() { return ring_[(oldest_ + --count_) % capacity]; }
     __device__ detail::item_bytes<T> take_oldest() {
         --count_;

@@ -63,10 +63,10 @@ private:
             const u32 pairs = smaller(count_bits(rich), count_bits(empty));
             const bool gives = is_in(rich) && rank_in(rich) < pairs;
             const bool gets = is_in(empty) && rank_in(empty) < pairs;
-            const item_bytes<item> moved =
+            item_bytes<item> moved =
                 platform::shuffle(whole_wave(), gives ? own.take_oldest() : item_bytes<item>{},
                                   gets ? nth_bit(rich, rank_in(empty)) : threadIdx.x);
-            if (gets) own.push(moved);
+            if (gets) own.push(moved.get());
             empty = lanes_where(own.count_ == 0);
         }
         if (has_range && 4 * count_bits(empty) >= platform::wave_size()) {
@@ -91,7 +91,7 @@ private:
                                                       feeder<item>& own) {
         for (u32 index = is_in(empty) ? rank_in(empty) : items.count; index < items.count;
              index += count_bits(empty))
-            own.push(items[index]);
+            own.push(items[index].get());
         platform::sync_lanes(whole_wave());
         if (threadIdx.x == 0) items.destroy();
         platform::sync_lanes(whole_wave());
@@ -102,8 +102,7 @@ private:
         const u64 start =
             from_fiber_0([&] { return fetch_add<order::relaxed, scope::device>(next_, count_bits(empty)); });
         const u64 index = start + rank_in(empty);
-        if (is_in(empty) && index < count_)
-            own.push(item_bytes<item>::of(first_[static_cast<std::ptrdiff_t>(index)]));
+        if (is_in(empty) && index < count_) own.push(first_[static_cast<std::ptrdiff_t>(index)]);
         platform::sync_lanes(whole_wave());
         return start + count_bits(empty) < count_;
     }

@@ -1,6 +1,7 @@
 // One of the mutexes that `atomically` takes, in steps that never wait, so that those of several overlap.
 //
 // claim, look                   note what the mutex holds, before the caller's claim or with none
+// glance                        a look that costs less, and may miss a new promise
 // is_blocked, is_promised       by that note: it is held; it is kept for one that has waited
 // withdraw                      undoes a claim, won or not
 // release                       after a look and a release fence
@@ -50,6 +51,11 @@ public:
 
     __device__ void look() {
         line_ = anywhere::load<order::relaxed, scope::device>(word_->serving_);
+        owner_ = anywhere::load<order::relaxed, scope::device>(word_->owner_);
+    }
+
+    __device__ void glance() {
+        if (is_promised()) line_ = anywhere::load<order::relaxed, scope::device>(word_->serving_);
         owner_ = anywhere::load<order::relaxed, scope::device>(word_->owner_);
     }
 
@@ -125,6 +131,8 @@ public:
         look_at_line();
         state_ = anywhere::load<order::relaxed, scope::device>(mutex_->state_);
     }
+
+    __device__ void glance() { look(); }
 
     __device__ bool is_blocked() const {
         return is_writer_ ? basic_shared_mutex::members(state_) != 0 || has_line_

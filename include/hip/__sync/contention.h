@@ -63,8 +63,7 @@ public:
             if (so_far_.latest == claim_result::lost && try_once()) withdraw();
             platform::reconverge();
         }
-        if (is_senior_) step_down();
-        return so_far_;
+        return finish();
     }
 
 private:
@@ -135,7 +134,7 @@ private:
         bool is_over = next == next_step::wait && look();
         claims_.for_each([&](auto& each) {
             if (next != next_step::wait || !each.is_blocked() || detail::replace(is_over, true)) return;
-            if (!each.wait_for_release(where_)) so_far_.latest = claim_result::over;
+            if (!each.wait_for_release(where_)) skip();
         });
         // The caller is the senior, or is kept away by one, who may need this worker.
         if (!is_over) sleep_on_device(end_of_nap(), where_);
@@ -145,6 +144,12 @@ private:
     __device__ HIPTHREADS_STEP static deadline end_of_nap() {
         return deadline::after_nanoseconds(longest_spin);
     }
+    __device__ HIPTHREADS_STEP attempts finish() {
+        if (is_senior_) step_down();
+        return so_far_;
+    }
+
+    __device__ HIPTHREADS_STEP void skip() { so_far_.latest = claim_result::over; }
     __device__ HIPTHREADS_STEP void withdraw() { claims_.withdraw(); }
     __device__ HIPTHREADS_STEP bool look() { return claims_.look(is_senior_); }
 

@@ -158,7 +158,8 @@ private:
     __device__ static bool is_won(u64 before) { return (before & taken) == 0; }
     __device__ u64 claim() { return anywhere::fetch_or<order::relaxed, scope::device>(owner_, taken); }
 
-    __device__ void withdraw_claim() { anywhere::fetch_and<order::relaxed, scope::device>(owner_, ~taken); }
+    /// The addition clears the top bit, and needs no second constant in a kernel's registers.
+    __device__ void withdraw_claim() { anywhere::fetch_add<order::relaxed, scope::device>(owner_, taken); }
 
     /// After a release fence. `line` is a late value of serving_.
     __device__ void release(lane_id self, u32 line) {

@@ -20,6 +20,7 @@ struct keeper_state {
     u64 quiet_mark;
     u64 quiet_since;  ///< When a thread last started or ended.
     u32 seen_from_host;
+    bool was_read;  ///< The mailbox, in the last round.
     u32 pause_wishes;
     u32 listings;
 };
@@ -150,11 +151,12 @@ __device__ HIPTHREADS_OUTLINED duty do_round() {
     const u64 now = platform::nanoseconds();
     const u32 requests = host_requests();
     const head_count workers = head_count::now();
-    // A worker that has just read the mailbox will soon be back, and is quicker with a thread that it finds
-    // itself.
+    // A worker that has been reading the mailbox will soon be back, and is quicker with a thread that it
+    // finds itself.
     const u32 seen = state().from_host.seen();
-    const bool is_unread = replace(keeper().seen_from_host, seen) == seen;
-    if ((workers.idle == 0 && is_unread) || run_queue::length() > 0) list_host_threads();
+    const bool is_read = replace(keeper().seen_from_host, seen) != seen;
+    const bool is_tended = replace(keeper().was_read, is_read) && is_read;
+    if ((workers.idle == 0 && !is_tended) || run_queue::length() > 0) list_host_threads();
     if (state().workers.has_left()) return go;
     if (workers.idle == 0) ring_due_alarms(now);
 
