@@ -163,9 +163,8 @@ TEST_CASE("a channel outlasts a shutdown and a move", "[channel]") {
     hip::channel<int> made(2, hip::flow::to_device);
     CHECK((made.try_send(1) && made.try_send(2) && !made.try_send(3)));
     hip::channel<int> moved = std::move(made);
-    CHECK_THROWS_WITH(
-        made.closed(),
-        contains("moved from"));  // NOLINT(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
+    // NOLINTNEXTLINE(bugprone-use-after-move,clang-analyzer-cplusplus.Move): the misuse under test
+    CHECK_THROWS_WITH(made.closed(), contains("moved from"));
     hip::shutdown();
     hip::wthread receiver([in = moved.port()] __device__ {
         int sum = 0;

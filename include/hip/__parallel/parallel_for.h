@@ -58,7 +58,8 @@ template <class Start, class Fn> struct at_offset {
     struct bound {
         __device__ void operator()(u64 offset) const {
             if constexpr (std::is_integral_v<Start>) {
-                static_cast<void>(fn(static_cast<Start>(static_cast<u64>(first) + offset)));
+                const u64 index = static_cast<u64>(first) + offset;
+                static_cast<void>(fn(static_cast<Start>(index)));
             } else {
                 static_cast<void>(fn(first[static_cast<std::ptrdiff_t>(offset)]));
             }

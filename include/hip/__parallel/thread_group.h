@@ -17,10 +17,10 @@ class group;
 
 group* open_group();
 /// Takes the record, also if it throws.
-void add(group& threads, thread_record& thread);
+void add(group* threads, thread_record& thread);
 /// For the threads that device code adds, which from now on start with no call of the host's.
-group_link link_for_spawner(group& threads, source_location where);
-void wait(group& threads, source_location where);
+group_link link_for_spawner(group* threads, source_location where);
+void wait(group* threads, source_location where);
 /// Waits, and prints a failure instead of throwing it.
 void close(group* threads, source_location where) noexcept;
 
@@ -129,12 +129,12 @@ public:
     /// the default stream, whose kernels may add some too. The group can then be used again.
     __host__ __device__ void wait(place where = place::current()) {
         HIPTHREADS_BY_SIDE((if (on_device_ != nullptr) on_device_->wait(where);),
-                           (detail::host::wait(*on_host_, where);))
+                           (detail::host::wait(on_host_, where);))
     }
 
     __host__ __device__ hipthreads::spawner spawner([[maybe_unused]] place where = place::current()) {
         HIPTHREADS_BY_SIDE((return hipthreads::spawner({on_device_, detail::device::own_module()});),
-                           (return hipthreads::spawner(detail::host::link_for_spawner(*on_host_, where));))
+                           (return hipthreads::spawner(detail::host::link_for_spawner(on_host_, where));))
     }
 
 private:
@@ -148,8 +148,8 @@ private:
         maker::register_entry();
         HIPTHREADS_BY_SIDE(
             (spawner().start<MayBeWide>(order, width, std::forward<Fn>(fn), std::forward<Args>(args)...);),
-            (detail::host::add(*on_host_, *maker::on_host({order}, {}, width, std::forward<Fn>(fn),
-                                                          std::forward<Args>(args)...));))
+            (detail::host::add(on_host_, *maker::on_host({order}, {}, width, std::forward<Fn>(fn),
+                                                         std::forward<Args>(args)...));))
     }
 
     __device__ void open_on_device() {

@@ -115,7 +115,8 @@ __device__ HIPTHREADS_STEP inline u32 pool_counts(const void* key, u32 count) {
 /// For any lane that already sees the seats that it must wake. The key's object may be gone by now.
 __device__ HIPTHREADS_OUTLINED inline void unpark_seen(const void* key, u32 count) {
     parking_lot* const lot = lot_for(key);
-    if (lot != nullptr && (count = pool_counts(key, count)) != 0) lot->unpark(key, count);
+    if (lot == nullptr) return;
+    if (const u32 total = pool_counts(key, count)) lot->unpark(key, total);
 }
 
 /// As above, after a change for which the waiters check once they are seated.

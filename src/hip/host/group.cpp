@@ -1,6 +1,6 @@
 // The host's thread_group.
 //
-// A kernel cannot launch the scheduler, so it only queues its threads. Once a group has given out a spawner,
+// A kernel cannot launch the scheduler, so it only queues its threads-> Once a group has given out a spawner,
 // it has a thread that waits for the host, its doorman. The scheduler then pauses when idle, and comes back
 // now and then.
 #include <hip/__parallel/thread_group.h>
@@ -137,11 +137,11 @@ private:
 };
 
 host::group* host::open_group() { return new group; }
-void host::add(group& threads, thread_record& thread) { threads.add(thread); }
-group_link host::link_for_spawner(group& threads, source_location where) {
-    return threads.link_for_spawner(where);
+void host::add(group* threads, thread_record& thread) { threads->add(thread); }
+group_link host::link_for_spawner(group* threads, source_location where) {
+    return threads->link_for_spawner(where);
 }
-void host::wait(group& threads, source_location where) { threads.wait(false, where); }
+void host::wait(group* threads, source_location where) { threads->wait(false, where); }
 
 void host::close(group* threads, source_location where) noexcept {
     const std::unique_ptr<group> owned(threads);
