@@ -24,7 +24,9 @@ void parallel_for(benchmark::State& state) {
     const hip::device_buffer<float> x(count);
     const auto y = zeroed<float>(count);
     const auto errors = zeroed<unsigned>();
-    hip::parallel_for(0, count, [all = x.data()] __device__(std::size_t index) { all[index] = index % 7; });
+    hip::parallel_for(0, count, [all = x.data()] __device__(std::size_t index) {
+        all[index] = static_cast<float>(index % 7);
+    });
     const saxpy_element step{x.data(), y.data()};
     const auto by_kernel = [&] {
         hipLaunchKernelGGL(saxpy_by_lane, dim3(count / 256), dim3(256), 0, nullptr, step);
@@ -34,7 +36,7 @@ void parallel_for(benchmark::State& state) {
         state, [&] { return median_seconds(runs, by_kernel); },
         [&] { return median_seconds(runs, [&] { hip::parallel_for(0, count, step); }); });
     hip::parallel_for(0, count, [step, wrong = errors.data()] __device__(std::size_t index) {
-        if (step.y[index] != 4 * (runs + 1) * (index % 7)) atomicAdd(wrong, 1U);
+        if (step.y[index] != static_cast<float>(index % 7 * 4 * (runs + 1))) atomicAdd(wrong, 1U);
     });
     require(read(errors.data()) == 0, "each element is updated once a run");
 }

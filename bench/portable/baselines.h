@@ -30,8 +30,11 @@ public:
     __device__ bool try_acquire() {
         for (unsigned seen = atomicAdd(&permits_, 0U); seen != 0;) {
             const unsigned expected = seen;
-            if ((seen = atomicCAS(&permits_, expected, expected - 1)) == expected)
-                return __threadfence(), true;
+            seen = atomicCAS(&permits_, expected, expected - 1);
+            if (seen != expected) continue;
+            __threadfence();
+            hip::detail::platform::reconverge();
+            return true;
         }
         return false;
     }

@@ -80,7 +80,7 @@ __global__ void light_sleep() { hip::this_thread::sleep_for(microseconds(5)); }
 }
 
 // A thread reaches the same functions of the library as the kernels do.
-int main() {
+int main() {  // NOLINT(bugprone-exception-escape): it is never run
 #ifdef HAS_THREADS
     hip::wthread([mutex = static_cast<hip::shared_mutex*>(nullptr)] __device__ {
         hip::timed_mutex own;

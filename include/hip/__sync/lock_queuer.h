@@ -16,9 +16,12 @@ public:
     __device__ HIPTHREADS_STEP bool must_wait(lane_id self) {
         if (!Word::expect_other_owner(claimed_ == (self | Word::held), site_.where)) return false;
         if (Word::is_won(claimed_)) word_.withdraw_claim();  // It was the head's turn.
-        // One that is alone is spared the ticket.
-        claimed_ =
-            !Word::is_won(claimed_) && word_.is_line_empty() ? word_.watch_and_claim() : u64{Word::taken};
+        // One that is alone is spared the ticket, and the look before each claim.
+        constexpr u32 most_claims = 12;
+        u32 claims = !Word::is_won(claimed_) && word_.is_line_empty() ? most_claims : 0;
+        HIPTHREADS_ROLLED
+        for (claimed_ = Word::taken; claims != 0 && !Word::is_won(claimed_); --claims)
+            claimed_ = word_.claim();
         return !Word::is_won(claimed_);
     }
 
