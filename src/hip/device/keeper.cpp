@@ -87,7 +87,10 @@ __device__ u32 size_pool(u32 requests, head_count workers, u64 now) {
     if (!is_short || own.short_since == 0) own.short_since = is_short ? now : 0;
     // Sweeps come round again and again, and can wait for a worker that is free to do them.
     const u64 patience = threads != 0 || workers.idle == 0 ? 20 * microsecond : 2 * millisecond;
-    if (is_short && now >= own.short_since + patience) own.crews.grow(waiting, workers.present, now);
+    // So many will not be gone by the next round, which listing the host's threads can put far off.
+    const bool is_crowded = threads >= workers.idle + 16 * (workers.present + 1);
+    if (is_short && (is_crowded || now >= own.short_since + patience))
+        own.crews.grow(waiting, workers.present, now);
     own.crews.shrink(now);
     return is_short && (!own.is_counted || workers.present < own.peak) ? threads : 0;
 }
