@@ -1,6 +1,6 @@
 // The host's thread_group.
 //
-// A kernel cannot launch the scheduler, so it only queues its threads-> Once a group has given out a spawner,
+// A kernel cannot launch the scheduler, so it only queues its threads. Once a group has given out a spawner,
 // it has a thread that waits for the host, its doorman. The scheduler then pauses when idle, and comes back
 // now and then.
 #include <hip/__parallel/thread_group.h>
