@@ -8,7 +8,11 @@ namespace hipthreads::detail {
 class work_count {
 public:
     /// Before the thread can start.
-    __device__ void add() { fetch_add<order::relaxed, scope::device>(word_, one); }
+    __device__ void add() {
+        const lane_group group(this);
+        if (group.rank() == 0) fetch_add<order::relaxed, scope::device>(word_, one * group.size());
+        if (!group.is_alone()) group.sync();
+    }
 
     /// This may be gone afterwards.
     __device__ void finish() {

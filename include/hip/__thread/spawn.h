@@ -74,7 +74,7 @@ template <class Role, bool MayBeWide, class Fn, class... Args> struct HIPTHREADS
         }
         if constexpr (has_no_handle<Role>) {
             made->role.count_start();
-            thread->state = thread_record::detached;
+            thread->state = thread_record::unowned;
         }
         is_in_kernel ? device::start_from_kernel(*thread) : device::start(*thread);
         return thread;

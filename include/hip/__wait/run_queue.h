@@ -11,6 +11,7 @@ public:
     enum kind : u32 {
         resume = 1,    ///< The thread in a seat.
         start,         ///< The thread in a record, unless it has started since.
+        start_unowned,  ///< The thread in a record that no one else can start.
         start_posted,  ///< The host's thread of that number.
         ring_alarms,   ///< Under a node of the alarm tree.
         wake_annex,    ///< All in a bucket of the parking lot.

@@ -25,12 +25,19 @@ __device__ HIPTHREADS_OUTLINED chore start_listed(thread_record& thread) {
     return won;
 }
 
+__device__ chore start_unowned(thread_record& thread) {
+    count_start();
+    fetch_sub<order::release, scope::device>(state().listed, 1);
+    return {chore::start, &thread};
+}
+
 /// Does the scheduler's own chores, until it comes to a thread or the queue is empty.
 __device__ chore take_from_queue() {
     for (chore next; (next = own_lot().ready().pop());) {
         switch (next.what()) {
             case chore::resume: return next;
             case chore::start_posted: return start_posted(state().from_host.read_ring(next.number()));
+            case chore::start_unowned: return start_unowned(next.subject<thread_record>());
             case chore::start:
                 if (const chore won = start_listed(next.subject<thread_record>())) return won;
                 break;

@@ -73,8 +73,13 @@ __device__ bool device::is_own_module(u64 module) {
 __device__ u64 device::own_module() { return state().first_id; }
 
 __device__ HIPTHREADS_OUTLINED void device::start_from_kernel(thread_record& thread) {
-    slab::of(&thread).enqueue(&thread);
-    list_blocks(scheduler().constants.lot.ready(), slab::of(&thread), bit(slab::index_of(&thread)));
+    run_queue& queue = scheduler().constants.lot.ready();
+    const lane_group group(&queue);
+    const u64 first = group.once([&] {
+        fetch_add<order::relaxed, scope::device>(state().listed, group.size());
+        return queue.make_room(group.size());
+    });
+    queue.fill(static_cast<u32>(first) + group.rank(), 1, [&] { return chore(chore::start_unowned, &thread); });
 }
 
 }  // namespace hipthreads::detail

@@ -29,7 +29,7 @@ struct scheduler_state {
     alignas(128) u32 concurrency;  ///< 0 until the workers have been counted.
     u32 wants_count;
     u32 ended_stream_joins;
-    alignas(128) u32 listed;  ///< The chore::start entries that are in the run queue, or being acted on.
+    alignas(128) u32 listed;  ///< The run queue's entries for threads that the device made, until acted on.
     u32 queued_sweeps;        ///< The chore::ring_alarms entries.
     alignas(128) u64 made_by_kernels;
 
