@@ -1,5 +1,6 @@
 // Threads while a stream is captured into a graph. The CPU back end has no graphs.
 #include <hip/future>
+#include <hip/parallel>
 
 #include "support/device_test.h"
 #include "support/threads.h"
@@ -54,6 +55,10 @@ TEST_CASE("threads grow the pool and keep their order during a capture, and do n
         hip::this_thread::sleep_for(30ms);
         DEVICE_CHECK(*in == 7);
     });
+    hip::parallel_for(0, 100, [sum = value.get()] __device__(int) { atomicAdd(sum, 1); });
+    hip::thread_group group;
+    group.run([sum = value.get()] __device__ { DEVICE_CHECK(*sum == 107); });
+    group.wait();
 }
 
 TEST_CASE("a thread cannot be ordered in a stream that is captured", "[capture]") {

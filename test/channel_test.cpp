@@ -19,6 +19,43 @@ struct totals {
     unsigned next_of[64] = {};
 };
 
+template <unsigned Size> struct filled {
+    unsigned char bytes[Size];
+};
+
+template <unsigned Size> struct echo {
+    __device__ void operator()() const {
+        for (filled<Size> item{}; in.receive(item);) out.send(item);
+    }
+
+    hip::channel_port<filled<Size>> in;
+    hip::channel_port<filled<Size>> out;
+};
+
+/// In bursts, so that the device finds the newest item as well as older ones.
+template <unsigned Size> void check_echo() {
+    INFO(Size << " bytes");
+    hip::channel<filled<Size>> down(3, hip::flow::to_device);
+    hip::channel<filled<Size>> up(3, hip::flow::to_host);
+    const hip::jthread server(echo<Size>{down.port(), up.port()});
+    const hip::scope_exit dismiss([&] { down.close(); });
+    unsigned wrong = 0;
+    unsigned char sent = 0;
+    unsigned char received = 0;
+    for (unsigned burst = 0; burst < (is_large_gpu() ? 3000U : 12U); ++burst) {
+        filled<Size> item{};
+        for (unsigned count = 0; count <= burst % 4; ++count) {
+            for (unsigned char& byte : item.bytes) byte = ++sent;
+            down.send(item);
+        }
+        for (unsigned count = 0; count <= burst % 4; ++count) {
+            up.receive(item);
+            for (const unsigned char byte : item.bytes) wrong += byte != ++received ? 1 : 0;
+        }
+    }
+    CHECK(wrong == 0);
+}
+
 }  // namespace channels
 
 static_assert(std::is_trivially_copyable_v<hip::channel_port<int>>);
@@ -102,6 +139,14 @@ TEST_CASE("a service answers the host, and leaves the device free in between", "
     CHECK(answers.closed());
     first.join();
     second.join();
+}
+
+TEST_CASE("small and large items from the host arrive whole and in order", "[channel]") {
+    const watch device;
+    channels::check_echo<1>();
+    channels::check_echo<7>();
+    channels::check_echo<16>();
+    channels::check_echo<17>();
 }
 
 TEST_CASE("stages that wait at one line for the host and for each other leave the device free", "[channel]") {

@@ -77,6 +77,14 @@ struct nested_loop {
     int depth;
 };
 
+__device__ void count_four(tally* seen) { hip::parallel_for(0, 4, add_index<int>{seen}); }
+__device__ void (*by_pointer)(tally*) = count_four;
+
+__device__ __attribute__((noinline)) u64 descend(unsigned levels) {
+    const volatile u64 frame[32] = {levels};
+    return levels == 0 ? 0 : descend(levels - 1) + frame[levels / 100];
+}
+
 }  // namespace loops
 
 TEST_CASE("parallel_for calls once for each integer, and sees the default stream's work", "[parallel]") {
@@ -114,6 +122,12 @@ TEST_CASE("parallel_for covers more integers than 32 bits count", "[parallel][la
         if (index % (1 << 28) == 0) s->add(static_cast<u64>(index >> 28));
     });
     CHECK(seen->sum == 18 * 19 / 2);
+    in_thread([s = seen.get()] __device__ {
+        hip::parallel_for(0LL, 5'000'000'000LL, [s](long long index) {
+            if (index % (1 << 28) == 0) s->add(static_cast<u64>(index >> 28));
+        });
+    });
+    CHECK(seen->sum == 18 * 19);
 }
 
 TEST_CASE("loops nest from any lanes, and lock", "[parallel]") {
@@ -135,16 +149,38 @@ TEST_CASE("loops nest from any lanes, and lock", "[parallel]") {
     });
 }
 
+TEST_CASE("a host's loop is a plain kernel only if its function needs no worker", "[parallel]") {
+    using namespace loops;
+    const watch device;
+    on_device<tally> on_workers;
+    hip::parallel_for(0, 300, [s = on_workers.get()] __device__(int index) {
+        s->add(hip::detail::is_in_thread() ? 1 : 0);
+        if (threadIdx.x != static_cast<unsigned>(index) % warpSize) s->add(0);
+    });
+    CHECK(on_workers->calls == 300);
+    CHECK(on_workers->sum == (hip::detail::platform::can_inspect_kernels ? 0 : 300));
+
+    on_device<tally> nested;
+    hip::parallel_for(0, 2, [s = nested.get()] __device__(int) { by_pointer(s); });
+    CHECK(nested->calls == 8);
+
+    on_device<tally> deep;
+    hip::parallel_for(30U, 31U, [s = deep.get()] __device__(unsigned levels) { s->add(descend(levels)); });
+    CHECK(deep->sum == 30 * 31 / 2);
+}
+
 TEST_CASE("a loop is shared among the workers", "[parallel]") {
     using namespace loops;
     const watch device;
     const unsigned waves = std::min(hip::wthread::hardware_concurrency(), 40U);
     const unsigned width = wave_size();
     on_device<signal_word> inside;
-    hip::parallel_for(0U, waves * width, [all = inside.get(), waves, width] __device__(unsigned index) {
-        if (index % width == 0) all->add();
-        hip::fibers::sync();
-        all->spin_until(waves);
+    in_thread([all = inside.get(), waves, width] __device__ {
+        hip::parallel_for(0U, waves * width, [=](unsigned index) {
+            if (index % width == 0) all->add();
+            hip::fibers::sync();
+            all->spin_until(waves);
+        });
     });
     CHECK(inside->get() == waves);
 }

@@ -29,6 +29,14 @@ std::size_t dynamic_shared_size();
 /// Before its first launch. Throws if it cannot run threads.
 void load(scheduler_kernel kernel);
 
+struct kernel_needs {
+    std::size_t stack;
+    std::size_t shared_memory;
+    int registers;
+};
+
+kernel_needs needs_of(const void* kernel);
+
 /// Then the limit can be lowered right after a launch. Elsewhere a change waits for running kernels.
 bool reads_stack_limit_at_launch();
 

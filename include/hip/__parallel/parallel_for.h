@@ -1,5 +1,6 @@
 #pragma once
 
+#include <hip/__parallel/loop_kernel.h>
 #include <hip/__parallel/team.h>
 
 namespace hipthreads {
@@ -53,17 +54,22 @@ private:
     Body body_;
 };
 
-/// Gives `Fn` the element at an offset from an iterator, or the integer at one from another.
+/// Gives `fn` the element at an offset from an iterator, or the integer at one from another.
+struct plain_step {
+    template <class Start, class Fn>
+    __device__ static void take(const Start& first, u64 offset, const Fn& fn) {
+        if constexpr (std::is_integral_v<Start>) {
+            const u64 index = static_cast<u64>(first) + offset;
+            static_cast<void>(fn(static_cast<Start>(index)));
+        } else {
+            static_cast<void>(fn(first[static_cast<std::ptrdiff_t>(offset)]));
+        }
+    }
+};
+
 template <class Start, class Fn> struct at_offset {
     struct bound {
-        __device__ void operator()(u64 offset) const {
-            if constexpr (std::is_integral_v<Start>) {
-                const u64 index = static_cast<u64>(first) + offset;
-                static_cast<void>(fn(static_cast<Start>(index)));
-            } else {
-                static_cast<void>(fn(first[static_cast<std::ptrdiff_t>(offset)]));
-            }
-        }
+        __device__ void operator()(u64 offset) const { plain_step::take(first, offset, fn); }
 
         Start first;
         lane_copy<Fn> fn;
@@ -124,6 +130,7 @@ __host__ __device__ void parallel_for(First first, Last last, Fn&& fn,
     const detail::u64 count = static_cast<detail::u64>(end) - static_cast<detail::u64>(begin);
     HIPTHREADS_BY_SIDE(
         (if (detail::try_to_loop_in_lane<index, std::decay_t<Fn>>(begin, count, fn, where)) return;), ())
+    if (detail::try_to_loop_in_kernel<detail::plain_step, index, std::decay_t<Fn>>(begin, count, fn)) return;
     detail::run_loop(detail::counting_role<index>{begin, count}, where, std::forward<Fn>(fn));
 }
 

@@ -141,12 +141,29 @@ private:
     const Fn* fn_;
 };
 
+template <class Iterator, class Fn>
+inline constexpr bool takes_feeder =
+    has_type<invoke_result<const Fn&, item_of<Iterator>&, feeder<item_of<Iterator>>&>>;
+
+/// nvcc's host code cannot tell what a lambda takes, so a worklist has a kernel too. The report gives that a
+/// stack, and so it is never launched.
+struct item_step {
+    template <class Iterator, class Fn>
+    __device__ static void take([[maybe_unused]] const Iterator& first, [[maybe_unused]] u64 offset,
+                                [[maybe_unused]] const Fn& fn) {
+        if constexpr (takes_feeder<Iterator, Fn>) {
+            report_fatal(misuse::no_runtime, "a worklist needs workers", source_location::current());
+        } else {
+            plain_step::take(first, offset, fn);
+        }
+    }
+};
+
 template <class Iterator> struct range_role {
     template <bool MayBeWide, class Call> __device__ void run(Call& call) {
         using fn_type = decltype(call.fn);
-        using item = item_of<Iterator>;
         const Iterator first = static_cast<stored_argument<0, Iterator>&>(call).value;
-        if constexpr (has_type<invoke_result<const fn_type&, item&, feeder<item>&>>) {
+        if constexpr (takes_feeder<Iterator, fn_type>) {
             team<worklist_job<Iterator, fn_type>>::run({first, count, call.fn});
         } else {
             detail::run_counted(first, count, call.fn);
@@ -167,10 +184,11 @@ template <class Iterator, class Fn>
 __host__ __device__ void parallel_for_each(
     Iterator first, Iterator last, Fn&& fn,
     detail::source_location where = detail::source_location::current()) {
-    const auto count = last - first;
-    if (count <= 0) return;
-    detail::run_loop(detail::range_role<Iterator>{static_cast<detail::u64>(count)}, where,
-                     std::forward<Fn>(fn), first);
+    if (last - first <= 0) return;
+    const auto count = static_cast<detail::u64>(last - first);
+    if (detail::try_to_loop_in_kernel<detail::item_step, Iterator, std::decay_t<Fn>>(first, count, fn))
+        return;
+    detail::run_loop(detail::range_role<Iterator>{count}, where, std::forward<Fn>(fn), first);
 }
 
 }  // namespace hipthreads

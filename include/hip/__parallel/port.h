@@ -71,24 +71,61 @@ private:
                       where);
     }
 
+    /// One try at the ring, under its end's lock. It has copies of all that it needs, as each acquire empties
+    /// the cache.
+    template <bool Sends, class Copy> struct section {
+        __device__ __forceinline__ void operator()() {
+            ring_end known = end.known;
+            if constexpr (Sends) {
+                latest.result = items.send(known, copy);
+            } else {
+                ring::learn_of_items(known, latest.other_word);
+                latest.result = items.receive_on_device<Copy::item_size>(known, copy);
+            }
+            latest.other_word = known.other;
+            end.known = known;
+        }
+
+        ring items;
+        device_end& end;
+        Copy copy;
+        outcome latest;
+    };
+
     template <bool Sends, class Copy>
-    __device__ HIPTHREADS_OUTLINED outcome attempt(u64 other_word, Copy& copy, source_location where) const {
-        device_end& end = ends_[Sends];
-        outcome latest{transfer::closed, 0};
-        const auto section = [&] {
-            if (!Sends) ring::learn_of_items(end.known, other_word);
-            const transfer result = Sends ? ring_.send(end.known, copy) : ring_.receive(end.known, copy);
-            latest = {result, end.known.other};
-        };
-        detail::run_locked(end.access, section, where);
+    __device__ __forceinline__ section<Sends, Copy> section_for(u64 other_word, Copy copy) const {
+        return {ring_, *platform::in_global_memory(ends_ + Sends), copy, {transfer::closed, other_word}};
+    }
+
+    template <bool Sends, class Copy>
+    __device__ HIPTHREADS_STEP outcome attempt_alone(u64 other_word, Copy copy) const {
+        auto own = section_for<Sends>(other_word, copy);
+        platform::prefetch(&own.end.known);
+        return own.end.access.try_to_run(caller(), own) ? own.latest : outcome{transfer::busy, other_word};
+    }
+
+    template <bool Sends, class Copy>
+    __device__ HIPTHREADS_OUTLINED outcome attempt_in_turn(u64 other_word, Copy copy,
+                                                           source_location where) const {
+        auto own = section_for<Sends>(other_word, copy);
+        detail::run_locked(own.end.access, [&] { own(); }, where);
+        return own.latest;
+    }
+
+    template <bool Sends, class Copy>
+    __device__ __forceinline__ outcome attempt(u64 other_word, Copy copy, source_location where) const {
+        const bool is_on_device = ring_.direction() == flow::on_device;
+        outcome latest{transfer::busy, other_word};
+        if (count_bits(active_lanes(where)) == 1) latest = attempt_alone<Sends>(other_word, copy);
+        if (latest.result == transfer::busy) latest = attempt_in_turn<Sends>(other_word, copy, where);
         // Publishing came with a fence.
-        if (latest.result == transfer::done && ring_.direction() == flow::on_device)
+        if (latest.result == transfer::done && is_on_device)
             unpark_seen(&ring_.word_of(Sends), parking_lot::everyone);
         return latest;
     }
 
     template <bool Sends, class Copy>
-    __device__ HIPTHREADS_OUTLINED outcome wait_and_move(outcome latest, deadline limit, Copy& copy,
+    __device__ HIPTHREADS_OUTLINED outcome wait_and_move(outcome latest, deadline limit, Copy copy,
                                                          source_location where) const {
         const auto go_on = [&] {
             for (bool is_in_time = true; is_in_time && latest.result == transfer::blocked &&
@@ -188,6 +225,8 @@ private:
     };
 
     struct reader {
+        static constexpr std::size_t item_size = sizeof(T);
+
         __host__ __device__ void operator()(void* slots, detail::u64 index) const {
             ::new (static_cast<void*>(value)) T(static_cast<const T*>(slots)[index]);
         }

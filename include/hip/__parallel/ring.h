@@ -9,7 +9,7 @@
 // returns true for exactly the items that can be received.
 #pragma once
 
-#include <hip/__base/atomic.h>
+#include <hip/__parallel/newest_item.h>
 
 namespace hipthreads {
 
@@ -19,6 +19,7 @@ namespace detail {
 
 struct ring_words {
     alignas(128) u64 sent;
+    newest_item newest;
     alignas(128) u64 received;
     u64 limit;
     alignas(128) u64 sleeps;  ///< The device changes it when a thread parks for the host.
@@ -30,7 +31,7 @@ struct ring_end {
     u64 other;
 };
 
-enum class transfer { done, blocked, closed };
+enum class transfer { done, blocked, closed, busy /* of an end's lock */ };
 
 /// Says where the words are, and may be copied. The slots follow them.
 class ring {
@@ -45,9 +46,11 @@ public:
     __host__ __device__ flow direction() const { return flow_; }
     __host__ __device__ u64& word_of(bool senders) const { return senders ? words_->sent : words_->received; }
 
+    __host__ __device__ static u64 count_of(const ring_end& end) { return end.own / one; }
+
     /// `copy(slots, index)` writes the item.
     template <class Copy> __host__ __device__ transfer send(ring_end& end, Copy copy) const {
-        const u64 index = end.own / one;
+        const u64 index = count_of(end);
         if (index - end.other / one == capacity_) end.other = acquire(words_->received);
         if (((end.own | end.other) & (is_closed | is_closing)) != 0) return transfer::closed;
         if (index - end.other / one == capacity_) return transfer::blocked;
@@ -63,13 +66,27 @@ public:
 
     /// `copy(slots, index)` reads the item.
     template <class Copy> __host__ __device__ transfer receive(ring_end& end, Copy copy) const {
-        const u64 index = end.own / one;
-        if (index == end.other / one && (end.own & is_closed) == 0) end.other = acquire(words_->sent);
-        if (index == end.other / one)
-            return ((end.own | end.other) & is_closed) != 0 ? transfer::closed : transfer::blocked;
-        copy(static_cast<void*>(words_ + 1), index % capacity_);
-        release(words_->received, end.own += one);
-        return transfer::done;
+        if (must_look(end)) end.other = acquire(words_->sent);
+        return receive_known(end, copy);
+    }
+
+    /// As `receive`, which it beats by a trip to the host if the item is small and is the newest.
+    template <std::size_t ItemSize, class Copy>
+    __device__ transfer receive_on_device(ring_end& end, Copy copy) const {
+        if constexpr (ItemSize <= newest_item::capacity) {
+            if (flow_ == flow::to_device && must_look(end)) {
+                newest_item::bytes item{};
+                end.other = load<order::relaxed, scope::system>(words_->sent);
+                const bool is_whole = words_->newest.read<ItemSize>(item, count_of(end));
+                acquire_after<scope::system>(words_->sent);
+                if (!is_whole || count_of(end) == end.other / one) return receive_known(end, copy);
+                copy(static_cast<void*>(&item), 0);
+                // No slot has been read since the last release.
+                store<platform::after_release_fence, scope::system>(words_->received, end.own += one);
+                return transfer::done;
+            }
+        }
+        return receive(end, copy);
     }
 
     __host__ __device__ void close(ring_end& end, bool as_senders) const {
@@ -108,6 +125,18 @@ public:
 private:
     static constexpr u64 is_closing = 2;
     static constexpr u64 one = 4;
+
+    __host__ __device__ static bool must_look(const ring_end& receivers) {
+        return count_of(receivers) == receivers.other / one && (receivers.own & is_closed) == 0;
+    }
+
+    template <class Copy> __host__ __device__ transfer receive_known(ring_end& end, Copy copy) const {
+        if (count_of(end) == end.other / one)
+            return ((end.own | end.other) & is_closed) != 0 ? transfer::closed : transfer::blocked;
+        copy(static_cast<void*>(words_ + 1), count_of(end) % capacity_);
+        release(words_->received, end.own += one);
+        return transfer::done;
+    }
 
     /// As `publish`, but the device's next read of the host's memory may pass it.
     __host__ __device__ void release(u64& word, u64 value) const {

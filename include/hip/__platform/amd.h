@@ -138,6 +138,8 @@ template <class T> __device__ T* in_global_memory(T* address) {
     return (T*)(__attribute__((address_space(1))) T*)address;
 }
 
+__device__ inline void prefetch(const void* /*address*/) {}
+
 /// The scalar cache is otherwise emptied only between kernels.
 inline constexpr bool can_refresh_constants = true;
 __device__ inline void refresh_constants() {

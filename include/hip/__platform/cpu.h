@@ -118,6 +118,7 @@ inline void refuse_host_clock() {}
 
 inline void print_error(const char* text, std::size_t /*length*/) { std::fputs(text, stderr); }
 
+inline constexpr bool can_inspect_kernels = false;
 template <class Argument> auto launchable(void (*kernel)(Argument)) { return kernel; }
 
 inline stall_rule kernel_stall_rule() { return {cpu::stall_nanoseconds(), cpu::is_stall_fatal()}; }
@@ -125,6 +126,8 @@ inline bool may_be_host_memory(const void* address) { return cpu::is_pinned(addr
 inline bool has_atomics(const void* /*address*/) { return true; }
 
 template <class T> T* in_global_memory(T* address) { return address; }
+
+inline void prefetch(const void* /*address*/) {}
 
 inline constexpr bool can_refresh_constants = false;
 inline void refresh_constants() {}

@@ -61,6 +61,8 @@ template <class T> __device__ T* in_global_memory(T* address) {
     return address;
 }
 
+__device__ inline void prefetch(const void* address) { asm volatile("prefetch.L1 [%0];" : : "l"(address)); }
+
 /// Only a launch can, so hipMemcpyToSymbol makes one.
 inline constexpr bool can_refresh_constants = false;
 __device__ inline void refresh_constants() {}

@@ -30,6 +30,7 @@
 // kernel_stall_rule()
 // refresh_constants()          has __constant__ memory read anew, if can_refresh_constants
 // in_global_memory(address)    the address, with that promise to the optimiser
+// prefetch(address)            a hint
 // shared_memory()              all of a worker's __shared__ variables
 // stack_address(), stack_capacity(configured)
 // stack_guard_size             bytes at a stack's end that show an overrun; 0 where one faults by itself
@@ -38,6 +39,7 @@
 // refuse_host_clock()          a compile error, where the device cannot read std::chrono's clocks
 // device_state<T>()            one zero-initialised T for each device
 // classify_addresses(object, classify)    ORs what `classify` returns for each address among its members
+// can_inspect_kernels          whether the host can learn what stack and registers a kernel needs
 // launchable(kernel)           as hipLaunchKernel takes it
 // can_leave_host<T>            whether the host can hand a T to a kernel
 // result_is_known<F>           whether the host can see what F returns

@@ -41,7 +41,7 @@ struct thread_frame {
     // The bits of `state`.
     static constexpr u32 finished = 1;
     static constexpr u32 detached = 2;
-    static constexpr u32 awaited = 4;  ///< Its joiner may have parked.
+    static constexpr u32 awaited = 4;   ///< Its joiner may have parked.
     static constexpr u32 unowned = 64;  ///< It never had a handle.
 
     /// For any of its fibers.

@@ -125,6 +125,22 @@ public:
         if (lock_order::is_on()) lock_order::note_unlock(this);
     }
 
+    /// For one lane of a wave, and a section of the library's that takes no lock: so it keeps no books, each
+    /// of which is a miss after an acquire. False if the caller would have to wait.
+    template <class Section>
+    __device__ __forceinline__ bool try_to_run(const caller& self, Section& section) {
+        const u32 line = load<order::relaxed, scope::device>(serving_);
+        const u64 before = fetch_or<order::relaxed, scope::device>(owner_, taken);
+        if (!is_won(before)) return false;
+        const bool is_open = (line & head_is_next) == 0;
+        if (before != self.id) acquire_after<scope::device>(owner_);
+        if (is_open) section();
+        const u32 later_line = load<order::relaxed, scope::device>(serving_);
+        platform::release_fence();
+        release(self.id, later_line);
+        return is_open;
+    }
+
     /// Runs `section` as the owner of a lock that the caller or a sibling holds, and still holds it
     /// afterwards.
     template <class Section>

@@ -9,12 +9,12 @@ namespace hipthreads::detail {
 class chore {
 public:
     enum kind : u32 {
-        resume = 1,    ///< The thread in a seat.
-        start,         ///< The thread in a record, unless it has started since.
+        resume = 1,     ///< The thread in a seat.
+        start,          ///< The thread in a record, unless it has started since.
         start_unowned,  ///< The thread in a record that no one else can start.
-        start_posted,  ///< The host's thread of that number.
-        ring_alarms,   ///< Under a node of the alarm tree.
-        wake_annex,    ///< All in a bucket of the parking lot.
+        start_posted,   ///< The host's thread of that number.
+        ring_alarms,    ///< Under a node of the alarm tree.
+        wake_annex,     ///< All in a bucket of the parking lot.
     };
 
     __device__ explicit chore(u64 word = 0) : word_(word) {}

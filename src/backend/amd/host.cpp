@@ -65,6 +65,12 @@ std::size_t dynamic_shared_size() { return worker_block_room; }
 /// HIP loads a program's code object whole.
 void load(scheduler_kernel /*kernel*/) {}
 
+kernel_needs needs_of(const void* kernel) {
+    hipFuncAttributes attributes{};
+    check(hipFuncGetAttributes(&attributes, kernel), "hipFuncGetAttributes", no_code_advice);
+    return {attributes.localSizeBytes, attributes.sharedSizeBytes, attributes.numRegs};
+}
+
 bool reads_stack_limit_at_launch() { return !settings::get().defers_launches; }
 bool has_slow_queries() { return false; }
 bool wants_fixed_pool() { return false; }

@@ -12,6 +12,7 @@ const runtime_traits traits{false, nullptr, false};
 
 std::size_t dynamic_shared_size() { return 0; }
 void load(scheduler_kernel /*kernel*/) {}
+kernel_needs needs_of(const void* /*kernel*/) { return {platform::default_stack_size, 0, 0}; }
 bool reads_stack_limit_at_launch() { return true; }
 
 /// So that the ways round them are tested. They depend on the host's timing.

@@ -212,9 +212,7 @@ __device__ void prefetch_saved_stack() {
     // The whole wave fetches a shallow stack into the nearest cache, in one round trip.
     constexpr u32 sector_size = 32;
     const u32 sector = platform::lane_index() * sector_size;
-    if (sector < image.capacity) {
-        asm volatile("prefetch.global.L1 [%0];" : : "l"(__cvta_generic_to_global(&image.at<char>(sector))));
-    }
+    if (sector < image.capacity) platform::prefetch(&image.at<char>(sector));
 }
 
 __device__ void resume(lane_mask fibers) {

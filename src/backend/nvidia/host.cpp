@@ -61,12 +61,10 @@ std::size_t dynamic_shared_size() { return worker_block_room; }
 
 void load(scheduler_kernel kernel) {
     const auto* const scheduler = reinterpret_cast<const void*>(kernel);
-    cudaFuncAttributes attributes{};
-    check(cudaFuncGetAttributes(&attributes, scheduler), "cudaFuncGetAttributes", no_code_advice);
-    if (attributes.numRegs > context::most_registers) {
+    if (const int registers = needs_of(scheduler).registers; registers > context::most_registers) {
         throw error(cudaErrorNotSupported, "launching the scheduler",
-                    "its threads use " + std::to_string(attributes.numRegs) +
-                        " registers, and parking saves " + std::to_string(context::most_registers) +
+                    "its threads use " + std::to_string(registers) + " registers, and parking saves " +
+                        std::to_string(context::most_registers) +
                         "; compile all device code with -Xptxas --device-function-maxrregcount=" +
                         std::to_string(context::most_registers));
     }
@@ -75,6 +73,12 @@ void load(scheduler_kernel kernel) {
         cudaFuncSetAttribute(scheduler, cudaFuncAttributeMaxDynamicSharedMemorySize, worker_block_room));
     load_module_of(scheduler);
     make_room_for_streams();
+}
+
+kernel_needs needs_of(const void* kernel) {
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, kernel), "cudaFuncGetAttributes", no_code_advice);
+    return {attributes.localSizeBytes, attributes.sharedSizeBytes, attributes.numRegs};
 }
 
 bool reads_stack_limit_at_launch() { return false; }

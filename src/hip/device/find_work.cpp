@@ -26,6 +26,9 @@ __device__ HIPTHREADS_OUTLINED chore start_listed(thread_record& thread) {
 }
 
 __device__ chore start_unowned(thread_record& thread) {
+    // A kernel makes more than the cache holds, and the misses would otherwise follow each other.
+    for (u32 offset = 0; offset < sizeof thread; offset += 32)
+        platform::prefetch(reinterpret_cast<char*>(&thread) + offset);
     count_start();
     fetch_sub<order::release, scope::device>(state().listed, 1);
     return {chore::start, &thread};

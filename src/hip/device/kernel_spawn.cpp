@@ -79,7 +79,8 @@ __device__ HIPTHREADS_OUTLINED void device::start_from_kernel(thread_record& thr
         fetch_add<order::relaxed, scope::device>(state().listed, group.size());
         return queue.make_room(group.size());
     });
-    queue.fill(static_cast<u32>(first) + group.rank(), 1, [&] { return chore(chore::start_unowned, &thread); });
+    queue.fill(static_cast<u32>(first) + group.rank(), 1,
+               [&] { return chore(chore::start_unowned, &thread); });
 }
 
 }  // namespace hipthreads::detail

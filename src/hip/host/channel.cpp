@@ -50,8 +50,10 @@ public:
     bool send(const void* item, bool may_wait) {
         require(flow::to_device, "hipThreads: the host sends only on a hip::flow::to_device channel");
         return move(deadline::never(), may_wait, [&] {
-            return items().send(
-                end_, [&](void* slots, u64 index) { std::memcpy(slot(slots, index), item, item_size_); });
+            return items().send(end_, [&](void* slots, u64 index) {
+                std::memcpy(slot(slots, index), item, item_size_);
+                items().words().newest.write(item, item_size_, ring::count_of(end_));
+            });
         });
     }
 

@@ -24,6 +24,8 @@ public:
     void prepare();
     void launch_residents(u32 number);
     void launch_crew(u32 crew, u32 blocks);
+    /// Calls `launch`, whose kernel may then recurse as deeply as a thread.
+    void with_stack_of_threads(const std::function<void()>& launch);
     thread_entry entry_for(host::entry_point& point);
 
     /// Waits for all launches, and returns the first error.
