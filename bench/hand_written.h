@@ -1,5 +1,5 @@
 // The locks that a kernel's author would write: an atomic, a fence each way, and a random back-off that
-// doubles.
+// grows.
 #pragma once
 
 #include <hip/mutex>
@@ -18,28 +18,48 @@ __device__ inline unsigned peek(const unsigned& word) {
     return *static_cast<const volatile unsigned*>(&word);
 }
 
-/// Without the second call, Clang may run AMD's fence for no lane.
-__device__ inline void fence() {
-    __threadfence();
-    hip::detail::platform::reconverge();
+// The lightest fences that each vendor has.
+__device__ inline void acquire(const unsigned& word) {
+    hip::detail::platform::acquire_after<hip::detail::scope::device>(&word);
 }
+__device__ inline void release() { hip::detail::platform::release_fence(); }
 
 /// The benchmarks try each, and take the best.
 struct policy {
     unsigned longest_pause;  ///< Nanoseconds.
     bool looks_first;        ///< A retry reads the locks before it tries them.
+    bool paces_wave;         ///< The lanes rest together, and for longer the more of them are left.
 };
 
 inline std::vector<policy> all_policies() {
     std::vector<policy> all;
     for (const bool looks_first : {false, true}) {
-        for (unsigned longest = 256; longest <= 1 << 20; longest *= 4) all.push_back({longest, looks_first});
+        for (unsigned longest = 256; longest <= 1 << 20; longest *= 4)
+            all.push_back({longest, looks_first, false});
+        for (unsigned longest = 256; longest <= 1 << 18; longest *= 2)
+            all.push_back({longest, looks_first, true});
     }
     return all;
 }
 
+/// All the lanes of a wave must call.
+template <class Attempt> __device__ void retry_together(policy how, Attempt attempt) {
+    using namespace hip::detail;
+    const lane_mask wave = low_bits(warpSize);
+    unsigned random = (blockIdx.x * blockDim.x + threadIdx.x) / warpSize;
+    bool is_done = false;
+    for (unsigned range = 0;; range = min(range + range / 4 + 256, how.longest_pause)) {
+        if (!is_done) is_done = attempt(how.looks_first && range != 0);
+        platform::sync_lanes(wave);
+        const unsigned left = count_bits(platform::ballot(wave, !is_done));
+        if (left == 0) return;
+        platform::pause((random = mix(random + 1)) % (range / 16 * (1 + left) + 1));
+    }
+}
+
 /// `attempt(is_careful)` runs the section too, so that a winner never waits for its siblings.
 template <class Attempt> __device__ void retry(policy how, Attempt attempt) {
+    if (how.paces_wave) return retry_together(how, attempt);
     unsigned random = blockIdx.x * blockDim.x + threadIdx.x;
     bool is_done = false;
     for (unsigned range = 0; !is_done; range = min(2 * range + 128, how.longest_pause)) {
@@ -58,9 +78,9 @@ template <class Section> __device__ void with_both(unsigned* a, unsigned* b, pol
             return false;
         const bool has_both = first == second || atomicCAS(second, 0U, 1U) == 0;
         if (has_both) {
-            fence();
+            acquire(*first);
             section();
-            fence();
+            release();
             if (first != second) atomicExch(second, 0U);
         }
         atomicExch(first, 0U);
@@ -78,9 +98,9 @@ __device__ void as_reader_or_writer(unsigned* word, bool writes, policy how, Sec
         if (is_careful && peek(*word) > most_before) return false;
         const bool is_in = atomicAdd(word, share) <= most_before;
         if (is_in) {
-            fence();
+            acquire(*word);
             section();
-            fence();
+            release();
         }
         atomicSub(word, share);
         return is_in;
