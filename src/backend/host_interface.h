@@ -19,6 +19,7 @@ struct runtime_traits {
     bool has_queues_by_priority;  ///< Streams share hardware queues only with those of their own priority.
     const char* queue_setting;    ///< What sets the number of those queues. Null if there are none.
     bool waits_for_kernels_at_exit;
+    bool reset_frees_lasting_memory;
 };
 
 extern const runtime_traits traits;

@@ -10,6 +10,8 @@ namespace hipthreads::detail {
 struct thread_identity {
     lane_id id;  ///< Of fiber 0. It repeats that of `top`, to save a load.
     thread_frame* top;
+    u32 index;  ///< Of the worker.
+    bool is_traced;
 };
 
 /// False in an ordinary kernel.

@@ -18,28 +18,39 @@ HIPTHREADS_PER_MODULE inline __device__ unsigned __hipthreads_misuse_count = 0;
 
 namespace detail {
 
-/// In pinned memory: the one fatal report of the scheduler's kernel.
+/// In pinned memory: what the device asks of the host before it traps.
+struct handshake {
+    __device__ void ask_and_wait() {
+        store<order::release, scope::system>(asked, 1);
+        const u64 patience = platform::nanoseconds() + 10'000 * millisecond;
+        while (load<order::relaxed, scope::system>(answered) == 0 && platform::nanoseconds() < patience)
+            platform::pause(100 * microsecond);
+    }
+
+    u32 asked;
+    u32 answered;
+};
+
+/// The host prints for a thread: it knows the rank and the log file, and what it prints survives the trap.
 struct fatal_mailbox {
     report_record report;
-    u32 posted;   ///< Written by the device.
-    u32 printed;  ///< Written by the host.
+    handshake printing;
 };
 
 struct fatal_election {
     u32 has_reporter;
     u32 is_delivered;
-    fatal_mailbox* mailbox;  ///< Set by the scheduler, for its threads.
+    fatal_mailbox* mailbox;    ///< Set by the scheduler, for its threads.
+    handshake* trace_writing;  ///< Set by the scheduler, if there is a trace.
     report_record report;
     char message[longest_report];
 };
 
-/// The host prints for a thread: it knows the rank and the log file, and what it prints survives the trap.
-__device__ inline void post_to_host(fatal_mailbox& mailbox) {
-    store<order::release, scope::system>(mailbox.posted, 1);
-    const u64 patience = platform::nanoseconds() + 10'000 * millisecond;
-    while (load<order::relaxed, scope::system>(mailbox.printed) == 0 && platform::nanoseconds() < patience) {
-        platform::pause(100 * microsecond);
-    }
+/// The trap may abort the process.
+__device__ HIPTHREADS_STEP inline void have_trace_written() {
+    if (handshake* const writing = platform::device_state<fatal_election>().trace_writing)
+        writing->ask_and_wait();
+    platform::reconverge();
 }
 
 __device__ HIPTHREADS_STEP inline void print_from_device() {
@@ -54,8 +65,9 @@ __device__ HIPTHREADS_STEP inline void print_from_device() {
     auto& election = platform::device_state<fatal_election>();
     if (compare_exchange<order::relaxed, scope::device>(election.has_reporter, 0, 1) == 0) {
         (is_in_thread() ? election.mailbox->report : election.report).fill(found);
+        have_trace_written();
         if (is_in_thread()) {
-            post_to_host(*election.mailbox);
+            election.mailbox->printing.ask_and_wait();
         } else {
             print_from_device();
         }

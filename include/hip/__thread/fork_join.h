@@ -53,6 +53,7 @@ __device__ __forceinline__ thread_record* create(thread_entry entry, std::size_t
 
 /// Thieves look only in the workers' home slabs.
 __device__ __forceinline__ void start(thread_record& thread) {
+    if (this_worker().is_traced) thread.maker = trace_stamp::of_caller();
     slab::of(&thread).enqueue(&thread);
     if (this_worker().width != 1 || !is_at_home(this_worker().belongings.records, &thread)) list(thread);
 }
@@ -91,8 +92,10 @@ __device__ __forceinline__ bool run_in_place(thread_record& thread, source_locat
     thread.joiner = this_worker().top;
     thread.joined_at = where;
     thread.joiner_id = this_worker().id;
+    if (this_worker().is_traced) trace_start_in_place(thread);
     make_current(thread, id);
     run_thread<true>(thread);
+    if (this_worker().is_traced) trace_end_in_place(thread);
     make_current(*thread.joiner, thread.joiner_id);
     return true;
 }

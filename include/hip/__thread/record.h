@@ -21,7 +21,10 @@ struct alignas(64) thread_record : thread_frame {
         void* runtime;            ///< On the host: what made it.
     };
     lane_id joiner_id;
-    void* borrowed_shared;  ///< See borrow_shared_memory.
+    union {
+        u64 maker;              ///< Its trace_stamp, in a trace and until it starts.
+        void* borrowed_shared;  ///< See borrow_shared_memory.
+    };
     alignas(16) unsigned char inline_task[inline_capacity];
 };
 

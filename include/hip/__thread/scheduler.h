@@ -31,6 +31,9 @@ __device__ void list(thread_record& thread);
 __device__ void borrow_shared_memory(thread_record& borrower);
 /// Reports held locks, runs the exit actions, and gives back borrowed __shared__ memory.
 __device__ void end_slow(thread_record& thread);
+/// Around a thread that runs on top of its joiner.
+__device__ void trace_start_in_place(thread_record& thread);
+__device__ void trace_end_in_place(thread_record& thread);
 
 /// As join, but for any number of waiters; the record stays until detach. False also on a timeout.
 __device__ bool await(thread_record& thread, deadline limit, source_location where);

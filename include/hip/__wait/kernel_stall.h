@@ -41,6 +41,7 @@ public:
         const bool has_threads = platform::peek(&scheduler().constants.sweep_cost) != 0;
         const u64 end = platform::nanoseconds() + time_for_host;
         while (has_threads && platform::nanoseconds() < end) platform::pause(100 * microsecond);
+        have_trace_written();
         platform::trap();
     }
 

@@ -4,6 +4,7 @@
 #include <hip/__wait/alarm_tree.h>
 #include <hip/__wait/run_queue.h>
 #include <hip/__wait/seat.h>
+#include <hip/__wait/trace.h>
 
 namespace hipthreads::detail {
 
@@ -61,9 +62,13 @@ struct alignas(32) seat_bucket {
     u32 is_locked;
     u32 generation;
     u64 first_address;
-    // Of the keys whose home this is.
-    u64 population;  ///< The low half counts the seats here, and the high half those in annexes.
-    u32 annexed;     ///< These two go round the annexes.
+    union {
+        /// Of the keys whose home this is: the low half counts the seats here, and the high half those in
+        /// annexes.
+        u64 population;
+        u64 caller;  ///< The trace_stamp of an annex that is called.
+    };
+    u32 annexed;  ///< These two go round a home's annexes.
     u32 served;
 };
 
@@ -142,7 +147,11 @@ public:
     }
 
     template <order Order = order::release>
-    __device__ HIPTHREADS_STEP void signal(seat& place, seat::status_value value) {
+    __device__ HIPTHREADS_STEP void signal(seat& place, seat::status_value value, u64 waker = 0) {
+        if (value >= seat::unparked && is_traced()) {
+            place.waker = waker != 0 ? waker : trace_stamp::of_caller();
+            platform::release_fence();
+        }
         u32& status = *platform::in_global_memory(&place.status);
         if (exchange<Order, scope::device>(status, value) != seat::asleep) return;
         acquire_after<scope::device>(status);
@@ -161,7 +170,9 @@ public:
     /// The chore that call_annexes queues.
     __device__ HIPTHREADS_OUTLINED void wake_annex(u32 index) {
         seat* chain = nullptr;
+        u64 waker = 0;
         locked(index, [&](seat_bucket& own) {
+            waker = own.caller;
             chain = own.first();
             if (chain != nullptr) chain->previous->next = nullptr;
             own.set_first(nullptr);
@@ -170,7 +181,7 @@ public:
         });
         while (chain != nullptr) {
             count_out(chain->key, index);
-            signal(*replace(chain, chain->next), seat::unparked);
+            signal(*replace(chain, chain->next), seat::unparked, waker);
         }
     }
 
@@ -311,6 +322,7 @@ private:
                 u32 before = 0;
                 // Under the lock, so that no sweep still reads the key's object once the caller has returned.
                 locked(annex, [&](seat_bucket& own) {
+                    if (is_traced()) own.caller = trace_stamp::of_caller();
                     before = fetch_or<order::relaxed, scope::device>(own.generation, seat_bucket::is_called);
                 });
                 if ((before & seat_bucket::is_called) == 0) ready_.push({chore::wake_annex, annex});

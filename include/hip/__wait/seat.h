@@ -30,7 +30,10 @@ struct seat {
     seat* previous;
     u32 bucket;
     u32 generation;  ///< The bucket's, while the seat is in it.
-    u64 alarm;
+    union {
+        u64 alarm;
+        u64 waker;  ///< Its trace_stamp, once a waker has taken the seat out.
+    };
 
     u32 status;
     wait_kind kind;

@@ -79,7 +79,6 @@ struct worker_state : thread_identity {
     const u64* queued_at_home;  ///< A bit for each thread that was made here and has not started.
     u32 is_allocating;          ///< A lock among the fibers of a wide thread.
 
-    u32 index;
     u32 launch;  ///< That of crew 0.
     u32 crew;
     u32 constants_as_of;  ///< How many threads the host had made when __constant__ memory was last read anew.

@@ -58,7 +58,7 @@ std::optional<hipPointerAttribute_t> attributes_of(const void* address) {
 
 }  // namespace
 
-const runtime_traits traits{true, "GPU_MAX_HW_QUEUES", true};
+const runtime_traits traits{true, "GPU_MAX_HW_QUEUES", true, true};
 
 std::size_t dynamic_shared_size() { return worker_block_room; }
 

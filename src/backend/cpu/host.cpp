@@ -8,7 +8,7 @@
 
 namespace hipthreads::detail::backend {
 
-const runtime_traits traits{false, nullptr, false};
+const runtime_traits traits{false, nullptr, false, false};
 
 std::size_t dynamic_shared_size() { return 0; }
 void load(scheduler_kernel /*kernel*/) {}

@@ -55,7 +55,7 @@ std::optional<cudaPointerAttributes> attributes_of(const void* address) {
 
 }  // namespace
 
-const runtime_traits traits{false, "CUDA_DEVICE_MAX_CONNECTIONS", false};
+const runtime_traits traits{false, "CUDA_DEVICE_MAX_CONNECTIONS", false, false};
 
 std::size_t dynamic_shared_size() { return worker_block_room; }
 

@@ -70,6 +70,7 @@ __device__ void put_aside() {
     }
     platform::sync_lanes(wave);
     if (!is_first_lane()) return;
+    if (worker.is_traced) trace_parking(thread);
     thread.top = worker.top;
     thread.id = worker.id;
     thread.width = worker.width;
@@ -95,6 +96,7 @@ __device__ void take_up(suspended_thread& thread) {
         worker.waits = saved.waits;
         worker.seat_holder = saved.seat_holder;
         worker.belongings.own_seat = &thread;
+        if (worker.is_traced) trace_resumption(thread);
     }
     platform::sync_lanes(low_bits(context::worker_lanes()));
     context::prefetch_saved_stack();

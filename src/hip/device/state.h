@@ -122,6 +122,14 @@ __device__ void announce_end(thread_record& thread);
 /// Shows the keeper what the worker runs, which may be nothing.
 __device__ void show_running(thread_frame* thread);
 
+// In tracing.cpp, for one lane.
+
+__device__ void set_up_trace(const trace_setup& setup, u64* keys);
+/// Of the running thread, with its name and the place that made it.
+__device__ void trace_thread(trace_event::kind what, u64 stamp);
+__device__ void trace_parking(const seat& place);
+__device__ void trace_resumption(const seat& place);
+
 // In census.cpp.
 
 /// For the keeper's lanes. With a `standstill` it counts only the threads that wait, and fails if that ends.

@@ -35,6 +35,7 @@ __device__ HIPTHREADS_OUTLINED void device::set_name(const char* text, source_lo
     for (std::size_t end = sizeof copy - 1; writer.room() == 0 && end != 0 && (text[end] & 0xc0) == 0x80;)
         copy[--end] = '\0';
     show_running(&thread);
+    if (this_worker().is_traced) trace_thread(trace_event::named, 0);
 }
 
 }  // namespace hipthreads::detail

@@ -69,6 +69,8 @@ __device__ void prepare_to_start(chore found) {
         this_worker().ended_fibers = 0;
         this_worker().waits = {wait_history::ticks(platform::nanoseconds()), 0};
         show_running(thread);
+        const bool is_withdrawn = found.what() == chore::start_posted && thread->original == nullptr;
+        if (this_worker().is_traced && !is_withdrawn) trace_thread(trace_event::started, thread->maker);
     }
     platform::sync_lanes(wave);
 }
@@ -80,6 +82,7 @@ __device__ HIPTHREADS_OUTLINED bool context::check_in(u32 block, u32 launch) {
     worker_state& worker = this_worker();
     worker = {};
     worker.constants = scheduler().constants;
+    worker.is_traced = own_trace().events != nullptr;
     measure_stack(worker);
     worker.width = 1;
     worker.shared_size = static_cast<u32>(platform::shared_memory().size);
@@ -107,6 +110,7 @@ __device__ void context::run_fiber() {
     if (!device::run_thread<false>(thread)) return;
     this_worker().width = 1;
     announce_end(thread);
+    if (this_worker().is_traced) trace(trace_event::ended, 0, 0, 0);
     count_end();
 }
 
@@ -164,9 +168,13 @@ __global__ void set_up_scheduler(scheduler_setup setup) {
     while (annexes_per_key < smaller(shape.workers / 8, 256U)) annexes_per_key *= 2;
     constants.lot.set_up(setup.tables.buckets, shape.buckets, setup.tables.alarms, annexes_per_key);
     constants.lot.ready().set_up(setup.tables.queue_slots, shape.queue_capacity);
+    set_up_trace(setup.tracing, setup.tables.trace_keys);
 }
 
-__global__ void close_scheduler(u32 /*unused*/) { scheduler().is_open = 0; }
+__global__ void close_scheduler(u32 /*unused*/) {
+    scheduler().is_open = 0;
+    set_up_trace({}, nullptr);
+}
 
 __global__ void run_scheduler(u32 launch) {
     if (launch == trial_launch) return context::prepare(&state().box->can_switch);

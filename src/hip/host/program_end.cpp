@@ -41,11 +41,7 @@ bool stop_schedulers() {
     return have_left || (backend::traits.waits_for_kernels_at_exit && all_leave_within(time_to_pause));
 }
 
-/// The driver stops the kernel when the process has gone.
-[[noreturn]] void cut_exit_short() {
-    std::fflush(nullptr);
-    std::_Exit(exit_status.load(std::memory_order_relaxed));
-}
+[[noreturn]] void cut_exit_short() { exit_at_once(exit_status.load(std::memory_order_relaxed)); }
 
 void begin_exit() noexcept {
     if (has_exit_begun.exchange(true, std::memory_order_relaxed)) return;
@@ -66,7 +62,9 @@ void at_exit(int status, void* /*unused*/) {
 
 /// After the static destructors.
 __attribute__((destructor(101))) void end_of_program() {
-    if (!stop_schedulers()) {
+    const bool have_left = stop_schedulers();
+    trace_buffer::write_all();
+    if (!have_left) {
         if (backend::traits.waits_for_kernels_at_exit) cut_exit_short();
         return;
     }

@@ -6,18 +6,14 @@
 #include <system_error>
 
 #include "settings.h"
+#include "trace_buffer.h"
 
 namespace hipthreads::detail {
 namespace {
 
 std::FILE* open_log_file() {
-    const settings& given = settings::get();
-    std::string path = given.log_path;
+    const std::string& path = settings::get().log_path;
     if (path.empty()) return nullptr;
-    const std::string rank = given.rank.empty() ? "0" : given.rank;
-    for (auto at = path.find("%r"); at != std::string::npos; at = path.find("%r", at + rank.size())) {
-        path.replace(at, 2, rank);
-    }
     // Appending, so that ranks can share a file and an earlier run's report is kept.
     std::FILE* const file = std::fopen(path.c_str(), "ae");
     if (file == nullptr) {
@@ -56,9 +52,13 @@ void print_report(const char* heading, const std::string& text) {
 void report_stall(const std::string& text) {
     print_report("STALL", text);
     if (!settings::get().is_stall_fatal) return;
-    // Not exit, whose handlers would wait for the stalled kernel.
+    exit_at_once(EXIT_FAILURE);
+}
+
+void exit_at_once(int status) {
+    trace_buffer::write_all();
     std::fflush(nullptr);
-    std::_Exit(EXIT_FAILURE);
+    std::_Exit(status);
 }
 
 void print_fatal(const report_record& report) {

@@ -16,4 +16,8 @@ void print_report(const char* heading, const std::string& text);
 void report_stall(const std::string& text);
 void print_fatal(const report_record& report);
 
+/// Without the handlers of `exit`, which would wait for the scheduler. The driver stops its kernel when the
+/// process has gone.
+[[noreturn]] void exit_at_once(int status);
+
 }  // namespace hipthreads::detail

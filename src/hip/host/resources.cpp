@@ -52,6 +52,7 @@ u64 lay_out(scheduler_tables& tables, const scheduler_shape& shape, u64 start) {
     place(tables.homes, shape.workers);
     place(tables.slabs_with_room, shape.most_slabs / 64 + 1);
     place(tables.granules, shape.most_slabs / slabs_per_granule + 1);
+    place(tables.trace_keys, settings::get().is_traced() ? trace_text::most : 0);
     return start;
 }
 
@@ -76,12 +77,17 @@ void device_resources::prepare() {
     scheduler_setup setup{&box(),
                           shape_,
                           {},
+                          trace_ != nullptr ? trace_->for_device() : trace_setup{},
                           {in_nanoseconds(given.stall_seconds), given.is_stall_fatal},
                           in_nanoseconds(given.seconds_for_hip()),
                           first_id_of_module()};
     lay_out(setup.tables, shape_, reinterpret_cast<u64>(tables_.data()));
     HIPTHREADS_CHECK(hipMemsetAsync(tables_.data(), 0, tables_.size(), stream()));
     launch(set_up_scheduler, dim3(1), dim3(1), 0, stream(), setup);
+    if (trace_ != nullptr) {
+        HIPTHREADS_CHECK(hipStreamSynchronize(stream()));
+        trace_->begin();
+    }
     launch_blocks(0, 1, trial_launch);
     entries_.fetch_missing(stream(), fetched_entries_.data(), fetched_entries_.size());
     HIPTHREADS_CHECK(hipStreamSynchronize(stream()));

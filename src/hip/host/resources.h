@@ -11,6 +11,7 @@
 #include "entry_points.h"
 #include "stack_limit.h"
 #include "storage_supply.h"
+#include "trace_buffer.h"
 
 namespace hipthreads::detail {
 
@@ -49,6 +50,7 @@ private:
     const pinned_buffer<thread_entry> fetched_entries_{256};
     const buffer<unsigned char, owned_device_memory> tables_;
     storage_supply storage_;
+    const std::unique_ptr<trace_buffer> trace_ = trace_buffer::make_if_wanted();
     entry_table entries_;
 
     std::mutex fetching_;

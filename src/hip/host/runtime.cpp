@@ -85,6 +85,7 @@ void device_runtime::check_kernel() {
                 "; a stack that is overrun faults in this way too, so if a thread recurses deeply or has "
                 "large locals or arguments, raise HIPTHREADS_STACK_SIZE";
         }
+        trace_buffer::write_all();  // If the exception is not caught, there is no later chance.
         threads_.fail(error(code, "hipStreamQuery", advice));
     }
     threads_.throw_if_failed();

@@ -5,6 +5,7 @@
 #include "module.h"
 #include "program_end.h"
 #include "report_output.h"
+#include "trace_file.h"
 #include "watchdog.h"
 
 namespace hipthreads::detail {
@@ -71,6 +72,7 @@ private:
 
     static std::size_t count_devices() {
         open_report_log();
+        trace_file::open();
         int count = 0;
         const hipError_t code = hipGetDeviceCount(&count);
         check(code == hipSuccess && count == 0 ? hipErrorNoDevice : code, "hipGetDeviceCount",

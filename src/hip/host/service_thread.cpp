@@ -64,7 +64,7 @@ void service_thread::bring_back() {
 
 void service_thread::deliver_fatal_report() {
     fatal_mailbox& fatal = resources_.box().fatal;
-    if (__atomic_load_n(&fatal.posted, __ATOMIC_ACQUIRE) == 0) return;
+    if (__atomic_load_n(&fatal.printing.asked, __ATOMIC_ACQUIRE) == 0) return;
     const report_record& report = fatal.report;
     // The trap may abort the process, and take buffered output with it.
     std::fflush(stdout);
@@ -72,7 +72,7 @@ void service_thread::deliver_fatal_report() {
     threads_.fail(error(hipErrorLaunchFailure, "a thread",
                         std::string("it was stopped for misuse, ") + to_string(report.kind) + " at " +
                             report.file + ":" + std::to_string(report.line)));
-    __atomic_store_n(&fatal.printed, 1, __ATOMIC_RELEASE);
+    __atomic_store_n(&fatal.printing.answered, 1, __ATOMIC_RELEASE);
 }
 
 void service_thread::answer_census() {

@@ -32,7 +32,7 @@ public:
     double stall_seconds =
         read("HIPTHREADS_STALL_SECONDS", 0.1, 1e6, "a number from 0.1 to 1000000").value_or(10);
     bool is_stall_fatal = read_number("HIPTHREADS_STALL_FATAL", 0, 1) == 1U;
-    std::string log_path{text("HIPTHREADS_LOG")};
+    std::uint64_t trace_events = read_number("HIPTHREADS_TRACE_EVENTS", 16, 1 << 26).value_or(1 << 20);
     unsigned cpu_wave_size = read_cpu_wave_size();
     number cpu_seed = read_number("HIPTHREADS_CPU_SEED", 0, std::numeric_limits<std::uint64_t>::max());
 
@@ -41,6 +41,10 @@ public:
 
     /// Empty unless Open MPI, MPICH or Slurm started this process.
     std::string rank{first_text({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"})};
+    std::string log_path = read_path("HIPTHREADS_LOG");
+    std::string trace_path = read_path("HIPTHREADS_TRACE");
+    bool is_traced() const { return !trace_path.empty(); }
+
     /// The name of a variable that makes a launch wait for the kernel's end, if one is set.
     const char* blocks_launches =
         first_enabled({"HIP_LAUNCH_BLOCKING", "CUDA_LAUNCH_BLOCKING", "AMD_SERIALIZE_KERNEL"});
@@ -90,6 +94,15 @@ private:
     static number read_number(const char* name, std::uint64_t least, std::uint64_t most) {
         return read(name, least, most,
                     "a whole number from " + std::to_string(least) + " to " + std::to_string(most));
+    }
+
+    /// With the rank for each `%r`.
+    std::string read_path(const char* name) const {
+        std::string path{text(name)};
+        const std::string own = rank.empty() ? "0" : rank;
+        for (auto at = path.find("%r"); at != std::string::npos; at = path.find("%r", at + own.size()))
+            path.replace(at, 2, own);
+        return path;
     }
 
     static unsigned read_cpu_wave_size() {

@@ -5,6 +5,7 @@
 #include "../../backend/host_interface.h"
 #include "program_end.h"
 #include "runtime_table.h"
+#include "settings.h"
 
 namespace hipthreads::detail {
 namespace {
@@ -76,6 +77,7 @@ void host::start(thread_record& thread, entry_point& entry, long long width, sta
     thread.exit_actions = 0;
     thread.entry = site.entry;
     thread.made_at = site.pinned;
+    if (settings::get().is_traced()) thread.maker = trace_stamp::make(trace_stamp::of_host, host_time());
     // A handle has two records at most.
     const bool is_only_thread = runtime.reserved() <= 2;
     // Posting needs no resources, and a loop of spawns need not look for orders each time.

@@ -8,6 +8,7 @@
 #include "report_output.h"
 #include "settings.h"
 #include "stall_report.h"
+#include "trace_buffer.h"
 
 namespace hipthreads::detail {
 namespace {
@@ -16,7 +17,7 @@ namespace {
 std::atomic<u64> watched_calls{0};
 
 /// On a thread of its own, as the call may hold any of the runtime's locks.
-void watch_calls(const std::future<void>& end) {
+void watch_calls(const std::shared_future<void>& end) {
     constexpr unsigned looks = 8;
     const std::chrono::duration<double> period(settings::get().seconds_for_hip() / looks);
     u64 returned = 0;
@@ -29,9 +30,18 @@ void watch_calls(const std::future<void>& end) {
     }
 }
 
+/// An ordinary kernel may be about to trap while the scheduler is down, and its service thread asleep.
+void watch_for_traps(const std::shared_future<void>& end) {
+    while (end.wait_for(std::chrono::milliseconds(10)) == std::future_status::timeout)
+        trace_buffer::answer_requests();
+}
+
 struct watchdog {
     std::promise<void> end;
-    std::thread thread{watch_calls, end.get_future()};
+    std::shared_future<void> has_ended = end.get_future();
+    std::thread for_calls{watch_calls, has_ended};
+    std::thread for_traps =
+        settings::get().is_traced() ? std::thread(watch_for_traps, has_ended) : std::thread();
 };
 
 /// Not destroyed with the static objects, whose destructors may spawn.
@@ -45,7 +55,8 @@ void stop_watchdog() noexcept {
     const std::unique_ptr<watchdog> stopped(std::exchange(running_watchdog, nullptr));
     if (stopped == nullptr) return;
     stopped->end.set_value();
-    stopped->thread.join();
+    stopped->for_calls.join();
+    if (stopped->for_traps.joinable()) stopped->for_traps.join();
 }
 
 watched_time::watched_time() noexcept { watched_calls.fetch_add(1, std::memory_order_relaxed); }

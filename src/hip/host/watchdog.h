@@ -1,4 +1,4 @@
-// Reports a HIP call of the library's that does not return.
+// Reports a HIP call of the library's that does not return, and writes the trace before a trap.
 #pragma once
 
 #include <hip/__host/guards.h>

@@ -41,12 +41,27 @@ struct scheduler_tables {
     u64* homes;            ///< The address of each worker's home slab.
     u64* slabs_with_room;  ///< A bit for each slab.
     u64* granules;         ///< A copy of what the mailbox has.
+    u64* trace_keys;
+};
+
+struct trace_head {
+    handshake before_trap;
+    u64 first_time;  ///< By the device's clock.
+};
+
+/// Zeroed pinned memory, or null if there is no trace.
+struct trace_setup {
+    trace_head* head;
+    u64* events;
+    u64 capacity;  ///< A power of two.
+    trace_text* texts;
 };
 
 struct scheduler_setup {
     mailbox* box;
     scheduler_shape shape;
     scheduler_tables tables;
+    trace_setup tracing;
     stall_rule stalls;
     u64 time_for_hip;  ///< The stall time for a launch, in nanoseconds.
     u64 first_id;      ///< Where the counts in the threads' ids start.
@@ -55,7 +70,7 @@ struct scheduler_setup {
 /// For one lane, before the first launch.
 HIPTHREADS_PER_MODULE __global__ void set_up_scheduler(scheduler_setup setup);
 
-/// For one lane, before the tables are freed under threads that have not ended.
+/// For one lane, before the tables and the trace are freed under the user's kernels.
 HIPTHREADS_PER_MODULE __global__ void close_scheduler(u32 unused);
 
 struct stream_join {

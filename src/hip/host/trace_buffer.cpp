@@ -1,0 +1,132 @@
+#include "trace_buffer.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <cstring>
+#include <mutex>
+#include <vector>
+
+#include "settings.h"
+#include "trace_file.h"
+#include "trace_timeline.h"
+
+namespace hipthreads::detail {
+namespace {
+
+struct trace_buffers {
+    /// Never destroyed: static destructors may spawn.
+    static trace_buffers& get() {
+        static auto* const instance = new trace_buffers;
+        return *instance;
+    }
+
+    std::mutex mutex;
+    std::vector<trace_buffer*> all;
+};
+
+u64 trace_capacity() {
+    u64 capacity = 1;
+    while (capacity < settings::get().trace_events) capacity *= 2;
+    return capacity;
+}
+
+template <class T> buffer<T, backend::lasting_memory> zeroed_lasting(std::size_t count) {
+    buffer<T, backend::lasting_memory> memory(count);
+    std::memset(static_cast<void*>(memory.data()), 0, count * sizeof(T));
+    return memory;
+}
+
+/// Of memory that the device may be writing.
+template <class T> T snapshot_of(const u64* source) {
+    u64 words[sizeof(T) / sizeof(u64)];
+    for (u64& word : words) word = __atomic_load_n(source++, __ATOMIC_RELAXED);
+    T copy;
+    std::memcpy(&copy, words, sizeof copy);
+    return copy;
+}
+
+}  // namespace
+
+u64 host_time() {
+    return static_cast<u64>(
+        std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count());
+}
+
+std::unique_ptr<trace_buffer> trace_buffer::make_if_wanted() {
+    return settings::get().is_traced() ? std::make_unique<trace_buffer>() : nullptr;
+}
+
+trace_buffer::trace_buffer()
+    : capacity_(trace_capacity()),
+      head_(zeroed_lasting<trace_head>(1)),
+      texts_(zeroed_lasting<trace_text>(trace_text::most)),
+      events_(zeroed_lasting<u64>(capacity_ * trace_event::words)) {
+    HIPTHREADS_CHECK(hipGetDevice(&device_));
+}
+
+trace_buffer::~trace_buffer() {
+    trace_buffers& buffers = trace_buffers::get();
+    const std::lock_guard<std::mutex> lock(buffers.mutex);
+    write();
+    buffers.all.erase(std::remove(buffers.all.begin(), buffers.all.end(), this), buffers.all.end());
+}
+
+trace_setup trace_buffer::for_device() const {
+    return {head_.data(), events_.data(), capacity_, texts_.data()};
+}
+
+void trace_buffer::begin() {
+    to_host_time_ = host_time() - head_.data()->first_time;
+    if (backend::traits.reset_frees_lasting_memory) context_ = backend::context_of(head_.data());
+    trace_buffers& buffers = trace_buffers::get();
+    const std::lock_guard<std::mutex> lock(buffers.mutex);
+    buffers.all.push_back(this);
+}
+
+bool trace_buffer::is_readable() const noexcept {
+    return !backend::traits.reset_frees_lasting_memory || backend::context_of(head_.data()) == context_;
+}
+
+void trace_buffer::write_all() noexcept {
+    trace_buffers& buffers = trace_buffers::get();
+    const std::lock_guard<std::mutex> lock(buffers.mutex);
+    for (trace_buffer* each : buffers.all) each->write();
+}
+
+void trace_buffer::answer_requests() noexcept {
+    trace_buffers& buffers = trace_buffers::get();
+    const std::lock_guard<std::mutex> lock(buffers.mutex);
+    for (trace_buffer* asker : buffers.all) {
+        handshake& request = asker->head_.data()->before_trap;
+        if (!asker->is_readable() || __atomic_load_n(&request.asked, __ATOMIC_ACQUIRE) == request.answered)
+            continue;
+        for (trace_buffer* each : buffers.all) each->write();
+        __atomic_store_n(&request.answered, 1, __ATOMIC_RELEASE);
+    }
+}
+
+void trace_buffer::write() noexcept try {
+    if (!is_readable()) return;
+    recorded_trace recorded{device_, to_host_time_, host_time(), 0, {}, {}};
+    for (u64 slot = 0; slot < capacity_; ++slot) {
+        const auto event = snapshot_of<trace_event>(events_.data() + slot * trace_event::words);
+        if (event.check == event.checksum() && event.number >= written_) recorded.events.push_back(event);
+    }
+    if (recorded.events.empty()) return;
+    std::sort(recorded.events.begin(), recorded.events.end(),
+              [](const trace_event& a, const trace_event& b) { return a.number < b.number; });
+    const u64 first = std::exchange(written_, recorded.events.back().number + 1);
+    recorded.dropped = written_ - first - recorded.events.size();
+    for (u32 index = 0; index < trace_text::most; ++index) {
+        const auto text = snapshot_of<trace_text>(texts_.data()[index].words);
+        recorded.texts.emplace_back(reinterpret_cast<const char*>(text.words));
+    }
+    trace_file::section section;
+    write_timeline(recorded, section);
+    section.finish();
+} catch (const std::exception& failure) {
+    std::fprintf(stderr, "%s\n", failure.what());
+}
+
+}  // namespace hipthreads::detail

@@ -1,0 +1,134 @@
+#include "trace_file.h"
+
+#include <fcntl.h>
+#include <hip/__host/guards.h>
+#include <iconv.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include "settings.h"
+
+namespace hipthreads::detail::trace_file {
+namespace {
+
+constexpr std::string_view empty_array = "[\n]\n";
+constexpr std::string_view array_end = empty_array.substr(1);
+
+// The bytes that are locked.
+constexpr off_t for_users = 0;
+constexpr off_t for_writer = 1;
+
+void require(bool has_worked) {
+    if (has_worked) return;
+    throw std::system_error(
+        errno, std::generic_category(),
+        "hipThreads: cannot write to HIPTHREADS_TRACE, '" + settings::get().trace_path + "'");
+}
+
+/// Such a lock belongs to the descriptor, and not to the process. `command` says whether to wait.
+bool lock(int file, off_t byte, short type, int command = F_OFD_SETLKW) {
+    struct flock range = {type, SEEK_SET, byte, 1, 0};
+    return TEMP_FAILURE_RETRY(fcntl(file, command, &range)) == 0;
+}
+
+bool write_at(int file, u64 offset, std::string_view text) {
+    for (ssize_t count = 0; !text.empty(); offset += count, text.remove_prefix(count)) {
+        count = TEMP_FAILURE_RETRY(pwrite(file, text.data(), text.size(), static_cast<off_t>(offset)));
+        if (count < 0) return false;
+    }
+    return true;
+}
+
+/// Drops all from `offset` on.
+bool end_at(int file, u64 offset, std::string_view text) {
+    return ftruncate(file, static_cast<off_t>(offset)) == 0 && write_at(file, offset, text);
+}
+
+int open_descriptor() {
+    const int file = ::open(settings::get().trace_path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    require(file >= 0);
+    scope_exit undo([file] { close(file); });
+    require(lock(file, for_writer, F_WRLCK));
+    if (lock(file, for_users, F_WRLCK, F_OFD_SETLK)) require(end_at(file, 0, empty_array));
+    require(lock(file, for_users, F_RDLCK) && lock(file, for_writer, F_UNLCK));
+    undo.release();
+    return file;
+}
+
+/// It stays open, for a trace that is written while the program exits.
+int descriptor() {
+    static const int file = open_descriptor();
+    return file;
+}
+
+}  // namespace
+
+void open() {
+    if (settings::get().is_traced()) descriptor();
+}
+
+std::string quoted(std::string_view bytes) {
+    static iconv_t const decoder = iconv_open("WCHAR_T//IGNORE", "UTF-8");  // NOLINT(misc-misplaced-const)
+    std::wstring points(bytes.size(), L'\0');
+    char* in = const_cast<char*>(bytes.data());
+    char* out = reinterpret_cast<char*>(points.data());
+    std::size_t in_left = bytes.size();
+    std::size_t out_left = points.size() * sizeof(wchar_t);
+    iconv(decoder, &in, &in_left, &out, &out_left);
+    points.resize(points.size() - out_left / sizeof(wchar_t));
+
+    std::string text = "\"";
+    const auto escape = [&text](u32 unit) {
+        char digits[16];
+        std::snprintf(digits, sizeof digits, "\\u%04x", unit);
+        text += digits;
+    };
+    for (const wchar_t each : points) {
+        const auto point = static_cast<u32>(each);
+        if (point >= ' ' && point <= '~' && point != '"' && point != '\\') {
+            text += static_cast<char>(point);
+        } else if (point < 0x10000) {
+            escape(point);
+        } else if (point < 0x110000) {
+            escape(0xd7c0 + (point >> 10));
+            escape(0xdc00 + (point & 0x3ff));
+        }
+    }
+    return text + '"';
+}
+
+section::section() {
+    require(lock(descriptor(), for_writer, F_WRLCK));
+    const auto size = static_cast<u64>(lseek(descriptor(), 0, SEEK_END));
+    written_ = start_ = std::max<u64>(size, empty_array.size()) - array_end.size();
+}
+
+section::~section() {
+    // The array is closed even if the disk is full, as this takes no more room than before.
+    if (written_ != start_ || !pending_.empty()) end_at(descriptor(), start_, array_end);
+    lock(descriptor(), for_writer, F_UNLCK);
+}
+
+void section::add(const std::string& members) {
+    pending_ += position() == 1 ? "\n{" : ",\n{";
+    pending_ += members;
+    pending_ += '}';
+    if (pending_.size() >= 1 << 20) flush();
+}
+
+void section::flush() {
+    require(write_at(descriptor(), written_, pending_));
+    written_ += pending_.size();
+    pending_.clear();
+}
+
+void section::finish() {
+    pending_ += array_end;
+    flush();
+    start_ = written_;
+}
+
+}  // namespace hipthreads::detail::trace_file
