@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(hipthreads VERSION 0.1.0 LANGUAGES CXX
+project(hipthreads VERSION 0.2.0 LANGUAGES CXX
     DESCRIPTION "C++ threads, mutexes and futures inside HIP kernels, with misuse detection in every build")
 
 option(HIPTHREADS_BUILD_TESTS "Build the tests (needs Catch2)" ${PROJECT_IS_TOP_LEVEL})

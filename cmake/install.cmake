@@ -9,7 +9,7 @@ install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/hipthreads)
 install(EXPORT hipthreads NAMESPACE hipthreads:: FILE hipthreads-targets.cmake DESTINATION ${package_dir})
 
 configure_file(cmake/hipthreads-config.cmake.in hipthreads-config.cmake @ONLY)
-write_basic_package_version_file(hipthreads-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(hipthreads-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES
     cmake/hipthreads-functions.cmake
     ${PROJECT_BINARY_DIR}/hipthreads-config.cmake

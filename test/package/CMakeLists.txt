@@ -11,6 +11,7 @@ if(GIT_URL)
     endif()
 else()
     find_package(hipthreads 0.1 REQUIRED)
+    find_package(hipthreads 0.2 REQUIRED)
 endif()
 
 hipthreads_add_executable(app app.cpp)

@@ -33,12 +33,16 @@ __device__ __forceinline__ bool wait_for_word(const wait_site& site, deadline li
     return result == wait_result::satisfied;
 }
 
+__device__ __forceinline__ bool wait_for_word(const wait_site& site, deadline limit,
+                                              const wake_condition& condition) {
+    return detail::wait_for_word(site, limit, condition, [&] { return condition.holds(); }, needs_no_mark());
+}
+
 template <class Word>
 __device__ HIPTHREADS_OUTLINED bool wait_for_change(const Word& word, same_as<Word> old, deadline limit,
                                                     source_location where) {
     const wake_condition changed{&word, watch::differs(word, old)};
-    const bool has_changed = detail::wait_for_word(
-        {wait_kind::atomic, &word, where}, limit, changed, [&] { return changed.holds(); }, needs_no_mark());
+    const bool has_changed = detail::wait_for_word({wait_kind::atomic, &word, where}, limit, changed);
     anywhere::acquire_after<scope::system>(word);
     return has_changed;
 }

@@ -38,7 +38,7 @@ public:
     }
 
     /// Whether a claim is worth making.
-    __device__ __forceinline__ bool look(bool is_senior) {
+    __device__ __forceinline__ bool seems_open(bool is_senior) {
         for_each([](auto& each) { each.glance(); });
         return were_open(is_senior);
     }

@@ -131,7 +131,7 @@ private:
     __device__ __forceinline__ void lead() {
         const next_step next = pace();
         if (next == next_step::try_again) return;
-        bool is_over = next == next_step::wait && look();
+        bool is_over = next == next_step::wait && seems_open();
         claims_.for_each([&](auto& each) {
             if (next != next_step::wait || !each.is_blocked() || detail::replace(is_over, true)) return;
             if (!each.wait_for_release(where_)) skip();
@@ -151,7 +151,7 @@ private:
 
     __device__ HIPTHREADS_STEP void skip() { so_far_.latest = claim_result::over; }
     __device__ HIPTHREADS_STEP void withdraw() { claims_.withdraw(); }
-    __device__ HIPTHREADS_STEP bool look() { return claims_.look(is_senior_); }
+    __device__ HIPTHREADS_STEP bool seems_open() { return claims_.seems_open(is_senior_); }
 
     __device__ HIPTHREADS_STEP void renew_lease() { end_of_lease_ = platform::nanoseconds() + lease_; }
 
@@ -159,7 +159,7 @@ private:
     __device__ HIPTHREADS_STEP bool try_once() {
         // Lanes that each got a part of what they want would do so again.
         const bool sits_out = has_collided_ && !is_senior_ && (random_bits() & bit(23)) != 0;
-        has_collided_ = !sits_out && claims_.look(is_senior_);
+        has_collided_ = !sits_out && claims_.seems_open(is_senior_);
         if (!has_collided_) return false;
         so_far_.latest = claims_.claim(is_senior_);
         expect_effect(so_far_.latest != claim_result::over, where_);

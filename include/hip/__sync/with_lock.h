@@ -68,9 +68,7 @@ __device__ lane_mask serve(lane_mask lanes, lane_mask group, const caller& /*sel
 template <class Lockable, class Section>
 __device__ void take_turns(lane_mask lanes, lane_mask wanting, const caller& self, Lockable& mutex,
                            Section& section, source_location where) {
-    // Mutexes on the stacks of different lanes can have one address.
-    const void* const address = detail::address_of(mutex);
-    const u64 key = platform::is_private(address) ? platform::lane_index() : reinterpret_cast<u64>(address);
+    const u64 key = key_of_object(detail::address_of(mutex));
     while (wanting != 0) {
         const u64 chosen = platform::broadcast(lanes, key, lowest_bit(wanting));
         const lane_mask group = platform::ballot(lanes, key == chosen) & wanting;

@@ -138,7 +138,7 @@ public:
         change_alarm(place, time, [&] { place.alarm = smaller(place.alarm, time); });
     }
 
-    __device__ bool may_have(const void* key) { return population_of(key) != 0; }
+    __device__ bool may_have(const void* key) { return population_at(home_of(key)) != 0; }
 
     /// Takes the oldest seat of a key out of the lot, or returns null. The caller must signal it.
     __device__ __forceinline__ seat* take_one(const void* key) {
@@ -224,8 +224,8 @@ private:
         alarms_.set(alarms_.leaf_of(place.bucket), time);
     }
 
-    __device__ u64 population_of(const void* key) {
-        return load<order::relaxed, scope::device>(bucket(home_of(key)).population);
+    __device__ u64 population_at(u32 home) {
+        return load<order::relaxed, scope::device>(bucket(home).population);
     }
 
     __device__ void count_out(const void* key, u32 index) {
@@ -270,7 +270,7 @@ private:
     /// False if there is none.
     __device__ HIPTHREADS_STEP bool count_seats(search& wanted) {
         wanted.home = home_of(wanted.key);
-        const u64 population = load<order::relaxed, scope::device>(bucket(wanted.home).population);
+        const u64 population = population_at(wanted.home);
         wanted.at_home = static_cast<u32>(population);
         wanted.in_annexes = static_cast<u32>(population / one_in_annex);
         return population != 0;

@@ -17,13 +17,15 @@ __device__ HIPTHREADS_OUTLINED inline void step_aside(u32 attempt) {
     platform::pause(random_bits() & static_cast<u32>(low_bits(8 + smaller(attempt, 10U))));
 }
 
+/// Equal in lanes that mean the same object. Those on the stacks of different lanes can have one address.
+__device__ inline u64 key_of_object(const void* address) {
+    return platform::is_private(address) ? u64{platform::lane_index()} : reinterpret_cast<u64>(address);
+}
+
 /// The lanes that come together with the key of the first of them. Any other is by itself.
 class lane_group {
 public:
-    /// Objects on the stacks of different lanes can have one address.
-    __device__ explicit lane_group(const void* address)
-        : lane_group(platform::is_private(address) ? u64{platform::lane_index()}
-                                                   : reinterpret_cast<u64>(address)) {}
+    __device__ explicit lane_group(const void* address) : lane_group(key_of_object(address)) {}
 
     __device__ explicit lane_group(u64 key) : lanes_(platform::lanes_at_hand()) {
         if (is_alone()) return;

@@ -69,7 +69,7 @@ public:
 
     __device__ ~waiter() {
         if (has_lasted_) end_long_wait(listed_);
-        if (is_in_thread() && this_worker().is_traced && has_waited()) trace_wait(site_, start_);
+        end_in_trace();
     }
 
     /// Polls until `poll` returns `ready`. Polls must be relaxed; acquire once afterwards.
@@ -217,7 +217,9 @@ private:
         now_ = platform::nanoseconds();
     }
 
-    __device__ bool has_waited() const { return now_ != start_; }
+    __device__ HIPTHREADS_STEP void end_in_trace() const {
+        if (is_in_thread() && this_worker().is_traced && now_ != start_) trace_wait(site_, start_);
+    }
 
     __device__ wait_result time_out() const {
         if (is_in_thread()) note_timeout(start_, limit_.time(), now_);

@@ -33,7 +33,7 @@ __device__ void move_home(slab_claim next) {
 
 __device__ HIPTHREADS_OUTLINED bool refill(slab_claim& claim, u32 count) {
     if (claim.home != nullptr) claim.spare |= slab_pool::claim_free(*claim.home);
-    if (slab_pool::runs_in(claim.spare, count) != 0) return true;
+    if (slab_pool::has_run(claim, count)) return true;
     const slab_claim next = state().pool.claim_another(count, this_worker().next_slab_with_room);
     if (next.home == nullptr) return false;
     const slab_claim old = claim;
@@ -48,10 +48,8 @@ __device__ HIPTHREADS_OUTLINED bool refill(slab_claim& claim, u32 count) {
 }
 
 __device__ void* take_blocks(slab_claim& claim, u32 count) {
-    if (slab_pool::runs_in(claim.spare, count) == 0 && !refill(claim, count)) return nullptr;
-    const u32 first = lowest_bit(slab_pool::runs_in(claim.spare, count));
-    claim.spare &= ~(low_bits(count) << first);
-    return claim.home->block(first);
+    if (!slab_pool::has_run(claim, count) && !refill(claim, count)) return nullptr;
+    return claim.home->block(slab_pool::take_run(claim, count));
 }
 
 __device__ HIPTHREADS_OUTLINED void* allocate_slow(std::size_t size, source_location where) {

@@ -108,21 +108,22 @@ __device__ chore tend_other_sources(const glance& seen, u64 now) {
     return rotates ? steal_in_rotation() : chore();
 }
 
-}  // namespace
-
-__device__ void list_blocks(run_queue& queue, slab& own, u64 blocks) {
+/// Puts those of these queued threads in the run queue that are not there yet.
+__device__ void list_blocks(slab& own, u64 blocks) {
     blocks &= ~fetch_or<order::acq_rel, scope::device>(own.listed, blocks);
     const u32 count = count_bits(blocks);
     if (count == 0) return;
     fetch_add<order::relaxed, scope::device>(state().listed, count);
+    run_queue& queue = own_lot().ready();
     queue.fill(queue.make_room(count), count, [&] {
         return chore(chore::start, own.block(lowest_bit(replace(blocks, blocks & (blocks - 1)))));
     });
 }
 
+}  // namespace
+
 __device__ HIPTHREADS_OUTLINED void list_queued(slab& own) {
-    if (const u64 queued = load<order::relaxed, scope::device>(own.queued))
-        list_blocks(own_lot().ready(), own, queued);
+    if (const u64 queued = load<order::relaxed, scope::device>(own.queued)) list_blocks(own, queued);
 }
 
 __device__ HIPTHREADS_OUTLINED void list_host_threads() {
@@ -131,7 +132,7 @@ __device__ HIPTHREADS_OUTLINED void list_host_threads() {
 }
 
 __device__ HIPTHREADS_OUTLINED void device::list(thread_record& thread) {
-    list_blocks(own_lot().ready(), slab::of(&thread), bit(slab::index_of(&thread)));
+    list_blocks(slab::of(&thread), bit(slab::index_of(&thread)));
 }
 
 __device__ chore find_work() {

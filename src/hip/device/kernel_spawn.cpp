@@ -20,11 +20,8 @@ __device__ slab_claim claim_for_kernel(u32 blocks_in_a_row) {
 /// Keeps up to `wanted` runs of `count` blocks, and gives back the rest. Returns the first block of each.
 __device__ u64 keep_runs(slab_claim claim, u32 count, u32 wanted) {
     u64 starts = 0;
-    for (; wanted != 0 && slab_pool::runs_in(claim.spare, count) != 0; --wanted) {
-        const u32 first = lowest_bit(slab_pool::runs_in(claim.spare, count));
-        starts |= bit(first);
-        claim.spare &= ~(low_bits(count) << first);
-    }
+    for (; wanted != 0 && slab_pool::has_run(claim, count); --wanted)
+        starts |= bit(slab_pool::take_run(claim, count));
     if (claim.spare != 0) state().pool.release(*claim.home, claim.spare);
     return starts;
 }

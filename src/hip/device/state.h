@@ -137,8 +137,6 @@ __device__ bool take_census(census& result, const progress* standstill);
 
 // In find_work.cpp.
 
-/// Puts those of these queued threads in the run queue that are not there yet.
-__device__ void list_blocks(run_queue& queue, slab& own, u64 blocks);
 /// Puts the threads that are queued in a slab in the run queue too.
 __device__ void list_queued(slab& own);
 /// Returns a chore::resume, a chore::start that the caller has won, a chore::start_posted with the address of

@@ -16,14 +16,15 @@ public:
         return static_cast<u32>((size + block_size - 1) / block_size);
     }
 
-    /// The blocks at which `count` set bits start.
-    __device__ static u64 runs_in(u64 bits, u32 count) {
-        for (u32 length = 1; length < count;) {
-            const u32 step = smaller(length, count - length);
-            bits &= bits >> step;
-            length += step;
-        }
-        return bits;
+    __device__ static bool has_run(const slab_claim& claim, u32 count) {
+        return runs_in(claim.spare, count) != 0;
+    }
+
+    /// Takes `count` spare blocks in a row, which there must be, and returns the first.
+    __device__ static u32 take_run(slab_claim& claim, u32 count) {
+        const u32 first = lowest_bit(runs_in(claim.spare, count));
+        claim.spare &= ~(low_bits(count) << first);
+        return first;
     }
 
     __device__ void set_up(const scheduler_setup& setup) {
@@ -70,6 +71,16 @@ public:
 private:
     /// Free blocks.
     static constexpr u32 worthwhile = 16;
+
+    /// The blocks at which `count` set bits start.
+    __device__ static u64 runs_in(u64 bits, u32 count) {
+        for (u32 length = 1; length < count;) {
+            const u32 step = smaller(length, count - length);
+            bits &= bits >> step;
+            length += step;
+        }
+        return bits;
+    }
 
     __device__ u32 granted() const { return load<order::acquire, scope::device>(granted_); }
     __device__ u32 slabs_in_use() const {

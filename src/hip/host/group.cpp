@@ -7,12 +7,12 @@
 #include <hip/__sync/atomic_wait.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <mutex>
 #include <vector>
 
 #include "capture.h"
 #include "module.h"
+#include "report_output.h"
 #include "runtime.h"
 #include "zeroed_memory.h"
 
@@ -21,9 +21,8 @@ namespace hipthreads::detail {
 struct doorman {
     __device__ void operator()() const {
         const wake_condition closed{is_closed, watch::differs(*is_closed, 0)};
-        wait_for_word(
-            {wait_kind::spawns, is_closed, this_worker_thread().made_at}, deadline::never(), closed,
-            [&] { return closed.holds(); }, needs_no_mark());
+        wait_for_word({wait_kind::spawns, is_closed, this_worker_thread().made_at}, deadline::never(),
+                      closed);
     }
 
     const u32* is_closed;  ///< In pinned memory.
@@ -148,8 +147,7 @@ void host::close(group* threads, source_location where) noexcept {
     try {
         owned->wait(true, where);
     } catch (const std::exception& failure) {
-        // An exception that is on its way up says the same.
-        if (std::uncaught_exceptions() == 0) std::fprintf(stderr, "%s\n", failure.what());
+        print_failure(failure);
     }
 }
 

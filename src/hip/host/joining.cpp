@@ -2,12 +2,12 @@
 #include <hip/__base/invoke.h>
 
 #include <chrono>
-#include <cstdio>
 
 #include "../../backend/host_interface.h"
 #include "capture.h"
 #include "launch.h"
 #include "poll_pace.h"
+#include "report_output.h"
 #include "runtime.h"
 #include "watchdog.h"
 
@@ -75,8 +75,7 @@ void host::join_quietly(thread_record& thread) noexcept {
     try {
         join(thread);
     } catch (const error& failure) {
-        // An exception that is on its way up says the same.
-        if (std::uncaught_exceptions() == 0) std::fprintf(stderr, "%s\n", failure.what());
+        print_failure(failure);
     }
 }
 

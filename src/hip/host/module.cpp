@@ -23,6 +23,9 @@ void keep_module_loaded() {
         dlopen(library->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
-u64 first_id_of_module() { return (reinterpret_cast<u64>(own_library()) * scatter >> 3) / id_step * id_step; }
+u64 first_id_of_module() {
+    static const u64 first = (reinterpret_cast<u64>(own_library()) * scatter >> 3) / id_step * id_step;
+    return first;
+}
 
 }  // namespace hipthreads::detail

@@ -61,6 +61,11 @@ void exit_at_once(int status) {
     std::_Exit(status);
 }
 
+void print_failure(const std::exception& failure) noexcept {
+    // An exception that is on its way up says the same.
+    if (std::uncaught_exceptions() == 0) std::fprintf(stderr, "%s\n", failure.what());
+}
+
 void print_fatal(const report_record& report) {
     char text[longest_report];
     text_writer writer(text);

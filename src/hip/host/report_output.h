@@ -3,6 +3,7 @@
 
 #include <hip/__report/record.h>
 
+#include <exception>
 #include <string>
 
 namespace hipthreads::detail {
@@ -14,6 +15,8 @@ void print_report(const char* heading, const std::string& text);
 
 /// Ends the program if HIPTHREADS_STALL_FATAL says so.
 void report_stall(const std::string& text);
+/// For a destructor, which cannot throw it.
+void print_failure(const std::exception& failure) noexcept;
 void print_fatal(const report_record& report);
 
 /// Without the handlers of `exit`, which would wait for the scheduler. The driver stops its kernel when the
