@@ -1,7 +1,8 @@
 // One of the mutexes that `atomically` takes, in steps that never wait, so that those of several overlap.
 //
-// claim, look                   note what the mutex holds, before the caller's claim or with none
-// glance                        a look that costs less, and may miss a new promise
+// claim                         notes what the mutex held before it
+// glance                        notes what it holds, but may miss a new promise
+// look                          the same for its holder
 // is_blocked, is_promised       by that note: it is held; it is kept for one that has waited
 // withdraw                      undoes a claim, won or not
 // release                       after a look and a release fence
@@ -51,7 +52,7 @@ public:
 
     __device__ void look() {
         line_ = anywhere::load<order::relaxed, scope::device>(word_->serving_);
-        owner_ = anywhere::load<order::relaxed, scope::device>(word_->owner_);
+        owner_ = platform::load_own(&word_->owner_);
     }
 
     __device__ void glance() {
