@@ -165,7 +165,8 @@ TEST_CASE("a reset that the runtime is not told of is noticed, after a trap too"
 }
 
 TEST_CASE("after a trap and a reset, threads work again", "[failure]") {
-    CHECK_THROWS_AS(hip::wthread([] { hip::cpu::trap(); }).join(), hip::error);
+    hip::jthread traps([] { hip::cpu::trap(); });
+    CHECK_THROWS_AS(traps.join(), hip::error);
     CHECK_THROWS_AS(ask_a_thread(), hip::error);
     HIPTHREADS_CHECK(hipDeviceReset());
     CHECK(ask_a_thread() == 42);

@@ -85,6 +85,12 @@ __device__ __attribute__((noinline)) u64 descend(unsigned levels) {
     return levels == 0 ? 0 : descend(levels - 1) + frame[levels / 100];
 }
 
+__device__ __attribute__((noinline)) void name_at_depth(tally* seen, unsigned levels) {
+    if (levels == 0) return hip::this_thread::set_name("deep");
+    name_at_depth(seen, levels - 1);
+    seen->add(1);
+}
+
 }  // namespace loops
 
 TEST_CASE("parallel_for calls once for each integer, and sees the default stream's work", "[parallel]") {
@@ -167,6 +173,15 @@ TEST_CASE("a host's loop is a plain kernel only if its function needs no worker"
     on_device<tally> deep;
     hip::parallel_for(30U, 31U, [s = deep.get()] __device__(unsigned levels) { s->add(descend(levels)); });
     CHECK(deep->sum == 30 * 31 / 2);
+
+    on_device<tally> named;
+    hip::parallel_for(3U, 4U, [s = named.get()] __device__(unsigned levels) { name_at_depth(s, levels); });
+    CHECK(named->calls == 3);
+
+    on_device<tally> fibers;
+    hip::parallel_for(0, 3, [s = fibers.get()] __device__(int) { s->add(hip::this_thread::get_fiber_id()); });
+    hip::parallel_for(0, 1, [s = fibers.get()] __device__(int) { s->add(hip::this_thread::get_width()); });
+    CHECK(fibers->sum == 0 + 1 + 2 + wave_size());
 }
 
 TEST_CASE("a loop is shared among the workers", "[parallel]") {

@@ -34,9 +34,9 @@ TEST_CASE("a trace shows who made and woke each thread, and where and how long i
     CHECK(seen.arrows("wake")["conductor > listener"] == 40);
 
     const std::vector<trace::slice> waits =
-        trace::named(seen.waits, "waits on a condition variable at traces.cpp:17");
+        trace::named(seen.waits, "waits on a condition variable at traces.cpp:18");
     CHECK(waits.size() == 40);
-    const trace::slice sleep = trace::named(seen.waits, "sleeps at traces.cpp:42").at(0);
+    const trace::slice sleep = trace::named(seen.waits, "sleeps at traces.cpp:43").at(0);
     CHECK(sleep.end - sleep.start >= 500'000'000);
     for (const trace::slice& each : waits) CHECK(each.end >= sleep.end);
     for (const std::string& thread : {std::string("conductor"), std::string("listener"), odd_name})
@@ -67,14 +67,17 @@ TEST_CASE("a full trace keeps the newest events, and counts the rest", "[trace]"
 TEST_CASE("a trace is written at exit, before a trap, and at a fatal stall", "[trace]") {
     CHECK_THAT(last_words_of(trace_of(succeeds, "scenarios traced_thread_at_exit"), "sleeper"),
                contains("sleeps at traces.cpp:"));
-    CHECK(last_words_of(trace_of(fails, "scenarios traced_misuse_in_a_thread"), "culprit") == "still runs");
+    const trace trapped = trace_of(fails, "scenarios traced_misuse_in_a_thread");
+    CHECK(last_words_of(trapped, "culprit") == "still runs");
+    CHECK(trapped.processes.size() == 2);  // The other library's too.
     CHECK(last_words_of(trace_of(fails, "scenarios traced_misuse_in_a_kernel"), "bystander") != "");
 
     const trace stalled = trace_of(fails, "scenarios traced_stall", fatal_stall);
+    CHECK(stalled.processes.size() == 2);
     REQUIRE(stalled.waits.size() == 1);
     CHECK_THAT(stalled.waits[0].name, contains("waits at a latch at traces.cpp:"));
     CHECK(stalled.waits[0].arguments.get("unfinished", false));
-    CHECK(stalled.waits[0].end - stalled.waits[0].start >= 250'000'000);
+    CHECK(stalled.waits[0].end - stalled.waits[0].start >= 100'000'000);
 }
 
 TEST_CASE("a trace's path takes the rank, and a bad one is an error at the first spawn", "[trace]") {

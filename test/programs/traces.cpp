@@ -4,6 +4,7 @@
 #include <hip/mutex>
 #include <hip/parallel>
 
+#include "plugin.h"
 #include "scenario.h"
 
 namespace {
@@ -97,6 +98,7 @@ SCENARIO(traced_thread_at_exit) {
 }
 
 SCENARIO(traced_misuse_in_a_thread) {
+    plugin_7.multiply(1);
     in_thread([] __device__ {
         hip::this_thread::set_name("culprit");
         hip::mutex().unlock();
@@ -112,6 +114,7 @@ SCENARIO(traced_misuse_in_a_kernel) {
 }
 
 SCENARIO(traced_stall) {
+    plugin_7.multiply(1);
     const on_device<concert> state;
     in_thread([all = state.get()] __device__ { all->has_audience.wait(); });
 }

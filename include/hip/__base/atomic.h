@@ -1,7 +1,7 @@
 // Atomic access to 32-bit and 64-bit words in global or __shared__ memory.
 #pragma once
 
-#include <hip/__platform/platform.h>
+#include <hip/__base/values.h>
 
 #include <type_traits>
 
@@ -9,12 +9,6 @@ namespace hipthreads::detail {
 
 /// Keeps a value from taking part in deduction, so that `store(word, 0)` works for any word.
 template <class T> using same_as = typename std::enable_if<true, T>::type;
-
-template <class T> __device__ T replace(T& word, T value) {
-    const T old = word;
-    word = value;
-    return old;
-}
 
 template <order O, scope S, class T> __device__ T load(const T& word) { return platform::load<O, S>(&word); }
 

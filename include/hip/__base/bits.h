@@ -16,6 +16,8 @@ __device__ inline u32 highest_bit(u64 bits) {
 
 __device__ inline u32 count_bits(u64 bits) { return static_cast<u32>(__popcll(bits)); }
 
+__device__ inline bool is_one_lane(lane_mask lanes) { return (lanes & (lanes - 1)) == 0; }
+
 /// The set bit that has `rank` others under it. There must be one.
 __device__ inline u32 nth_bit(u64 bits, u32 rank) {
     u32 index = 0;

@@ -63,21 +63,4 @@ struct if_constructible : decltype(detail::probe_construction<T, Given>(0)) {};
 template <class Result, class = void> inline constexpr bool has_type = false;
 template <class Result> inline constexpr bool has_type<Result, std::void_t<typename Result::type>> = true;
 
-template <class T> __host__ __device__ const void* address_of(T& object) {
-    return const_cast<const void*>(static_cast<const volatile void*>(__builtin_addressof(object)));
-}
-
-/// std::exchange and std::swap are host code before C++20, too. For pointers and numbers.
-template <class T> __host__ __device__ T take(T& value) {
-    const T old = value;
-    value = T{};
-    return old;
-}
-
-template <class T> __host__ __device__ void swap_values(T& a, T& b) {
-    const T old = a;
-    a = b;
-    b = old;
-}
-
 }  // namespace hipthreads::detail

@@ -40,11 +40,9 @@ inline void check(hipError_t code, const char* call, const char* advice = "",
     static_cast<void>(hipGetLastError());
     if (platform::prints_by_hostcall && code == hipErrorIllegalState) {
         advice =
-            "an AMD GPU gives this error for a kernel that can print, as any with a lock or a thread can, if "
-            "it "
-            "has no PCIe atomics; `dmesg | grep 'PCIE atomic'` tells, and the cure is a slot or a virtual "
-            "machine "
-            "that passes them on";
+            "an AMD GPU gives this error for a kernel that can print, as any with a lock or a thread can, "
+            "if it has no PCIe atomics; `dmesg | grep 'PCIE atomic'` tells, and the cure is a slot or a "
+            "virtual machine that passes them on";
     }
     throw error(code, call, advice, where);
 }

@@ -11,7 +11,7 @@ namespace host {
 using loop_launcher = hipError_t (*)(void* loop, dim3 grid, dim3 block);
 
 /// Returns when the loop has run, or at once with false if it needs workers.
-bool try_to_run_loop(const void* kernel, loop_launcher launch, void* loop, u64 count);
+bool try_to_run_loop(const void* kernel, loop_launcher launch, void* loop, u64 count, source_location where);
 
 }  // namespace host
 
@@ -41,8 +41,9 @@ template <class Step, class Start, class Fn> struct HIPTHREADS_PER_MODULE loop_k
         return hipLaunchKernel(platform::launchable(kernel), grid, block, &argument, 0, nullptr);
     }
 
-    static bool try_to_run(loop whole) {
-        return host::try_to_run_loop(reinterpret_cast<const void*>(kernel), launch, &whole, whole.count);
+    static bool try_to_run(loop whole, source_location where) {
+        return host::try_to_run_loop(reinterpret_cast<const void*>(kernel), launch, &whole, whole.count,
+                                     where);
     }
 
     static inline void (*const kernel)(loop) = run_whole_loop<Step, Start, Fn>;
@@ -55,14 +56,15 @@ HIPTHREADS_EITHER_SIDE
 template <class Step, class Start, class Fn>
 HIPTHREADS_PER_MODULE __host__ __device__ bool try_to_loop_in_kernel([[maybe_unused]] const Start& first,
                                                                      [[maybe_unused]] u64 count,
-                                                                     [[maybe_unused]] const Fn& fn) {
+                                                                     [[maybe_unused]] const Fn& fn,
+                                                                     [[maybe_unused]] source_location where) {
     constexpr std::size_t largest_argument = 1024;
     if constexpr (platform::can_inspect_kernels &&
                   thread_maker<plain_role, true, Fn, Start>::can_leave_host &&
                   std::is_copy_constructible_v<Fn> && sizeof(Start) + sizeof(Fn) <= largest_argument) {
         using kernel = loop_kernel<Step, Start, Fn>;
         static_cast<void>(sizeof(typename kernel::registration));
-        HIPTHREADS_BY_SIDE((return false;), (return kernel::try_to_run({count, first, fn});))
+        HIPTHREADS_BY_SIDE((return false;), (return kernel::try_to_run({count, first, fn}, where);))
     } else {
         return false;
     }

@@ -130,7 +130,8 @@ __host__ __device__ void parallel_for(First first, Last last, Fn&& fn,
     const detail::u64 count = static_cast<detail::u64>(end) - static_cast<detail::u64>(begin);
     HIPTHREADS_BY_SIDE(
         (if (detail::try_to_loop_in_lane<index, std::decay_t<Fn>>(begin, count, fn, where)) return;), ())
-    if (detail::try_to_loop_in_kernel<detail::plain_step, index, std::decay_t<Fn>>(begin, count, fn)) return;
+    if (detail::try_to_loop_in_kernel<detail::plain_step, index, std::decay_t<Fn>>(begin, count, fn, where))
+        return;
     detail::run_loop(detail::counting_role<index>{begin, count}, where, std::forward<Fn>(fn));
 }
 

@@ -186,7 +186,7 @@ __host__ __device__ void parallel_for_each(
     detail::source_location where = detail::source_location::current()) {
     if (last - first <= 0) return;
     const auto count = static_cast<detail::u64>(last - first);
-    if (detail::try_to_loop_in_kernel<detail::item_step, Iterator, std::decay_t<Fn>>(first, count, fn))
+    if (detail::try_to_loop_in_kernel<detail::item_step, Iterator, std::decay_t<Fn>>(first, count, fn, where))
         return;
     detail::run_loop(detail::range_role<Iterator>{count}, where, std::forward<Fn>(fn), first);
 }

@@ -116,7 +116,7 @@ private:
     __device__ __forceinline__ outcome attempt(u64 other_word, Copy copy, source_location where) const {
         const bool is_on_device = ring_.direction() == flow::on_device;
         outcome latest{transfer::busy, other_word};
-        if (count_bits(active_lanes(where)) == 1) latest = attempt_alone<Sends>(other_word, copy);
+        if (is_one_lane(platform::lanes_at_hand())) latest = attempt_alone<Sends>(other_word, copy);
         if (latest.result == transfer::busy) latest = attempt_in_turn<Sends>(other_word, copy, where);
         // Publishing came with a fence.
         if (latest.result == transfer::done && is_on_device)

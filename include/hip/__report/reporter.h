@@ -20,9 +20,9 @@ namespace detail {
 
 /// In pinned memory: what the device asks of the host before it traps.
 struct handshake {
-    __device__ void ask_and_wait() {
+    __device__ void ask_and_wait(u64 seconds) {
         store<order::release, scope::system>(asked, 1);
-        const u64 patience = platform::nanoseconds() + 10'000 * millisecond;
+        const u64 patience = platform::nanoseconds() + seconds * 1000 * millisecond;
         while (load<order::relaxed, scope::system>(answered) == 0 && platform::nanoseconds() < patience)
             platform::pause(100 * microsecond);
     }
@@ -49,7 +49,7 @@ struct fatal_election {
 /// The trap may abort the process.
 __device__ HIPTHREADS_STEP inline void have_trace_written() {
     if (handshake* const writing = platform::device_state<fatal_election>().trace_writing)
-        writing->ask_and_wait();
+        writing->ask_and_wait(300);
     platform::reconverge();
 }
 
@@ -67,7 +67,7 @@ __device__ HIPTHREADS_STEP inline void print_from_device() {
         (is_in_thread() ? election.mailbox->report : election.report).fill(found);
         have_trace_written();
         if (is_in_thread()) {
-            election.mailbox->printing.ask_and_wait();
+            election.mailbox->printing.ask_and_wait(10);
         } else {
             print_from_device();
         }

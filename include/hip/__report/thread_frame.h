@@ -38,7 +38,7 @@ struct stored_name : exit_action {
 };
 
 struct thread_frame {
-    // The bits of `state`.
+    // The bits of `state`. Those in between are for a thread that the host has yet to confirm.
     static constexpr u32 finished = 1;
     static constexpr u32 detached = 2;
     static constexpr u32 awaited = 4;   ///< Its joiner may have parked.

@@ -1,22 +1,10 @@
 #pragma once
 
+#include <hip/__sync/host_memory.h>
 #include <hip/__sync/lock_queuer.h>
 #include <hip/__wait/lock_order.h>
 
 namespace hipthreads::detail {
-
-/// A read-modify-write may leave a word as it was, if that is in host memory.
-__device__ inline bool expect_effect(bool has_had_effect, source_location where) {
-    return expect(
-        has_had_effect, misuse::host_memory,
-        "this GPU's atomics do nothing to the memory that this lock is in, which is pinned or managed; "
-        "keep it in memory from hipMalloc, or in a __device__ variable",
-        where);
-}
-
-__device__ inline bool has_any(const u64& word, u64 bits) {
-    return (anywhere::load<order::relaxed, scope::device>(word) & bits) != 0;
-}
 
 /// The lock under every mutex. All-zero bytes are a free lock.
 ///

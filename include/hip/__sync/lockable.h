@@ -4,7 +4,6 @@
 #include <hip/__sync/mutex.h>
 
 #include <mutex>
-#include <utility>
 
 namespace hipthreads {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <hip/__sync/count.h>
-#include <hip/__sync/lock_word.h>
+#include <hip/__sync/host_memory.h>
 
 namespace hipthreads {
 

@@ -12,8 +12,8 @@ namespace detail {
 /// for siblings that are waiting for it.
 template <class Turn> __device__ void in_turn(lane_mask lanes, lane_mask group, Turn turn) {
     const u32 lane = platform::lane_index();
-    const u32 count = __popcll(group);
-    const u32 own = (group & bit(lane)) != 0 ? __popcll(group & low_bits(lane)) : count;
+    const u32 count = count_bits(group);
+    const u32 own = (group & bit(lane)) != 0 ? count_bits(group & low_bits(lane)) : count;
     const auto go_round = [&](auto sync) {
         for (u32 current = 0; current < count; ++current) {
             if (current == own) turn();
@@ -82,7 +82,7 @@ template <class Section> __device__ void run_locked(lock_word& word, Section sec
     const lane_mask lanes = active_lanes(where);
     const caller self;
     // A lane that holds the mutex would leave its siblings waiting before its own turn could find that out.
-    const bool is_alone = (lanes & (lanes - 1)) == 0;
+    const bool is_alone = is_one_lane(lanes);
     const lane_mask wanting =
         is_alone ? lanes : platform::ballot(lanes, word.expect_not_held_by(self, where));
     detail::take_turns(lanes, wanting, self, word, section, where);

@@ -42,7 +42,8 @@ __device__ __forceinline__ thread_record* create(thread_entry entry, std::size_t
                                                  source_location where) {
     if (task_size <= thread_record::inline_capacity && is_in_thread()) {
         worker_belongings& own = this_worker().belongings;
-        if (all_of(this_worker().width == 1, has_stack_for_library(), own.records.spare != 0)) {
+        if (all_of(this_worker().width == 1, stack_depth() < this_worker().depth_for_inline_spawn,
+                   own.records.spare != 0)) {
             auto& thread = *static_cast<thread_record*>(platform::in_global_memory(take_spare(own.records)));
             return fill_in(thread, own.last_id += id_step, entry, thread.inline_task, task_size, width,
                            where);
@@ -53,7 +54,6 @@ __device__ __forceinline__ thread_record* create(thread_entry entry, std::size_t
 
 /// Thieves look only in the workers' home slabs.
 __device__ __forceinline__ void start(thread_record& thread) {
-    if (this_worker().is_traced) thread.maker = trace_stamp::of_caller();
     slab::of(&thread).enqueue(&thread);
     if (this_worker().width != 1 || !is_at_home(this_worker().belongings.records, &thread)) list(thread);
 }
@@ -82,20 +82,22 @@ template <bool IsInPlace> __device__ __forceinline__ bool run_thread(thread_reco
 }
 
 /// A thread that has not started runs on top of the caller, if both have width 1 and the stack allows.
+template <bool IsTraced = false>
 __device__ __forceinline__ bool run_in_place(thread_record& thread, source_location where) {
     if (!is_in_thread()) return false;
     const lane_id id = thread.id;  // Read first, so that the load overlaps the atomic.
-    if (!all_of(this_worker().width == 1, thread.width == 1, has_stack_for_thread()) ||
+    if (!all_of(this_worker().width == 1, thread.width == 1,
+                IsTraced ? has_stack_for_thread() : stack_depth() < this_worker().depth_for_inline_join) ||
         !slab::of(&thread).try_to_take(&thread)) {
         return false;
     }
     thread.joiner = this_worker().top;
     thread.joined_at = where;
     thread.joiner_id = this_worker().id;
-    if (this_worker().is_traced) trace_start_in_place(thread);
+    if constexpr (IsTraced) trace_start_in_place(thread);
     make_current(thread, id);
     run_thread<true>(thread);
-    if (this_worker().is_traced) trace_end_in_place(thread);
+    if constexpr (IsTraced) trace_end_in_place(thread);
     make_current(*thread.joiner, thread.joiner_id);
     return true;
 }

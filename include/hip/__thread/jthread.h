@@ -1,5 +1,6 @@
 #pragma once
 
+#include <hip/__host/guards.h>
 #include <hip/__thread/stop_token.h>
 #include <hip/__thread/wthread.h>
 
@@ -94,9 +95,7 @@ public:
 
     __host__ __device__ bool joinable() const noexcept { return thread_.joinable(); }
     __host__ __device__ void join(place where = place::current()) {
-        thread_.join(where);
-        // A joined handle must hold nothing that a reset of the device would free.
-        HIPTHREADS_BY_SIDE((), (close_channel(false);))
+        HIPTHREADS_BY_SIDE((thread_.join(where);), (join_on_host(where);))
     }
     void join_on(hipStream_t stream, place where = place::current()) { thread_.join_on(stream, where); }
     __host__ __device__ void detach(place where = place::current()) { thread_.detach(where); }
@@ -118,6 +117,15 @@ public:
 
 private:
     template <class, class...> friend class detail::located_callable;
+
+    /// A joined handle must hold nothing that a reset of the device would free, also if the join has thrown.
+    void join_on_host(place where) {
+        const bool was_joinable = joinable();
+        const scope_exit let_go([&] {
+            if (was_joinable) close_channel(false);
+        });
+        thread_.join(where);
+    }
 
     template <bool MayBeWide, class Fn, class... Args>
     HIPTHREADS_PER_MODULE __host__ __device__ void start(start_order order, detail::located_width width,

@@ -17,7 +17,8 @@ public:
             const void* const plain = const_cast<const void*>(address);
             return platform::is_private(plain) ? on_stack : platform::is_shared(plain) ? in_shared_memory : 0;
         });
-        return found == 0 ? reach() : reach(own_group(found) | ((found & on_stack) != 0 ? is_one_lane : 0));
+        return found == 0 ? reach()
+                          : reach(own_group(found) | ((found & on_stack) != 0 ? is_for_one_lane : 0));
     }
 
     /// Of a member that is declared as a `Stored`, which may be a reference.
@@ -32,14 +33,14 @@ public:
     __device__ bool is_everyone() const { return group_ == 0; }
 
     __device__ bool has_caller() const {
-        return is_everyone() || own_group((group_ & is_one_lane) != 0 ? on_stack : in_shared_memory) ==
-                                    (group_ & ~is_one_lane);
+        return is_everyone() || own_group((group_ & is_for_one_lane) != 0 ? on_stack : in_shared_memory) ==
+                                    (group_ & ~is_for_one_lane);
     }
 
 private:
     static constexpr u32 on_stack = 1;
     static constexpr u32 in_shared_memory = 2;
-    static constexpr u64 is_one_lane = bit(63);
+    static constexpr u64 is_for_one_lane = bit(63);
 
     __device__ explicit reach(u64 group) : group_(group) {}
 

@@ -25,11 +25,12 @@ struct stop_listener {
 struct stop_channel {
     enum : u32 { open, requested, closed };
 
-    u32 status;           ///< Written by the host.
-    u64 listening_state;  ///< Written by the device: the address of the stop_state, once it has had a
-                          ///< callback.
-    thread_record* (*run_callbacks)(
-        thread_record& channel);  ///< For the host. The handle may be in another module.
+    /// Written by the host.
+    u32 status;
+    /// Written by the device: the address of the stop_state, once it has had a callback.
+    u64 listening_state;
+    /// For the host. The handle may be in another module.
+    thread_record* (*run_callbacks)(thread_record& channel);
 };
 
 class stop_state {

@@ -4,7 +4,7 @@
 #include <hip/__base/invoke.h>
 #include <hip/__thread/private_address.h>
 #include <hip/__thread/record.h>
-#include <hip/__wait/scheduler_link.h>
+#include <hip/__wait/sync_fibers.h>
 
 #include <utility>
 

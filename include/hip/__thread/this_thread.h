@@ -10,6 +10,13 @@
 namespace hipthreads {
 namespace detail {
 
+/// For an answer that would be another on a worker. It takes a few bytes of stack, by which the host tells
+/// that a loop which asks must not run as a plain kernel.
+__device__ inline unsigned outside_threads(unsigned answer) {
+    const volatile unsigned on_stack[2] = {answer, answer};
+    return on_stack[threadIdx.x % 2];
+}
+
 __host__ __device__ inline void sleep(deadline limit, [[maybe_unused]] source_location where) {
     HIPTHREADS_BY_SIDE((sleep_on_device(limit, where);),
                        (std::this_thread::sleep_for(std::chrono::nanoseconds(limit.left()));))
@@ -22,11 +29,11 @@ namespace this_thread {
 __device__ inline detail::thread_id get_id() noexcept { return detail::thread_id(detail::caller().id); }
 
 __device__ inline unsigned get_fiber_id() noexcept {
-    return detail::is_in_thread() ? unsigned{threadIdx.x} : 0;
+    return detail::is_in_thread() ? unsigned{threadIdx.x} : detail::outside_threads(0);
 }
 
 __device__ inline unsigned get_width() noexcept {
-    return detail::is_in_thread() ? detail::this_worker().width : 1;
+    return detail::is_in_thread() ? detail::this_worker().width : detail::outside_threads(1);
 }
 
 /// Copies up to 63 bytes, which then name the thread in reports. For one of its fibers at a time.

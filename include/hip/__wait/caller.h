@@ -43,7 +43,7 @@ private:
 /// A blocking lock is for one lane of a wave at a time. Reports once for the lanes that came together.
 __device__ inline bool expect_one_lane(const void* lock, source_location where) {
     const lane_mask lanes = active_lanes(where);
-    if ((lanes & (lanes - 1)) == 0) return true;
+    if (is_one_lane(lanes)) return true;
     // No lane can be made to wait for a lock on its own stack.
     if (platform::ballot(lanes, !platform::is_private(lock)) == 0) return true;
     if (platform::lane_index() == lowest_bit(lanes)) {

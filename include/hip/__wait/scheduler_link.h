@@ -2,7 +2,7 @@
 // archive.
 #pragma once
 
-#include <hip/__wait/together.h>
+#include <hip/__wait/caller.h>
 
 namespace hipthreads::detail {
 
@@ -92,47 +92,6 @@ __device__ HIPTHREADS_OUTLINED inline void note_timeout(u64 start, u64 due, u64 
     if (owed == 0 && number != marks >> 1 &&
         exchange<order::relaxed, scope::wave>(own.marks, number << 1) >> 1 != number)
         fetch_add<order::relaxed, scope::device>(all.roll_call, 1);
-}
-
-/// Where any lane can look for the key, or null if no thread can be seated under it.
-__device__ inline parking_lot* lot_for(const void* key) {
-    if (is_local(key)) return nullptr;
-    if (is_in_thread()) return &own_lot();
-    return load<order::acquire, scope::device>(scheduler().is_open) != 0 ? &scheduler().constants.lot
-                                                                         : nullptr;
-}
-
-/// The first of the lanes that name one key gets the sum of their counts, and the others 0.
-__device__ HIPTHREADS_STEP inline u32 pool_counts(const void* key, u32 count) {
-    const lane_group group(key);
-    if (group.is_alone()) return count;
-    u64 before = 0;
-    const u64 total = group.fold(0, before, [count](u64 sum) { return sum + count; });
-    group.sync();
-    return group.rank() == 0 ? static_cast<u32>(smaller<u64>(total, ~0U)) : 0;
-}
-
-/// For any lane that already sees the seats that it must wake. The key's object may be gone by now.
-__device__ HIPTHREADS_OUTLINED inline void unpark_seen(const void* key, u32 count) {
-    parking_lot* const lot = lot_for(key);
-    if (lot == nullptr) return;
-    if (const u32 total = pool_counts(key, count)) lot->unpark(key, total);
-}
-
-/// As above, after a change for which the waiters check once they are seated.
-__device__ inline void unpark(const void* key, u32 count = parking_lot::everyone) {
-    platform::full_fence();
-    unpark_seen(key, count);
-}
-
-__device__ HIPTHREADS_OUTLINED inline void sync_scattered_fibers(lane_mask lanes) {
-    if (is_in_thread()) this_worker().constants.meet({}, static_cast<u32>(lanes));
-    platform::sync_lanes(lanes);
-}
-
-/// As platform::sync_lanes, where one of the lanes may wait in the library: the others then park with it.
-__device__ inline void sync_fibers(lane_mask lanes) {
-    if (!platform::try_to_sync_lanes(lanes)) sync_scattered_fibers(lanes);
 }
 
 }  // namespace hipthreads::detail

@@ -34,7 +34,7 @@ public:
         lanes_ = joins ? joined : bit(platform::lane_index());
     }
 
-    __device__ bool is_alone() const { return (lanes_ & (lanes_ - 1)) == 0; }
+    __device__ bool is_alone() const { return is_one_lane(lanes_); }
     __device__ u32 size() const { return count_bits(lanes_); }
     /// How many come before the caller.
     __device__ u32 rank() const { return count_bits(lanes_ & low_bits(platform::lane_index())); }

@@ -147,9 +147,9 @@ __device__ HIPTHREADS_OUTLINED inline void trace(trace_event::kind what, u64 oth
 }
 
 /// For any fibers, at the end of a wait.
-__device__ __forceinline__ void trace_wait(const wait_site& site, u64 since) {
+__device__ __forceinline__ void trace_wait(wait_kind kind, const source_location& where, u64 since) {
     if (lowest_bit(platform::lanes_at_hand()) == platform::lane_index())
-        trace(trace_event::waited, since, trace_path(site.where.file), site.where.line, 0, site.kind);
+        trace(trace_event::waited, since, trace_path(where.file), where.line, 0, kind);
     platform::reconverge();
 }
 

@@ -3,6 +3,8 @@
 
 #include <hip/__base/until.h>
 #include <hip/__wait/kernel_stall.h>
+#include <hip/__wait/sync_fibers.h>
+#include <hip/__wait/unpark.h>
 #include <hip/__wait/wait_graph.h>
 
 namespace hipthreads::detail {
@@ -118,7 +120,13 @@ public:
     }
 
     /// For a condition variable, of which it reads nothing: spins, and then parks, until the seat's signal.
-    __device__ __forceinline__ wait_result stay_seated() { return wait_in_seat<true>(); }
+    __device__ __forceinline__ wait_result stay_seated() {
+        const wait_result result = wait_in_seat<true>();
+        // The seat has what a trace needs, so it need not be kept on the stack that parks.
+        start_ = now_;
+        if (this_worker().is_traced) trace_wait_in_seat();
+        return result;
+    }
 
     /// Stands up. Returns `reason`, unless a waker came first.
     __device__ HIPTHREADS_STEP static wait_result leave(wait_result reason) {
@@ -217,8 +225,14 @@ private:
         now_ = platform::nanoseconds();
     }
 
+    __device__ HIPTHREADS_OUTLINED static void trace_wait_in_seat() {
+        const seat& place = seat_of_worker();
+        trace_wait(place.kind, place.where, place.since);
+    }
+
     __device__ HIPTHREADS_STEP void end_in_trace() const {
-        if (is_in_thread() && this_worker().is_traced && now_ != start_) trace_wait(site_, start_);
+        if (is_in_thread() && this_worker().is_traced && now_ != start_)
+            trace_wait(site_.kind, site_.where, start_);
     }
 
     __device__ wait_result time_out() const {

@@ -72,7 +72,10 @@ struct worker_state : thread_identity {
     u32 stack_base;
     u32 depth_for_library;  ///< How much of the stack may be in use when the library is called,
     u32 depth_for_thread;   ///< and when a thread starts on top of another.
-    u32 shared_size;        ///< Of all the threads' __shared__ variables.
+    // The same two, but 0 in a trace. That leaves it to the archive, and costs the inline code nothing.
+    u32 depth_for_inline_spawn;
+    u32 depth_for_inline_join;
+    u32 shared_size;  ///< Of all the threads' __shared__ variables.
 
     running_thread_sign* sign;
     worker_belongings belongings;

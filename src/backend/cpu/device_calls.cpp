@@ -1,7 +1,6 @@
 // HIP's calls for errors and devices.
 #include <unistd.h>
 
-#include <cstdio>
 #include <utility>
 
 #include "../../hip/host/settings.h"

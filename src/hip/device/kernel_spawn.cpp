@@ -70,7 +70,6 @@ __device__ bool device::is_own_module(u64 module) {
 __device__ u64 device::own_module() { return state().first_id; }
 
 __device__ HIPTHREADS_OUTLINED void device::start_from_kernel(thread_record& thread) {
-    if (is_traced()) thread.maker = trace_stamp::of_caller();
     run_queue& queue = scheduler().constants.lot.ready();
     const lane_group group(&queue);
     const u64 first = group.once([&] {

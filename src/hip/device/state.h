@@ -1,7 +1,6 @@
 // The scheduler's state on the device, and what its files ask of each other.
 #pragma once
 
-#include <hip/__base/invoke.h>
 #include <hip/__thread/fork_join.h>
 #include <hip/__wait/waiter.h>
 
@@ -69,9 +68,7 @@ struct suspended_thread : seat {
     paged_buffer shared;
 };
 
-__device__ inline suspended_thread& own_seat() {
-    return *static_cast<suspended_thread*>(platform::in_global_memory(this_worker().belongings.own_seat));
-}
+__device__ inline suspended_thread& own_seat() { return static_cast<suspended_thread&>(seat_of_worker()); }
 
 /// Changes when a thread starts, ends, begins an untimed wait or ends one.
 struct progress {
@@ -90,11 +87,11 @@ struct progress {
     u64 blocked;
 };
 
-// In allocation.cpp. A size is at most slab_pool::largest.
+// In allocation.cpp.
 
 inline constexpr const char* heap_advice = "the device heap is used up; raise hipLimitMallocHeapSize";
 
-/// Null if there is no room.
+/// At most slab_pool::largest. Null if there is no room.
 __device__ void* try_allocate(slab_claim& claim, std::size_t size);
 /// From the pool in a thread, where it fits; else from the device heap.
 __device__ void* try_allocate(std::size_t size);
@@ -179,7 +176,7 @@ __device__ void put_aside();
 /// For the worker's lanes.
 __device__ void take_up(suspended_thread& thread);
 
-// In gathering.cpp: scheduler_link's functions.
+// In gathering.cpp: the functions of scheduler_constants.
 
 __device__ void suspend_thread(own_signature /*tag*/);
 __device__ void wait_beside_seat(own_signature /*tag*/, const wake_condition& condition, deadline limit);

@@ -23,6 +23,15 @@ __device__ HIPTHREADS_OUTLINED bool wait_for_end(thread_record& thread, deadline
     return result == wait_result::satisfied;
 }
 
+__device__ HIPTHREADS_OUTLINED bool trace_in_place(thread_record& thread, source_location where) {
+    return device::run_in_place<true>(thread, where);
+}
+
+/// After the inline code has declined.
+__device__ bool runs_in_place_in_trace(thread_record& thread, source_location where) {
+    return is_in_thread() && this_worker().is_traced && trace_in_place(thread, where);
+}
+
 /// Returns the state before.
 __device__ u32 mark_finished(thread_record& thread) {
     const u32 before = fetch_or<order::acq_rel, scope::device>(thread.state, thread_record::finished);
@@ -35,9 +44,11 @@ __device__ u32 mark_finished(thread_record& thread) {
 __device__ thread_record* complete_record(thread_record* thread, void* large_task, u64 id, thread_entry entry,
                                           std::size_t task_size, u32 width, source_location where) {
     const bool is_inline = task_size <= thread_record::inline_capacity;
-    if (thread != nullptr && (is_inline || large_task != nullptr))
+    if (thread != nullptr && (is_inline || large_task != nullptr)) {
+        if (is_traced()) thread->maker = trace_stamp::of_caller();
         return device::fill_in(*thread, id, entry, is_inline ? thread->inline_task : large_task, task_size,
                                width, where);
+    }
     const bool is_for_heap = thread != nullptr && task_size > slab_pool::largest;
     report_misuse(misuse::out_of_resources, is_for_heap ? heap_advice : state().pool.advice(), where);
     if (thread != nullptr) device::deallocate(thread, sizeof *thread);
@@ -97,14 +108,16 @@ __device__ HIPTHREADS_OUTLINED void device::free_record(thread_record& thread) {
 }
 
 __device__ bool device::wait_and_free(thread_record& thread, source_location where) {
-    if (!wait_for_end(thread, deadline::never(), where)) return false;
+    if (!runs_in_place_in_trace(thread, where) && !wait_for_end(thread, deadline::never(), where))
+        return false;
     free_record(thread);
     return true;
 }
 
 __device__ bool device::await(thread_record& thread, deadline limit, source_location where) {
     // A timed wait must come back on time, so it runs nothing.
-    if (limit.is_set() || !run_in_place(thread, where)) return wait_for_end(thread, limit, where);
+    if (limit.is_set() || !(run_in_place(thread, where) || runs_in_place_in_trace(thread, where)))
+        return wait_for_end(thread, limit, where);
     mark_finished(thread);
     return true;
 }

@@ -1,5 +1,4 @@
 // What the scheduler copies on the device: the host's threads, and __shared__ memory.
-#include <cstring>
 
 #include "state.h"
 

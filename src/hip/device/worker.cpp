@@ -14,6 +14,8 @@ __device__ void measure_stack(worker_state& worker) {
     worker.stack_base = platform::stack_address();
     worker.depth_for_library = less_frame(capacity - smaller(for_library, capacity));
     worker.depth_for_thread = less_frame(capacity / (1 + promise_over_nesting));
+    worker.depth_for_inline_spawn = worker.is_traced ? 0 : worker.depth_for_library;
+    worker.depth_for_inline_join = worker.is_traced ? 0 : worker.depth_for_thread;
 }
 
 __device__ HIPTHREADS_OUTLINED void check_in_first_time(worker_state& worker) {
@@ -136,44 +138,6 @@ __device__ void context::work() {
         }
     }
     leave();
-}
-
-__global__ void set_up_scheduler(scheduler_setup setup) {
-    const scheduler_shape& shape = setup.shape;
-    scheduler_state& all = state();
-    all = scheduler_state();
-    all.box = setup.box;
-    all.shape = shape;
-    all.tables = setup.tables;
-    platform::device_state<stall_rule>() = setup.stalls;
-    all.time_for_hip = setup.time_for_hip;
-    all.first_id = setup.first_id;
-    all.workers.set_up(setup.tables.posts);
-    all.from_host.set_up(setup.box, &all.workers);
-    all.pool.set_up(setup);
-    reset_keeper();
-    reset_stall_watch();
-    platform::device_state<fatal_election>().mailbox = &setup.box->fatal;
-
-    scheduler() = scheduler_link();
-    scheduler_constants& constants = scheduler().constants;
-    constants.sweep_cost = static_cast<u32>(32 * microsecond) / smaller(shape.workers, 16U);
-    constants.most_workers = shape.workers;
-    constants.suspend = suspend_thread;
-    if constexpr (!platform::lanes_in_lockstep) {
-        constants.wait_beside_seat = wait_beside_seat;
-        constants.meet = meet_fibers;
-    }
-    u32 annexes_per_key = 4;
-    while (annexes_per_key < smaller(shape.workers / 8, 256U)) annexes_per_key *= 2;
-    constants.lot.set_up(setup.tables.buckets, shape.buckets, setup.tables.alarms, annexes_per_key);
-    constants.lot.ready().set_up(setup.tables.queue_slots, shape.queue_capacity);
-    set_up_trace(setup.tracing, setup.tables.trace_keys);
-}
-
-__global__ void close_scheduler(u32 /*unused*/) {
-    scheduler().is_open = 0;
-    set_up_trace({}, nullptr);
 }
 
 __global__ void run_scheduler(u32 launch) {

@@ -6,7 +6,7 @@ namespace hipthreads::detail {
 
 void dispatcher::post(thread_record& thread) {
     const lock_type lock(mutex_);
-    if (reason_) throw error(*reason_);
+    throw_if_over(lock);
     post_or_queue(thread, lock);
     if (is_up()) return;
     // The device had seen all of the ring when it left, so the thread can be taken back.
@@ -21,7 +21,7 @@ void dispatcher::post(thread_record& thread) {
 
 void dispatcher::post_held(const std::vector<thread_record*>& threads) {
     const lock_type lock(mutex_);
-    if (reason_) throw error(*reason_);
+    throw_if_over(lock);
     for (thread_record* thread : threads) post_or_queue(*thread, lock);
 }
 
@@ -62,7 +62,7 @@ void dispatcher::publish_requests(const lock_type& /*lock*/) noexcept {
 
 void dispatcher::hold() {
     const lock_type lock(mutex_);
-    if (reason_) throw error(*reason_);
+    throw_if_over(lock);
     if (!is_up()) bring_up(lock);
     if (holds_++ == 0 && pauses_) publish_requests(lock);
 }
@@ -80,14 +80,14 @@ void dispatcher::count_stream_join() {
 
 void dispatcher::ask_for_count() {
     const lock_type lock(mutex_);
-    if (reason_) throw error(*reason_);
+    throw_if_over(lock);
     wants_count_ = true;
     publish_requests(lock);
 }
 
 u32 dispatcher::ask_for_listing() {
     const lock_type lock(mutex_);
-    if (reason_) throw error(*reason_);
+    throw_if_over(lock);
     listings_ = (listings_ + 1) % (~0U / mailbox::one_listing);
     publish_requests(lock);
     return listings_;
@@ -143,6 +143,10 @@ bool dispatcher::try_to_close(bool drops_paused_threads, std::chrono::millisecon
     return true;
 }
 
+void dispatcher::throw_if_over(const lock_type& /*lock*/) const {
+    if (reason_) throw error(*reason_);
+}
+
 void dispatcher::throw_if_failed() {
     if (has_failed()) throw_if_over();
 }
@@ -150,7 +154,7 @@ void dispatcher::throw_if_failed() {
 void dispatcher::throw_if_over() {
     if (!is_over()) return;
     const lock_type lock(mutex_);
-    if (reason_) throw error(*reason_);
+    throw_if_over(lock);
 }
 
 void dispatcher::begin_exit(bool pauses) noexcept {

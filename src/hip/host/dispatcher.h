@@ -80,6 +80,7 @@ private:
     using lock_type = std::unique_lock<std::mutex>;
     using clock = std::chrono::steady_clock;
 
+    void throw_if_over(const lock_type& lock) const;
     bool try_post(thread_record& thread, const lock_type& lock);
     void post_or_queue(thread_record& thread, const lock_type& lock);
     void bring_up(const lock_type& lock);

@@ -1,9 +1,8 @@
 // How the host waits for a thread, and lets go of it.
-#include <hip/__base/invoke.h>
+#include <hip/__base/values.h>
 
 #include <chrono>
 
-#include "../../backend/host_interface.h"
 #include "capture.h"
 #include "launch.h"
 #include "poll_pace.h"

@@ -56,7 +56,7 @@ void report_stall(const std::string& text) {
 }
 
 void exit_at_once(int status) {
-    trace_buffer::write_all();
+    trace_buffer::write_before_death();
     std::fflush(nullptr);
     std::_Exit(status);
 }

@@ -1,7 +1,5 @@
 #include "resources.h"
 
-#include <algorithm>
-#include <cstring>
 #include <numeric>
 
 #include "launch.h"
@@ -9,6 +7,7 @@
 #include "settings.h"
 #include "shape.h"
 #include "watchdog.h"
+#include "zeroed_memory.h"
 
 namespace hipthreads::detail {
 namespace {
@@ -27,9 +26,8 @@ std::vector<unique_stream> make_streams(u32 crews) {
 }
 
 buffer<mailbox, backend::lasting_memory> make_mailbox() {
-    buffer<mailbox, backend::lasting_memory> memory(1);
+    auto memory = zeroed_lasting<mailbox>(1);
     mailbox& box = *memory.data();
-    std::memset(static_cast<void*>(&box), 0, sizeof box);
     // As if an earlier lap of the ring had been read, and the first launch named.
     std::iota(std::begin(box.taken), std::end(box.taken), 1 - mailbox::ring_size);
     box.latest = posting(nullptr, 0, first_launch).word();

@@ -85,7 +85,7 @@ void device_runtime::check_kernel() {
                 "; a stack that is overrun faults in this way too, so if a thread recurses deeply or has "
                 "large locals or arguments, raise HIPTHREADS_STACK_SIZE";
         }
-        trace_buffer::write_all();  // If the exception is not caught, there is no later chance.
+        trace_buffer::write_before_death();  // If the exception is not caught, there is no later chance.
         threads_.fail(error(code, "hipStreamQuery", advice));
     }
     threads_.throw_if_failed();
@@ -173,7 +173,7 @@ void device_runtime::retire() noexcept {
     } else if (has_no_handle) {
         is_abandoned_ |= !records_->is_mapped();
     }
-    if (is_abandoned_ || (!has_no_handle && threads_.has_failed())) return;
+    if (is_abandoned_ || (!has_no_handle && threads_.has_failed())) return trace_buffer::write_all();
     const on_device scope(device_);
     const std::lock_guard<std::shared_mutex> after_last_use(in_use_);
     gate_.reset();

@@ -47,6 +47,12 @@ public:
     record_pool& records() const noexcept { return *records_; }
     /// With this lock, and if the dispatcher is not over by then, the caller may use the members below.
     std::shared_lock<std::shared_mutex> keep_resources() { return std::shared_lock(in_use_); }
+    /// As above, but throws if the dispatcher is over.
+    std::shared_lock<std::shared_mutex> keep_live_resources() {
+        auto kept = keep_resources();
+        threads_.throw_if_over();
+        return kept;
+    }
     device_resources& resources() const noexcept { return *resources_; }
     start_gate& gate() const noexcept { return *gate_; }
     /// Does what the service thread would do a little later.

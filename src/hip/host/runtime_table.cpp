@@ -123,9 +123,7 @@ bool prepare_for_reset() noexcept {
         if (runtime->has_handles()) {
             std::fputs(
                 "hipThreads: hipDeviceReset was refused, as a thread, future, group or channel of this "
-                "device is still in "
-                "use; "
-                "join all threads and destroy the others first\n",
+                "device is still in use; join all threads and destroy the others first\n",
                 stderr);
             return false;
         }

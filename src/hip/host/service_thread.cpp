@@ -1,5 +1,6 @@
 #include "service_thread.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <future>
 
@@ -8,6 +9,35 @@
 #include "stall_report.h"
 
 namespace hipthreads::detail {
+namespace {
+
+/// A word in host memory that a thread waits for, or null. Then it is no stall: the host may take as long as
+/// it likes.
+const void* word_of_host(const stall_census& census) {
+    const auto is_for_host = [](const waiter_group& group) {
+        return may_be_for_host(group.kind) && backend::is_host_memory(group.object);
+    };
+    const waiter_group* const end = census.groups + census.group_count;
+    const waiter_group* const found = std::find_if(census.groups, end, is_for_host);
+    if (found != end) return found->object;
+    // A group's doorman lets the scheduler pause, but must not hide the others' stall.
+    const auto is_doorman = [](const waiter_group& group) { return group.kind == wait_kind::spawns; };
+    const bool has_only_doormen = census.group_count != 0 && std::all_of(census.groups, end, is_doorman);
+    return has_only_doormen && census.timing_out == 0 ? census.groups[0].object : nullptr;
+}
+
+/// Once the host has answered it.
+bool is_stall(const stall_census& census) {
+    // Beside threads that time out, a join is for one that is alive.
+    const auto is_hopeless = [&](const waiter_group& group) {
+        return !group.is_timed && group.kind != wait_kind::spawns &&
+               (group.kind != wait_kind::join || census.timing_out == 0);
+    };
+    return census.is_stall && !census.is_for_host &&
+           std::any_of(census.groups, census.groups + census.group_count, is_hopeless);
+}
+
+}  // namespace
 
 void service_thread::start(int device, std::function<bool()> was_reset) {
     // Choosing a device may block too, so the first spawn waits for that.

@@ -25,8 +25,7 @@ const spawn_site& resolve(device_runtime& runtime, host::entry_point& point, sou
     thread_local spawn_site last{};
     if (last.runtime != &runtime || last.point != &point || last.where.file != where.file ||
         last.where.function != where.function || last.where.line != where.line) {
-        const auto kept = runtime.keep_resources();
-        runtime.threads().throw_if_over();
+        const auto kept = runtime.keep_live_resources();
         device_resources& resources = runtime.resources();
         last = {&runtime,
                 &point,
@@ -77,7 +76,8 @@ void host::start(thread_record& thread, entry_point& entry, long long width, sta
     thread.exit_actions = 0;
     thread.entry = site.entry;
     thread.made_at = site.pinned;
-    if (settings::get().is_traced()) thread.maker = trace_stamp::make(trace_stamp::of_host, host_time());
+    if (settings::get().is_traced())
+        thread.maker = trace_stamp::make(trace_stamp::of_host, steady_nanoseconds());
     // A handle has two records at most.
     const bool is_only_thread = runtime.reserved() <= 2;
     // Posting needs no resources, and a loop of spawns need not look for orders each time.
@@ -85,8 +85,7 @@ void host::start(thread_record& thread, entry_point& entry, long long width, sta
         thread.id / id_step % ids_at_once != 0) {
         runtime.threads().post(thread);
     } else {
-        const auto kept = runtime.keep_resources();
-        runtime.threads().throw_if_over();
+        const auto kept = runtime.keep_live_resources();
         if (is_only_thread) backend::before_only_thread(runtime.resources().stream());
         runtime.gate().admit(thread, order);
         runtime.look_for_crew_orders();
@@ -96,11 +95,9 @@ void host::start(thread_record& thread, entry_point& entry, long long width, sta
 }
 
 unsigned host::hardware_concurrency() noexcept try {
-    thread_record& keeps_runtime = reserve(0);
-    const scope_exit let_go([&] { release(keeps_runtime); });
-    device_runtime& runtime = device_runtime::of(keeps_runtime);
-    const auto kept = runtime.keep_resources();
-    runtime.threads().throw_if_over();
+    const held_record keeps_runtime(&reserve(0));
+    device_runtime& runtime = device_runtime::of(*keeps_runtime);
+    const auto kept = runtime.keep_live_resources();
     return runtime.hardware_concurrency();
 } catch (const std::exception& failure) {
     std::fprintf(stderr, "%s\n", failure.what());

@@ -99,29 +99,6 @@ void print_hints(std::ostream& out, const waiter_group& group) {
 
 }  // namespace
 
-const void* word_of_host(const stall_census& census) {
-    const auto is_for_host = [](const waiter_group& group) {
-        return may_be_for_host(group.kind) && backend::is_host_memory(group.object);
-    };
-    const waiter_group* const end = census.groups + census.group_count;
-    const waiter_group* const found = std::find_if(census.groups, end, is_for_host);
-    if (found != end) return found->object;
-    // A group's doorman lets the scheduler pause, but must not hide the others' stall.
-    const auto is_doorman = [](const waiter_group& group) { return group.kind == wait_kind::spawns; };
-    const bool has_only_doormen = census.group_count != 0 && std::all_of(census.groups, end, is_doorman);
-    return has_only_doormen && census.timing_out == 0 ? census.groups[0].object : nullptr;
-}
-
-bool is_stall(const stall_census& census) {
-    // Beside threads that time out, a join is for one that is alive.
-    const auto is_hopeless = [&](const waiter_group& group) {
-        return !group.is_timed && group.kind != wait_kind::spawns &&
-               (group.kind != wait_kind::join || census.timing_out == 0);
-    };
-    return census.is_stall && !census.is_for_host &&
-           std::any_of(census.groups, census.groups + census.group_count, is_hopeless);
-}
-
 std::string describe(const stall_census& census, u32 workers, u64 on_host) {
     std::ostringstream out;
     out << "every started thread has been waiting " << for_stall_time() << " ("
@@ -160,7 +137,7 @@ std::string describe_threads(const census& listing, u32 workers, u64 on_host, u6
 }
 
 std::string describe(const room_report& report) {
-    return "the pool has had no room to grow " + for_stall_time() + " (" +
+    return "the pool has had no room to grow " + for_time(settings::get().seconds_for_hip()) + " (" +
            count_of(__atomic_load_n(&report.threads, __ATOMIC_RELAXED), "thread") + " ready, and " +
            count_of(__atomic_load_n(&report.workers, __ATOMIC_RELAXED), "worker") + " busy)" +
            causes_of_no_room();

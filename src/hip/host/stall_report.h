@@ -7,10 +7,6 @@
 
 namespace hipthreads::detail {
 
-/// A word in host memory that a thread waits for, or null. Then it is no stall: the host may take as long as
-/// it likes.
-const void* word_of_host(const stall_census& census);
-
 /// Who waits for what and where. `on_host` threads have yet to reach the device.
 std::string describe(const stall_census& census, u32 workers, u64 on_host);
 std::string describe(const room_report& report);
@@ -19,9 +15,6 @@ std::string describe_late_launch();
 std::string describe_blocked_call();
 std::string describe_polling();
 std::string describe_endless_exit();
-
-/// Once the host has answered it.
-bool is_stall(const stall_census& census);
 
 // For hip::print_threads.
 

@@ -1,7 +1,6 @@
 #include "trace_buffer.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <cstring>
 #include <mutex>
@@ -10,6 +9,7 @@
 #include "settings.h"
 #include "trace_file.h"
 #include "trace_timeline.h"
+#include "zeroed_memory.h"
 
 namespace hipthreads::detail {
 namespace {
@@ -31,12 +31,6 @@ u64 trace_capacity() {
     return capacity;
 }
 
-template <class T> buffer<T, backend::lasting_memory> zeroed_lasting(std::size_t count) {
-    buffer<T, backend::lasting_memory> memory(count);
-    std::memset(static_cast<void*>(memory.data()), 0, count * sizeof(T));
-    return memory;
-}
-
 /// Of memory that the device may be writing.
 template <class T> T snapshot_of(const u64* source) {
     u64 words[sizeof(T) / sizeof(u64)];
@@ -47,11 +41,6 @@ template <class T> T snapshot_of(const u64* source) {
 }
 
 }  // namespace
-
-u64 host_time() {
-    return static_cast<u64>(
-        std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count());
-}
 
 std::unique_ptr<trace_buffer> trace_buffer::make_if_wanted() {
     return settings::get().is_traced() ? std::make_unique<trace_buffer>() : nullptr;
@@ -77,7 +66,7 @@ trace_setup trace_buffer::for_device() const {
 }
 
 void trace_buffer::begin() {
-    to_host_time_ = host_time() - head_.data()->first_time;
+    to_host_time_ = steady_nanoseconds() - head_.data()->first_time;
     if (backend::traits.reset_frees_lasting_memory) context_ = backend::context_of(head_.data());
     trace_buffers& buffers = trace_buffers::get();
     const std::lock_guard<std::mutex> lock(buffers.mutex);
@@ -94,7 +83,14 @@ void trace_buffer::write_all() noexcept {
     for (trace_buffer* each : buffers.all) each->write();
 }
 
+void trace_buffer::write_before_death() noexcept {
+    if (!settings::get().is_traced()) return;
+    write_all();
+    trace_file::have_others_write();
+}
+
 void trace_buffer::answer_requests() noexcept {
+    trace_file::answer_others(write_all);
     trace_buffers& buffers = trace_buffers::get();
     const std::lock_guard<std::mutex> lock(buffers.mutex);
     for (trace_buffer* asker : buffers.all) {
@@ -102,13 +98,14 @@ void trace_buffer::answer_requests() noexcept {
         if (!asker->is_readable() || __atomic_load_n(&request.asked, __ATOMIC_ACQUIRE) == request.answered)
             continue;
         for (trace_buffer* each : buffers.all) each->write();
+        trace_file::have_others_write();
         __atomic_store_n(&request.answered, 1, __ATOMIC_RELEASE);
     }
 }
 
 void trace_buffer::write() noexcept try {
     if (!is_readable()) return;
-    recorded_trace recorded{device_, to_host_time_, host_time(), 0, {}, {}};
+    recorded_trace recorded{device_, to_host_time_, steady_nanoseconds(), 0, {}, {}};
     for (u64 slot = 0; slot < capacity_; ++slot) {
         const auto event = snapshot_of<trace_event>(events_.data() + slot * trace_event::words);
         if (event.check == event.checksum() && event.number >= written_) recorded.events.push_back(event);

@@ -27,7 +27,9 @@ public:
 
     /// Adds what each buffer has gained to the file. The device may still be running, or be lost.
     static void write_all() noexcept;
-    /// Does so if a lane is about to trap.
+    /// The same, and has the other libraries do so.
+    static void write_before_death() noexcept;
+    /// Writes if a lane is about to trap, or another library to end the process.
     static void answer_requests() noexcept;
 
 private:
@@ -43,8 +45,5 @@ private:
     u64 to_host_time_ = 0;
     u64 written_ = 0;  ///< The number of the first event that is not in the file.
 };
-
-/// By the clock of a trace.
-u64 host_time();
 
 }  // namespace hipthreads::detail

@@ -4,7 +4,6 @@
 #include <hip/__wait/wording.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <map>
 #include <set>
 #include <tuple>
@@ -72,6 +71,7 @@ public:
         : recorded_(recorded), out_(out), phrases_(recorded.texts), process_(out.position() / 64 + 1) {}
 
     void write() {
+        write_title();
         for (const trace_event& event : recorded_.events) follow(event);
         end_ = std::max(end_, recorded_.end);
         for (const auto& [id, thread] : threads_) {
@@ -80,7 +80,7 @@ public:
         for (run& each : runs_) each.end = std::min(each.end, end_);
         for (const run& each : runs_) write_run(each);
         for (const run& each : runs_) write_arrow(each);
-        write_labels();
+        write_track_names();
     }
 
 private:
@@ -214,12 +214,15 @@ private:
         return true;
     }
 
-    void write_labels() {
+    void write_title() {
         const std::string& rank = settings::get().rank;
         std::string title =
             (rank.empty() ? "" : "rank " + rank + ", ") + "device " + std::to_string(recorded_.device);
         if (recorded_.dropped != 0) title += " (" + std::to_string(recorded_.dropped) + " events dropped)";
         write_label("process_name", 0, R"("name":)" + trace_file::quoted(title));
+    }
+
+    void write_track_names() {
         for (const u32 track : tracks_) {
             const std::string name = track == trace_stamp::of_host      ? "host"
                                      : track == trace_stamp::of_kernels ? "kernels"

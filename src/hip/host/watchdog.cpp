@@ -9,6 +9,7 @@
 #include "settings.h"
 #include "stall_report.h"
 #include "trace_buffer.h"
+#include "trace_file.h"
 
 namespace hipthreads::detail {
 namespace {
@@ -34,6 +35,7 @@ void watch_calls(const std::shared_future<void>& end) {
 void watch_for_traps(const std::shared_future<void>& end) {
     while (end.wait_for(std::chrono::milliseconds(10)) == std::future_status::timeout)
         trace_buffer::answer_requests();
+    trace_file::stop_answering();
 }
 
 struct watchdog {

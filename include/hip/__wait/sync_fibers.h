@@ -1,0 +1,17 @@
+#pragma once
+
+#include <hip/__wait/caller.h>
+
+namespace hipthreads::detail {
+
+__device__ HIPTHREADS_OUTLINED inline void sync_scattered_fibers(lane_mask lanes) {
+    if (is_in_thread()) this_worker().constants.meet({}, static_cast<u32>(lanes));
+    platform::sync_lanes(lanes);
+}
+
+/// As platform::sync_lanes, where one of the lanes may wait in the library: the others then park with it.
+__device__ inline void sync_fibers(lane_mask lanes) {
+    if (!platform::try_to_sync_lanes(lanes)) sync_scattered_fibers(lanes);
+}
+
+}  // namespace hipthreads::detail

@@ -1,0 +1,44 @@
+// The kernels that run before the scheduler's first launch, and after its last.
+#include "state.h"
+
+namespace hipthreads::detail {
+
+__global__ void set_up_scheduler(scheduler_setup setup) {
+    const scheduler_shape& shape = setup.shape;
+    scheduler_state& all = state();
+    all = scheduler_state();
+    all.box = setup.box;
+    all.shape = shape;
+    all.tables = setup.tables;
+    platform::device_state<stall_rule>() = setup.stalls;
+    all.time_for_hip = setup.time_for_hip;
+    all.first_id = setup.first_id;
+    all.workers.set_up(setup.tables.posts);
+    all.from_host.set_up(setup.box, &all.workers);
+    all.pool.set_up(setup);
+    reset_keeper();
+    reset_stall_watch();
+    platform::device_state<fatal_election>().mailbox = &setup.box->fatal;
+
+    scheduler() = scheduler_link();
+    scheduler_constants& constants = scheduler().constants;
+    constants.sweep_cost = static_cast<u32>(32 * microsecond) / smaller(shape.workers, 16U);
+    constants.most_workers = shape.workers;
+    constants.suspend = suspend_thread;
+    if constexpr (!platform::lanes_in_lockstep) {
+        constants.wait_beside_seat = wait_beside_seat;
+        constants.meet = meet_fibers;
+    }
+    u32 annexes_per_key = 4;
+    while (annexes_per_key < smaller(shape.workers / 8, 256U)) annexes_per_key *= 2;
+    constants.lot.set_up(setup.tables.buckets, shape.buckets, setup.tables.alarms, annexes_per_key);
+    constants.lot.ready().set_up(setup.tables.queue_slots, shape.queue_capacity);
+    set_up_trace(setup.tracing, setup.tables.trace_keys);
+}
+
+__global__ void close_scheduler(u32 /*unused*/) {
+    scheduler().is_open = 0;
+    set_up_trace({}, nullptr);
+}
+
+}  // namespace hipthreads::detail
