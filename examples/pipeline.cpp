@@ -1,5 +1,5 @@
 // A pipeline of GPU threads over bounded queues: one makes numbers, three square them, and one adds up the
-// squares.
+// squares. Their names are for reports and traces.
 #include <hip/condition_variable>
 #include <hip/future>
 #include <hip/mutex>
@@ -41,12 +41,15 @@ __device__ bounded_queue numbers;
 __device__ bounded_queue squares;
 
 __device__ long sum_of_squares(long count) {
+    hip::this_thread::set_name("adder");
     const hip::jthread maker([count] {
+        hip::this_thread::set_name("maker");
         for (long number = 1; number <= count; ++number) numbers.push(number);
     });
     hip::jthread squarers[3];
     for (hip::jthread& squarer : squarers) {
         squarer = hip::jthread([](const hip::stop_token& stop) {
+            hip::this_thread::set_name("squarer");
             for (long number = 0; numbers.pop(number, stop);) squares.push(number * number);
         });
     }
