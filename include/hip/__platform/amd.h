@@ -155,6 +155,8 @@ __device__ inline byte_range shared_memory() {
     return {inside - offset, dispatch().group_segment_size - worker_block_room};
 }
 
+__device__ inline void take_some_stack() { [[maybe_unused]] volatile u32 word = 0; }
+
 inline constexpr u32 stack_guard_size = 1024;
 inline constexpr u32 stack_guard_pattern = 0x5afe'57ac;
 

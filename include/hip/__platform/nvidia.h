@@ -105,6 +105,12 @@ __device__ inline bool is_worker() {
 
 __device__ inline void call_to_suspend(suspend_function function) { function({}); }
 
+/// nvcc would keep even a volatile variable in a register.
+__device__ inline void take_some_stack() {
+    u32 word = 0;
+    asm volatile("" : : "l"(&word));
+}
+
 __device__ inline u32 stack_capacity(u32 configured) { return configured; }
 inline constexpr u32 stack_guard_size = 0;
 __device__ inline bool is_stack_guard_intact(u32 /*size*/) { return true; }

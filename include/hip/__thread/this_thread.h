@@ -13,8 +13,8 @@ namespace detail {
 /// For an answer that would be another on a worker. It takes a few bytes of stack, by which the host tells
 /// that a loop which asks must not run as a plain kernel.
 __device__ inline unsigned outside_threads(unsigned answer) {
-    const volatile unsigned on_stack[2] = {answer, answer};
-    return on_stack[threadIdx.x % 2];
+    platform::take_some_stack();
+    return answer;
 }
 
 __host__ __device__ inline void sleep(deadline limit, [[maybe_unused]] source_location where) {
