@@ -155,7 +155,10 @@ __device__ inline byte_range shared_memory() {
     return {inside - offset, dispatch().group_segment_size - worker_block_room};
 }
 
-__device__ inline void take_some_stack() { [[maybe_unused]] volatile u32 word = 0; }
+__device__ inline u32 through_stack(u32 value) {
+    const volatile u32 kept = value;
+    return kept;
+}
 
 inline constexpr u32 stack_guard_size = 1024;
 inline constexpr u32 stack_guard_pattern = 0x5afe'57ac;

@@ -144,7 +144,7 @@ inline bool is_shared(const void* address) {
     return reinterpret_cast<u64>(address) - reinterpret_cast<u64>(all.data) < all.size;
 }
 
-inline void take_some_stack() {}
+inline u32 through_stack(u32 value) { return value; }
 inline u32 stack_capacity(u32 configured) { return configured; }
 inline constexpr u32 stack_guard_size = 0;
 inline bool is_stack_guard_intact(u32 /*size*/) { return true; }

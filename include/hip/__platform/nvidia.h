@@ -106,9 +106,10 @@ __device__ inline bool is_worker() {
 __device__ inline void call_to_suspend(suspend_function function) { function({}); }
 
 /// nvcc would keep even a volatile variable in a register.
-__device__ inline void take_some_stack() {
-    u32 word = 0;
-    asm volatile("" : : "l"(&word));
+__device__ inline u32 through_stack(u32 value) {
+    u32 result;
+    asm volatile("ld.volatile.u32 %0, [%1];" : "=r"(result) : "l"(veiled(&value)) : "memory");
+    return result;
 }
 
 __device__ inline u32 stack_capacity(u32 configured) { return configured; }

@@ -33,7 +33,7 @@
 // prefetch(address)            a hint
 // shared_memory()              all of a worker's __shared__ variables
 // stack_address(), stack_capacity(configured)
-// take_some_stack()            gives the caller's kernel a stack that no optimiser removes
+// through_stack(value)         the value, by way of a stack slot that no optimiser removes
 // stack_guard_size             bytes at a stack's end that show an overrun; 0 where one faults by itself
 // is_stack_guard_intact(size)  looks at that many of them
 // nanoseconds(), pause(ns), print_error(text, length), trap()

@@ -12,10 +12,7 @@ namespace detail {
 
 /// For an answer that would be another on a worker. It takes a few bytes of stack, by which the host tells
 /// that a loop which asks must not run as a plain kernel.
-__device__ inline unsigned outside_threads(unsigned answer) {
-    platform::take_some_stack();
-    return answer;
-}
+__device__ inline unsigned outside_threads(unsigned answer) { return platform::through_stack(answer); }
 
 __host__ __device__ inline void sleep(deadline limit, [[maybe_unused]] source_location where) {
     HIPTHREADS_BY_SIDE((sleep_on_device(limit, where);),
