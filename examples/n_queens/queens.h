@@ -21,26 +21,35 @@ struct board {
     unsigned right = 0;
 };
 
-constexpr int rows_for_lane = 9;
+constexpr int rows_for_lane = 8;
 
-/// One flat loop, which the lanes of a wave run together at whatever depth each is.
+/// One flat loop, which the lanes of a wave run together at whatever depth each is. It takes queens back
+/// instead of keeping a stack, which would be in memory. So `right` is moved up, where it loses no bits.
 __device__ inline unsigned count_in_lane(board placed) {
-    struct choice {
-        unsigned columns, left, right, untried;
-    } earlier[rows_for_lane];
-    int depth = 0;
+    unsigned columns = placed.columns;
+    unsigned left = placed.left & placed.all;
+    unsigned right = placed.right << rows_for_lane;
+    const auto free_squares = [&] { return placed.all & ~(columns | left | right >> rows_for_lane); };
+    unsigned long long path = 1;  // Under this bit, five for each queen's column.
     unsigned solutions = 0;
-    for (unsigned untried = placed.free_squares(); untried != 0;) {
-        const unsigned square = untried & -untried;
-        if (untried != square)
-            earlier[depth++] = {placed.columns, placed.left, placed.right, untried - square};
-        placed = placed.with_queen(square);
-        solutions += placed.columns == placed.all ? 1 : 0;
-        untried = placed.free_squares();
-        if (untried != 0 || depth == 0) continue;
-        const choice last = earlier[--depth];
-        placed = {placed.all, last.columns, last.left, last.right};
-        untried = last.untried;
+    for (unsigned untried = free_squares(); untried != 0 || path != 1;) {
+        if (untried != 0) {
+            const unsigned square = untried & -untried;
+            path = path << 5 | __popc(square - 1);
+            columns |= square;
+            left = (left | square) << 1;
+            right = (right | square << rows_for_lane) >> 1;
+            solutions += columns == placed.all ? 1 : 0;
+            untried = free_squares();
+        }
+        if (untried == 0) {
+            const unsigned square = 1U << path % 32;
+            path /= 32;
+            columns ^= square;
+            left = left >> 1 ^ square;
+            right = right << 1 ^ square << rows_for_lane;
+            untried = free_squares() & -2 * square;
+        }
     }
     return solutions;
 }
