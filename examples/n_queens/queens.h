@@ -48,7 +48,7 @@ __device__ inline unsigned count_in_lane(board placed) {
             columns ^= square;
             left = left >> 1 ^ square;
             right = right << 1 ^ square << rows_for_lane;
-            untried = free_squares() & -2 * square;
+            untried = free_squares() & -(2 * square);
         }
     }
     return solutions;
