@@ -8,7 +8,7 @@ from pathlib import Path
 from svg import Picture
 
 ROW = 16
-LEFT = 330
+LEFT = 380
 DECADE = 130
 LOWEST, HIGHEST = -1, 3
 

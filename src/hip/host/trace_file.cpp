@@ -100,13 +100,13 @@ void stop_answering() noexcept { lock(descriptor(), for_unwritten, F_UNLCK); }
 
 std::string quoted(std::string_view bytes) {
     static iconv_t const decoder = iconv_open("WCHAR_T//IGNORE", "UTF-8");  // NOLINT(misc-misplaced-const)
-    std::wstring points(bytes.size(), L'\0');
+    std::u32string points(bytes.size(), 0);                                 // Linux's wchar_t, but unsigned.
     char* in = const_cast<char*>(bytes.data());
     char* out = reinterpret_cast<char*>(points.data());
     std::size_t in_left = bytes.size();
-    std::size_t out_left = points.size() * sizeof(wchar_t);
+    std::size_t out_left = points.size() * sizeof(char32_t);
     iconv(decoder, &in, &in_left, &out, &out_left);
-    points.resize(points.size() - out_left / sizeof(wchar_t));
+    points.resize(points.size() - out_left / sizeof(char32_t));
 
     std::string text = "\"";
     const auto escape = [&text](u32 unit) {
@@ -114,8 +114,7 @@ std::string quoted(std::string_view bytes) {
         std::snprintf(digits, sizeof digits, "\\u%04x", unit);
         text += digits;
     };
-    for (const wchar_t each : points) {
-        const auto point = static_cast<u32>(each);
+    for (const char32_t point : points) {
         if (point >= ' ' && point <= '~' && point != '"' && point != '\\') {
             text += static_cast<char>(point);
         } else if (point < 0x10000) {
