@@ -70,7 +70,7 @@ TEST_CASE("a trace is written at exit, before a trap, and at a fatal stall", "[t
     const trace trapped = trace_of(fails, "scenarios traced_misuse_in_a_thread");
     CHECK(last_words_of(trapped, "culprit") == "still runs");
     CHECK(trapped.processes.size() == 2);  // The other library's too.
-    CHECK(last_words_of(trace_of(fails, "scenarios traced_misuse_in_a_kernel"), "bystander") != "");
+    CHECK(trace::named(trace_of(fails, "scenarios traced_misuse_in_a_kernel").runs, "bystander").size() == 1);
 
     const trace stalled = trace_of(fails, "scenarios traced_stall", fatal_stall);
     CHECK(stalled.processes.size() == 2);

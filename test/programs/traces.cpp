@@ -87,7 +87,7 @@ SCENARIO(traced_hundred) {
 }
 
 SCENARIO(traced_thread_at_exit) {
-    const auto* const signals = new host_signals;
+    static const host_signals* volatile signals = new host_signals;  // Never released, as that would wait.
     hip::wthread([started = signals->to_host()] __device__ {
         hip::this_thread::set_name("sleeper");
         started->set();

@@ -14,16 +14,10 @@
 namespace hipthreads::detail {
 namespace {
 
-struct trace_buffers {
-    /// Never destroyed: static destructors may spawn.
-    static trace_buffers& get() {
-        static auto* const instance = new trace_buffers;
-        return *instance;
-    }
-
-    std::mutex mutex;
-    std::vector<trace_buffer*> all;
-};
+// Nothing is destroyed, as static destructors may spawn. The list is made with the first buffer, as a library
+// that has none may be closed.
+std::mutex trace_mutex;
+std::vector<trace_buffer*>* trace_buffers = nullptr;
 
 u64 trace_capacity() {
     u64 capacity = 1;
@@ -55,10 +49,11 @@ trace_buffer::trace_buffer()
 }
 
 trace_buffer::~trace_buffer() {
-    trace_buffers& buffers = trace_buffers::get();
-    const std::lock_guard<std::mutex> lock(buffers.mutex);
+    const std::lock_guard<std::mutex> lock(trace_mutex);
     write();
-    buffers.all.erase(std::remove(buffers.all.begin(), buffers.all.end(), this), buffers.all.end());
+    if (trace_buffers == nullptr) return;
+    trace_buffers->erase(std::remove(trace_buffers->begin(), trace_buffers->end(), this),
+                         trace_buffers->end());
 }
 
 trace_setup trace_buffer::for_device() const {
@@ -68,9 +63,9 @@ trace_setup trace_buffer::for_device() const {
 void trace_buffer::begin() {
     to_host_time_ = steady_nanoseconds() - head_.data()->first_time;
     if (backend::traits.reset_frees_lasting_memory) context_ = backend::context_of(head_.data());
-    trace_buffers& buffers = trace_buffers::get();
-    const std::lock_guard<std::mutex> lock(buffers.mutex);
-    buffers.all.push_back(this);
+    const std::lock_guard<std::mutex> lock(trace_mutex);
+    if (trace_buffers == nullptr) trace_buffers = new std::vector<trace_buffer*>;
+    trace_buffers->push_back(this);
 }
 
 bool trace_buffer::is_readable() const noexcept {
@@ -78,9 +73,9 @@ bool trace_buffer::is_readable() const noexcept {
 }
 
 void trace_buffer::write_all() noexcept {
-    trace_buffers& buffers = trace_buffers::get();
-    const std::lock_guard<std::mutex> lock(buffers.mutex);
-    for (trace_buffer* each : buffers.all) each->write();
+    const std::lock_guard<std::mutex> lock(trace_mutex);
+    if (trace_buffers == nullptr) return;
+    for (trace_buffer* each : *trace_buffers) each->write();
 }
 
 void trace_buffer::write_before_death() noexcept {
@@ -91,13 +86,13 @@ void trace_buffer::write_before_death() noexcept {
 
 void trace_buffer::answer_requests() noexcept {
     trace_file::answer_others(write_all);
-    trace_buffers& buffers = trace_buffers::get();
-    const std::lock_guard<std::mutex> lock(buffers.mutex);
-    for (trace_buffer* asker : buffers.all) {
+    const std::lock_guard<std::mutex> lock(trace_mutex);
+    if (trace_buffers == nullptr) return;
+    for (trace_buffer* asker : *trace_buffers) {
         handshake& request = asker->head_.data()->before_trap;
         if (!asker->is_readable() || __atomic_load_n(&request.asked, __ATOMIC_ACQUIRE) == request.answered)
             continue;
-        for (trace_buffer* each : buffers.all) each->write();
+        for (trace_buffer* each : *trace_buffers) each->write();
         trace_file::have_others_write();
         __atomic_store_n(&request.answered, 1, __ATOMIC_RELEASE);
     }
