@@ -190,12 +190,10 @@ TEST_CASE("a loop is shared among the workers", "[parallel]") {
     const unsigned waves = std::min(hip::wthread::hardware_concurrency(), 40U);
     const unsigned width = wave_size();
     on_device<signal_word> inside;
-    in_thread([all = inside.get(), waves, width] __device__ {
-        hip::parallel_for(0U, waves * width, [=](unsigned index) {
-            if (index % width == 0) all->add();
-            hip::fibers::sync();
-            all->spin_until(waves);
-        });
+    hip::parallel_for(0U, waves * width, [all = inside.get(), waves, width] __device__(unsigned index) {
+        if (index % width == 0) all->add();
+        hip::fibers::sync();
+        all->spin_until(waves);
     });
     CHECK(inside->get() == waves);
 }
