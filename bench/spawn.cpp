@@ -11,6 +11,10 @@ struct nothing {
     __device__ void operator()() const {}
 };
 
+struct count_one {
+    __device__ void operator()(unsigned* count) const { ++*count; }
+};
+
 /// The leaves of fib add up here, in a word for each worker, since a thread cannot write to its maker's
 /// stack.
 __device__ unsigned leaves[hip::detail::max_workers];
@@ -128,6 +132,41 @@ void compare_spawn_many(benchmark::State& state, hip::start_order order) {
 void spawn_many(benchmark::State& state) { compare_spawn_many(state, hip::unordered); }
 void spawn_many_ordered(benchmark::State& state) { compare_spawn_many(state, {}); }
 
+__global__ void add_one(unsigned* count) { ++*count; }
+
+/// Each stream has a chain in which a kernel and a thread take turns. In the baseline both are kernels.
+void thread_between_kernels(benchmark::State& state) {
+    constexpr unsigned links = 200;
+    constexpr int runs = 7;
+    std::vector<hip::unique_stream> streams;
+    while (streams.size() < static_cast<std::size_t>(state.range()))
+        streams.emplace_back(hipStreamNonBlocking);
+    const auto by_kernel = [](unsigned* count, hipStream_t stream) {
+        hipLaunchKernelGGL(add_one, dim3(1), dim3(1), 0, stream, count);
+    };
+    const auto by_thread = [](unsigned* count, hipStream_t stream) {
+        hip::wthread(hip::after(stream), count_one(), count).join_on(stream);
+    };
+    const auto time_links = [&](auto second) {
+        const auto counts = zeroed<unsigned>(streams.size());
+        const double seconds = median_seconds(runs, [&] {
+            for (unsigned link = 0; link < links; ++link) {
+                for (std::size_t index = 0; index < streams.size(); ++index) {
+                    by_kernel(counts.data() + index, streams[index].get());
+                    second(counts.data() + index, streams[index].get());
+                }
+            }
+            for (const hip::unique_stream& stream : streams)
+                HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
+        });
+        for (std::size_t index = 0; index < streams.size(); ++index)
+            require(read(counts.data() + index) == 2 * links * (runs + 1),
+                    "each step follows the one before");
+        return seconds / static_cast<double>(links * streams.size());
+    };
+    compare(state, [&] { return time_links(by_kernel); }, [&] { return time_links(by_thread); });
+}
+
 /// Against the cost of a thread when there are 10,000.
 void spawn_a_million(benchmark::State& state) {
     check_that_threads_run(1'000'000);
@@ -210,6 +249,7 @@ BENCH_CASE(spawn_cold);
 BENCH_CASE(spawn_after_pause);
 BENCH_CASE(spawn_many);
 BENCH_CASE(spawn_many_ordered);
+BENCH_CASE(thread_between_kernels)->Arg(1)->Arg(16);
 BENCH_CASE(pool_growth);
 BENCH_CASE(fork_join);
 BENCH_CASE(fork_join_futures);

@@ -55,7 +55,7 @@ function(_hipthreads_add_device_sources target)
     list(FILTER ARGN INCLUDE REGEX "\\.(cpp|cc|cxx|hip|cu)$")
     set_source_files_properties(${ARGN} TARGET_DIRECTORY ${target} PROPERTIES LANGUAGE ${language})
     if(language STREQUAL "CXX")
-        _hipthreads_warn_of_device_pass(${ARGN})
+        _hipthreads_warn_of_gpu_only_code(${ARGN})
     else()
         set_target_properties(${target} PROPERTIES ${language}_ARCHITECTURES "${architectures}")
     endif()
@@ -67,9 +67,9 @@ function(_hipthreads_add_device_sources target)
     endif()
 endfunction()
 
-# The CPU back end compiles a file once, as host code. This looks in the files, and in what they include by a path from
+# The CPU back end compiles a file once, as host code, and `__shared__` is static there. This looks in the files, and in what they include by a path from
 # their own folder.
-function(_hipthreads_warn_of_device_pass)
+function(_hipthreads_warn_of_gpu_only_code)
     set(seen "")
     while(ARGN)
         list(POP_FRONT ARGN file)
@@ -84,6 +84,10 @@ function(_hipthreads_warn_of_device_pass)
             string(REGEX MATCH "__HIP_DEVICE_COMPILE__|__CUDA_ARCH__" macro "${text}")
             message(WARNING "${file} tests ${macro}, which hipthreads' CPU back end never defines, so kernels and threads "
                 "will run the host's branch. Where HIPTHREADS_CPU_RUNTIME is defined, choose with hip::cpu::in_kernel().")
+        endif()
+        if(text MATCHES "(^|\n)[^\n/\"]*extern[ \t]+__shared__" AND NOT text MATCHES "HIPTHREADS_CPU_RUNTIME")
+            message(WARNING "${file} has extern __shared__, which will fail to compile with conflicting specifiers. A thread "
+                "has no dynamic __shared__ memory, and on hipthreads' CPU back end neither has a kernel; give the array a fixed size.")
         endif()
         string(REGEX MATCHALL "#[ \t]*include[ \t]*\"[^\"\n]+" includes "${text}")
         list(TRANSFORM includes REPLACE "^[^\"]*\"" "${folder}/")

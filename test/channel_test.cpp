@@ -3,6 +3,8 @@
 
 #include <future>
 
+#include <optional>
+
 #include "support/device_test.h"
 #include "support/threads.h"
 
@@ -244,4 +246,58 @@ TEST_CASE("a bad capacity, a wrong direction and a local address are clear error
         DEVICE_CHECK(!out.send(&local));
     });
     device.expect(misuse::private_address);
+}
+
+TEST_CASE("a port that outlives its channel finds it closed, and never reaches the next one", "[channel]") {
+    const watch device;
+    for (const hip::flow direction : {hip::flow::on_device, hip::flow::to_host, hip::flow::to_device}) {
+        const bool sends = direction != hip::flow::to_device;
+        std::optional<hip::channel<int>> first(std::in_place, 4, direction);
+        const hip::channel_port<int> old = first->port();
+        if (!sends) first->send(1);
+        // After a shutdown the destructor has no thread to do its work.
+        if (direction == hip::flow::to_device) hip::shutdown();
+        first.reset();
+        hip::channel<int> second(4, direction);
+        if (!sends) second.send(2);
+        const auto use_old = [old, sends] __device__ {
+            int item = 0;
+            DEVICE_CHECK(old.closed() && !(sends ? old.send(666) : old.receive(item)) && item == 0);
+            old.close();
+        };
+        in_thread(use_old);
+        in_one_lane(use_old);
+        CHECK(!second.closed());
+        if (direction == hip::flow::to_host) {
+            int item = 0;
+            CHECK(!second.try_receive(item));
+        } else {
+            in_thread([own = second.port(), sends] __device__ {
+                int item = 0;
+                DEVICE_CHECK(own.try_receive(item) == !sends && item == (sends ? 0 : 2));
+            });
+        }
+    }
+}
+
+TEST_CASE("destroying a channel wakes the threads that wait on it", "[channel]") {
+    const watch device;
+    on_device<int> sent;
+    hip::thread_group group;
+    for (const hip::flow direction : {hip::flow::on_device, hip::flow::to_host, hip::flow::to_device}) {
+        const hip::channel<int> dying(1, direction);
+        for (int index = 0; index < 5; ++index) {
+            group.run([port = dying.port(), direction, count = sent.get(), index] __device__ {
+                int item = 0;
+                if (direction != hip::flow::to_device) {
+                    atomicAdd(count, port.send(1) ? 1 : 0);
+                } else {
+                    DEVICE_CHECK(!(index == 0 ? port.receive_for(item, 1h) : port.receive(item)));
+                }
+            });
+        }
+        std::this_thread::sleep_for(30ms);
+    }
+    group.wait();
+    CHECK(*sent <= 2);
 }

@@ -222,3 +222,70 @@ TEST_CASE("a launch that is refused for want of PCIe atomics says so", "[failure
     CHECK_THROWS_WITH(ask_a_thread(), contains("PCIe atomics") && !contains("ARCHITECTURES"));
     CHECK_THROWS_WITH(HIPTHREADS_CHECK(hipErrorIllegalState), contains("PCIe atomics"));
 }
+
+TEST_CASE("a fault that every later call repeats is not taken for a reset", "[rocm]") {
+    HIPTHREADS_CHECK(hipDeviceReset());
+    hip::jthread traps([] { hip::cpu::trap(); });
+    std::this_thread::sleep_for(100ms);  // For the service thread to ask whether the device was reset.
+    int device = 0;
+    CHECK(hipGetDevice(&device) == hipErrorLaunchFailure);
+    CHECK(hipDeviceReset() == hipErrorNotSupported);
+    CHECK_THROWS_WITH(traps.join(), contains("hipErrorLaunchFailure") && !contains("reset"));
+    HIPTHREADS_CHECK(hipDeviceReset());
+    CHECK(ask_a_thread() == 42);
+}
+
+TEST_CASE("no allocation is tried that would fail, since it would wait for the threads", "[rocm]") {
+    HIPTHREADS_CHECK(hipDeviceReset());
+    hip::cpu::set_memory_size(std::size_t{400} << 20);
+    const hip::scope_exit no_limit([] {
+        static_cast<void>(hipDeviceReset());
+        hip::cpu::set_memory_size(0);
+    });
+    const hip::misuse_recorder recorder;
+    // Storage starts at 256 MiB. It can grow only by less than it asks for, and then no more.
+    const auto count_until_full = [] {
+        constexpr std::size_t size = 4 << 10;
+        struct bulky {
+            char bytes[size];
+            void operator()() const {}
+        };
+        std::vector<hip::wthread> threads;
+        while (threads.emplace_back(bulky{}).joinable()) {
+        }
+        threads.pop_back();
+        for (hip::wthread& thread : threads) thread.join();
+        return threads.size() * size;
+    };
+    const hip::jthread stays([](const hip::stop_token& stop) {
+        while (!stop.stop_requested()) hip::this_thread::sleep_for(1ms);
+    });
+    CHECK_THROWS_WITH(hip::device_buffer<char>(std::size_t{200} << 20), contains("hipErrorOutOfMemory"));
+    // Such tasks fill three quarters of a slab, so the first storage holds 192 MiB of them.
+    CHECK(hip::async(count_until_full).get() > std::size_t{220} << 20);
+    CHECK_THAT(recorder, hip::reported_only(hip::misuse::out_of_resources));
+}
+
+TEST_CASE("no queue keeps scratch for the scheduler, and shutdown restores that limit", "[rocm]") {
+    const auto kept_scratch = [] {
+        std::size_t bytes = 0;
+        HIPTHREADS_CHECK(hipDeviceGetLimit(&bytes, hipExtLimitScratchCurrent));
+        return bytes;
+    };
+    hipDeviceProp_t device{};
+    HIPTHREADS_CHECK(hipGetDeviceProperties(&device, 0));
+    const std::size_t lanes = std::size_t{32} * device.multiProcessorCount * device.warpSize;
+    const std::size_t for_scheduler = lanes * hip::cpu::default_stack_size / 4 * 5;
+    for (const std::size_t given : {2 * for_scheduler, std::size_t{1} << 20}) {
+        hip::shutdown();
+        HIPTHREADS_CHECK(hipDeviceSetLimit(hipExtLimitScratchCurrent, given));
+        CHECK(ask_a_thread() == 42);
+        CHECK(kept_scratch() == std::min(given, for_scheduler - 1));
+        hip::shutdown();
+        CHECK(kept_scratch() == given);
+    }
+}
+
+TEST_CASE("a stack that the device does not allow names the setting and the limits", "[rocm]") {
+    check_first_spawn_fails("hipDeviceSetLimit", hipErrorInvalidValue, "128 KiB on Instinct");
+}

@@ -1,5 +1,6 @@
 #include <hip/fibers>
 
+#include "support/backend.h"
 #include "support/device_test.h"
 #include "support/threads.h"
 
@@ -58,4 +59,26 @@ TEST_CASE("a broadcast from past the width is reported", "[fibers]") {
         DEVICE_CHECK(hip::fibers::broadcast(fiber, fiber == 1 ? 3 : fiber) == fiber);
     }).join();
     device.expect(misuse::invalid_width);
+}
+
+TEST_CASE("__syncthreads and blockDim are right in a thread, or are reported where a GPU may not be",
+          "[fibers]") {
+    watch device;
+    for (const unsigned width : {1U, 7U, 32U, wave_size()}) {
+        on_device<unsigned> items;
+        hip::wthread(width, [count = items.get(), width] __device__ {
+            __shared__ unsigned numbers[64];
+            numbers[threadIdx.x] = threadIdx.x;
+            if (threadIdx.x == 0) hip::this_thread::sleep_for(1ms);
+            hip::fibers::sync();
+            numbers[threadIdx.x] += 100;
+            __syncthreads();
+            DEVICE_CHECK(numbers[width - 1 - threadIdx.x] == 100 + width - 1 - threadIdx.x);
+            const unsigned step = blockDim.x;
+            for (unsigned item = threadIdx.x; item < 700; item += step) atomicAdd(count, 1U);
+        }).join();
+        // NVIDIA gives no way to change blockDim.
+        if (backend != "nvidia" || width == 32) CHECK(*items == 700);
+        if (backend == "cpu" && width < 32) device.expect(misuse::not_a_block, 2 * std::size_t{width});
+    }
 }

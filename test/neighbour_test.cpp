@@ -55,6 +55,32 @@ TEST_CASE("a thread starts while streams are blocked behind a kernel that waits 
     check_finishes_or_names("first_thread_behind_a_blocked_stream", "hardware_concurrency() before");
 }
 
+TEST_CASE("threads of more streams than there are queues meet, or the report names the cure", "[neighbour]") {
+    const std::string scenario = "scenarios threads_of_many_streams_meet";
+    const std::string setting = backend == "cpu"   ? "HIPTHREADS_CPU_QUEUES"
+                                : backend == "amd" ? "GPU_MAX_HW_QUEUES"
+                                                   : "CUDA_DEVICE_MAX_CONNECTIONS";
+    const std::string patient = "HIPTHREADS_STALL_SECONDS=3 HIPTHREADS_STALL_FATAL=1 ";
+    CHECK_THAT(fails(scenario, patient + setting + "=4"),
+               contains("join_on") && contains("raise " + setting));
+    CHECK_THAT(succeeds(scenario, patient + setting + "=16"), contains("finished"));
+}
+
+TEST_CASE("threads have a pool while the streams that wait for them block every queue", "[neighbour]") {
+    CHECK_THAT(succeeds("scenarios pool_behind_many_joined_streams"), !contains("STALL"));
+}
+
+TEST_CASE("the scheduler shares no queue with the user's streams, even if priorities are ignored",
+          "[shared_queues]") {
+    for (const std::string scenario : {"many_blocked_streams", "first_thread_behind_a_blocked_stream"})
+        CHECK_THAT(succeeds("scenarios " + scenario, "HIPTHREADS_CPU_QUEUES=1"), contains("finished"));
+}
+
+TEST_CASE("threads see a copy into a texture, and a burst of them ends beside CUDA's own free", "[cuda]") {
+    CHECK(std::stoi(succeeds("scenarios texture_after_a_copy")) == 0);
+    CHECK_THAT(succeeds("scenarios burst_before_a_direct_free"), contains("1000 ended"));
+}
+
 TEST_CASE("a free that waits for a thread in a sleep loop is reported, with the cure", "[neighbour]") {
     CHECK_THAT(fails("scenarios free_beside_a_sleep_loop", fatal_stall),
                contains("STALL") && contains("pinned_buffer") && contains("hip::atomic_wait"));

@@ -30,16 +30,31 @@ TEST_CASE("a deadlock is fatal, in threads and with the headers alone", "[fatal]
                                         std::pair("scenarios deadlock_in_threads", "fatal.cpp")}) {
         const std::string output = fails(command);
         check_one_fatal_report(output, "deadlock", file);
-        CHECK(occurrences(output, " wants mutex ") == 2);
-        CHECK(occurrences(output, " \"even\" holds mutex ") == (file == std::string("fatal.cpp") ? 1 : 0));
+        // The exception of a join repeats the text.
+        const std::string report = output.substr(0, output.find("stopped for misuse"));
+        CHECK(occurrences(report, " wants mutex ") == 2);
+        CHECK(occurrences(report, " \"even\" holds mutex ") == (file == std::string("fatal.cpp") ? 1 : 0));
     }
 }
 
 TEST_CASE("of many erring threads one reports, and the host's join throws", "[fatal]") {
     const std::string output = fails("scenarios misuse_in_many_threads");
     check_one_fatal_report(output, "unlock_not_owned", "fatal.cpp");
-    if (survives_a_trap)
-        CHECK_THAT(output, contains("threw: ") && contains("stopped for misuse, unlock_not_owned"));
+    if (!survives_a_trap) return;
+    CHECK_THAT(output, contains("threw: ") && contains("stopped for misuse, unlock_not_owned"));
+    // A program that logs only the exception gets the cure too.
+    CHECK_THAT(output.substr(output.find("stopped for misuse")), contains("unlock it once"));
+}
+
+TEST_CASE("a local's address that the compiler hides is never read through, and is named", "[fatal]") {
+    CHECK_THAT(fails("scenarios hidden_address_of_a_local"),
+               contains("private_address") && contains("fatal.cpp:") && !contains("joined"));
+}
+
+TEST_CASE("extern __shared__ in a thread is an error that says so", "[gpu_only]") {
+    const std::string output = fails("scenarios extern_shared_in_a_thread");
+    check_one_fatal_report(output, "not_a_block", "fatal.cpp");
+    CHECK_THAT(output, contains("extern __shared__") && !contains("joined"));
 }
 
 TEST_CASE("a call with no value to return traps in test mode too", "[fatal]") {
@@ -284,6 +299,19 @@ TEST_CASE("a shutdown at exit waits for a thread that was paused", "[lifetime]")
 
 TEST_CASE("what a thread printed is not lost at exit", "[lifetime]") {
     CHECK_THAT(succeeds("scenarios print_and_return"), contains("printed by a thread"));
+    CHECK_THAT(succeeds("scenarios print_while_a_static_destructor_joins"),
+               contains("printed after the stop"));
+}
+
+TEST_CASE("a forked child exits in silence, cannot make threads, and leaves the trace to its parent",
+          "[lifetime]") {
+    const temporary_folder folder;
+    const std::string output =
+        succeeds("scenarios fork_and_exit", "HIPTHREADS_TRACE=" + folder / "trace.json");
+    CHECK(occurrences(output, "the child's status: 0\n") == 2);
+    CHECK_THAT(output,
+               contains("in the child: threw: ") && contains("forked") && contains("in the parent: 42"));
+    CHECK(occurrences(read_file(folder / "trace.json"), "\"name\":\"before the fork\"") == 1);
 }
 
 TEST_CASE("threads work after hipDeviceReset", "[lifetime]") {

@@ -2,6 +2,8 @@
 #include <hip/future>
 #include <hip/guards>
 
+#include <set>
+
 #include "support/device_test.h"
 #include "support/threads.h"
 
@@ -133,4 +135,19 @@ TEST_CASE("each device has its own scheduler, and a handle is joined from any", 
     int current = -1;
     HIPTHREADS_CHECK(hipGetDevice(&current));
     CHECK(current == devices - 1);
+}
+
+TEST_CASE("ids differ across devices and across a shutdown", "[runtime]") {
+    int devices = 0;
+    HIPTHREADS_CHECK(hipGetDeviceCount(&devices));
+    const hip::scope_exit back_to_first([] { CHECK(hipSetDevice(0) == hipSuccess); });
+    const auto id_of_child = [] __device__() -> hip::wthread::id { return hip::jthread([] {}).get_id(); };
+    std::vector<hip::jthread> joinable;
+    std::set<hip::wthread::id> ids;
+    for (int round = 0; round < 2 * devices; ++round) {
+        HIPTHREADS_CHECK(hipSetDevice(round % devices));
+        hip::shutdown();
+        CHECK(ids.insert(joinable.emplace_back([] __device__ {}).get_id()).second);
+        CHECK(ids.insert(hip::async(id_of_child).get()).second);
+    }
 }

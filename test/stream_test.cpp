@@ -144,3 +144,106 @@ TEST_CASE("join_on makes a stream wait for the thread, and not the host", "[stre
     HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
     CHECK(*value == (2 << rounds) - 2);
 }
+
+__constant__ int constant_setting;
+
+struct read_constant {
+    __device__ int operator()() const { return constant_setting; }
+};
+
+TEST_CASE("an ordered thread sees a plain copy into __constant__ memory", "[stream]") {
+    const watch device;
+    void* address = nullptr;
+    HIPTHREADS_CHECK(hipGetSymbolAddress(&address, HIP_SYMBOL(constant_setting)));
+    const hip::unique_stream stream(hipStreamNonBlocking);
+    const hip::unique_event event;
+    // This keeps the scheduler up, as its own launch would refresh the caches.
+    const hip::jthread stays([] __device__(const hip::stop_token& stop) {
+        while (!stop.stop_requested()) hip::this_thread::sleep_for(1ms);
+    });
+    for (int value = 1; value <= (is_large_gpu() ? 240 : 12); ++value) {
+        hipStream_t copier = value % 3 == 0 ? nullptr : stream.get();
+        HIPTHREADS_CHECK(hipMemcpyAsync(address, &value, sizeof value, hipMemcpyHostToDevice, copier));
+        HIPTHREADS_CHECK(hipEventRecord(event.get(), copier));
+        if (value % 2 == 0) HIPTHREADS_CHECK(hipStreamSynchronize(copier));
+        const hip::start_order order = value % 3 == 2 ? hip::after(event.get()) : hip::after(copier);
+        REQUIRE(hip::async(order, read_constant()).get() == value);
+    }
+}
+
+TEST_CASE("more threads are held than there are gates, in order, and each sees the copy before it",
+          "[stream][large]") {
+    const watch device;
+    void* address = nullptr;
+    HIPTHREADS_CHECK(hipGetSymbolAddress(&address, HIP_SYMBOL(constant_setting)));
+    const hip::pinned_buffer<int> values(2);
+    values.data()[0] = -1;
+    values.data()[1] = -2;
+    HIPTHREADS_CHECK(hipMemcpy(address, values.data(), sizeof(int), hipMemcpyHostToDevice));
+    const slow_writer writer(nullptr);
+    std::vector<hip::future<int>> held(1500);
+    for (hip::future<int>& each : held) {
+        each = hip::async(read_value(), writer.value());
+        std::this_thread::sleep_for(5us);  // So that it is no burst.
+    }
+    // A worker now has the old value in its cache.
+    CHECK(hip::async(hip::unordered, read_constant()).get() == -1);
+    HIPTHREADS_CHECK(hipMemcpyAsync(address, values.data() + 1, sizeof(int), hipMemcpyHostToDevice, nullptr));
+    hip::future<int> last = hip::async(read_constant());
+    CHECK(held.front().wait_for(20ms) == hip::future_status::timeout);
+    writer.release();
+    CHECK(last.get() == -2);
+    for (hip::future<int>& each : held) REQUIRE(each.get() == 7);
+}
+
+TEST_CASE("threads that were held for one stream start in the order made", "[stream]") {
+    const watch device;
+    // Only a single worker starts them one after another, as in the run of all tests with one.
+    const bool is_in_turn = hip::wthread::hardware_concurrency() == 1;
+    on_device<unsigned> started;
+    const auto take_turn = [count = started.get(), is_in_turn]
+        __device__(unsigned index) { DEVICE_CHECK(atomicAdd(count, 1U) == index || !is_in_turn); };
+    std::vector<hip::wthread> threads;
+    const slow_writer writer(nullptr);
+    for (unsigned index = 0; index < 120; ++index) {
+        threads.emplace_back(take_turn, index);
+        if (index == 10) writer.release();
+        if (index < 40 || index > 100) std::this_thread::sleep_for(std::chrono::microseconds(index % 7 * 20));
+    }
+    for (hip::wthread& thread : threads) thread.join();
+    CHECK(*started == 120);
+}
+
+TEST_CASE("a held thread keeps the scheduler from pausing beside a wait for the host", "[stream]") {
+    const watch device;
+    const hip::pinned_buffer<int> word(1);
+    *word.data() = 0;
+    on_device<int> value;
+    const hip::jthread waits([on = word.data()] __device__ { hip::atomic_wait(on, 0); });
+    launch(1, 1, [] __device__ { hip::this_thread::sleep_for(60ms); });
+    hip::wthread([out = value.get()] __device__ {
+        hip::this_thread::sleep_for(30ms);
+        *out = 1;
+    }).detach();
+    HIPTHREADS_CHECK(hipDeviceSynchronize());
+    CHECK(*value == 1);
+    __atomic_store_n(word.data(), 1, __ATOMIC_RELEASE);
+}
+
+TEST_CASE("a thread starts after a stream of another device, which cannot wait for it", "[stream]") {
+    int devices = 0;
+    HIPTHREADS_CHECK(hipGetDeviceCount(&devices));
+    const hip::pinned_buffer<int> value(1);
+    *value.data() = 0;
+    const host_signals signals;
+    HIPTHREADS_CHECK(hipSetDevice(devices - 1));
+    const hip::unique_stream stream(hipStreamNonBlocking);
+    launch(1, 1, write_later{signals.to_device(), value.data()}, stream.get());
+    HIPTHREADS_CHECK(hipSetDevice(0));
+    hip::future<int> seen = hip::async(hip::after(stream.get()), read_value(), value.data());
+    CHECK(seen.wait_for(20ms) == hip::future_status::timeout);
+    signals.to_device()->set();
+    CHECK(seen.get() == 7);
+    hip::jthread thread(read_value(), value.data());
+    if (devices > 1) CHECK_THROWS_WITH(thread.join_on(stream.get()), contains("the thread's device"));
+}

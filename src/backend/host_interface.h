@@ -3,6 +3,7 @@
 
 #include <hip/__platform/platform.h>
 
+#include <memory>
 #include <optional>
 
 namespace hipthreads::detail {
@@ -16,9 +17,10 @@ namespace backend {
 using scheduler_kernel = void (*)(u32);
 
 struct runtime_traits {
-    bool has_queues_by_priority;  ///< Streams share hardware queues only with those of their own priority.
-    const char* queue_setting;    ///< What sets the number of those queues. Null if there are none.
+    const char* queue_setting;  ///< What sets the number of hardware queues, which streams share.
     bool waits_for_kernels_at_exit;
+    bool shuts_down_before_static_objects;
+    bool launches_hold_stacks;  ///< See scheduler_shape.
     bool reset_frees_lasting_memory;
 };
 
@@ -41,8 +43,26 @@ kernel_needs needs_of(const void* kernel);
 /// Then the limit can be lowered right after a launch. Elsewhere a change waits for running kernels.
 bool reads_stack_limit_at_launch();
 
-/// Against the recording of an event.
-bool has_slow_queries();
+/// The most scratch memory that a queue keeps between launches, or 0 if that cannot be set.
+std::size_t most_kept_scratch() noexcept;
+hipError_t set_most_kept_scratch(std::size_t bytes) noexcept;
+
+/// Whether a worker can read stale __constant__ memory and textures after a copy, until any kernel is
+/// launched.
+bool needs_launch_to_see_copies();
+
+using private_stream = std::shared_ptr<std::remove_pointer_t<hipStream_t>>;
+
+/// A stream on the current device that does not block, with a hardware queue of its own where there is a way.
+/// Only the stream of the resident workers `is_urgent`.
+private_stream make_private_stream(bool is_urgent);
+
+/// If there is no way: how many queues such streams share with the user's.
+std::optional<u32> queues_shared_with_user();
+
+/// The error that has stopped the kernel on `stream`, or else hipSuccess or hipErrorNotReady. It never
+/// blocks.
+hipError_t look_for_fault(hipStream_t stream) noexcept;
 
 /// Whether all workers are resident by default.
 bool wants_fixed_pool();
@@ -53,8 +73,8 @@ struct lasting_memory {
     void operator()(void* memory) const noexcept;
 };
 
-/// A number that changes if the device is reset, which frees `allocation`.
-u64 context_of(const void* allocation) noexcept;
+/// One that differs for each allocation. The result is hipErrorInvalidValue if there is none at that address.
+hipError_t get_allocation_number(const void* allocation, u64* number) noexcept;
 
 /// Whether the host could change a word that the device reads there.
 bool is_host_memory(const void* address) noexcept;

@@ -1,6 +1,11 @@
 // Threads at the start and the end of a program and across a reset, and the memory that they hold.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <hip/channel>
 #include <hip/coordination>
 #include <hip/future>
+#include <hip/parallel>
 
 #include <cstdlib>
 
@@ -163,4 +168,35 @@ SCENARIO(bytes_of_a_parked_thread) {
     std::printf("%zu\n", (before - free_memory() + first_storage) / count);
     in_thread([leave = may_leave.get()] __device__ { leave->count_down(); });
     HIPTHREADS_CHECK(hipDeviceSynchronize());
+}
+
+SCENARIO(print_while_a_static_destructor_joins) {
+    static_handle = hip::jthread([] __device__(const hip::stop_token& token) {
+        while (!token.stop_requested()) hip::this_thread::sleep_for(1ms);
+        printf("printed after the stop\n");
+    });
+}
+
+/// The child inherits every kind of static handle. What it would add to a trace is looked for by the test.
+SCENARIO(fork_and_exit) {
+    static const hip::channel<int> channel(1, hip::flow::to_device);
+    static hip::thread_group group;
+    static const hip::future<int> result = hip::async(answer());
+    static_cast<void>(group.spawner());
+    static_handle = hip::jthread([] __device__(const hip::stop_token& token) {
+        while (!token.stop_requested()) hip::this_thread::sleep_for(1ms);
+    });
+    in_thread([] __device__ { hip::this_thread::set_name("before the fork"); });
+    for (const bool spawns : {false, true}) {
+        std::fflush(stdout);
+        const pid_t child = fork();
+        if (child == 0) {
+            if (spawns) try_to_spawn("in the child");
+            std::exit(0);  // NOLINT(concurrency-mt-unsafe)
+        }
+        int status = -1;
+        waitpid(child, &status, 0);
+        std::printf("the child's status: %d\n", status);
+    }
+    print_answer("in the parent");
 }

@@ -1,11 +1,13 @@
 // Threads and the user's kernels, streams and calls that wait for each other.
 #include <hip/coordination>
+#include <hip/future>
 
 #include "scenario.h"
 
 void launch_foreign_kernel();
 
 __device__ hip::latch has_thread_run{1};
+__device__ signal_word children_run;
 
 struct wait_for_thread {
     __device__ void operator()() const {
@@ -100,6 +102,66 @@ SCENARIO(many_blocked_streams) {
 }
 
 SCENARIO(first_thread_behind_a_blocked_stream) { block_streams_and_spawn(1); }
+
+/// On each of that many streams: a kernel, a thread, and a kernel.
+template <class Fn> void between_kernels_on_streams(std::size_t count, Fn fn) {
+    start_the_runtime();
+    std::vector<hip::unique_stream> streams;
+    while (streams.size() < count) streams.emplace_back(hipStreamNonBlocking);
+    for (const hip::unique_stream& stream : streams) {
+        launch(1, 1, nothing(), stream.get());
+        hip::wthread(hip::after(stream.get()), fn).join_on(stream.get());
+        launch(1, 1, nothing(), stream.get());
+    }
+    HIPTHREADS_CHECK(hipDeviceSynchronize());
+}
+
+SCENARIO(threads_of_many_streams_meet) {
+    const on_device<hip::latch> latch{hip::latch(9)};
+    between_kernels_on_streams(9, [all = latch.get()] __device__ { all->arrive_and_wait(); });
+}
+
+/// The threads start their children only when every stream is blocked, and keep their workers until a child
+/// has run on another.
+SCENARIO(pool_behind_many_joined_streams) {
+    between_kernels_on_streams(is_large_gpu() ? 16 : 6, [] __device__ {
+        hip::this_thread::sleep_for(100ms);
+        const hip::jthread child([] { children_run.add(); });
+        children_run.spin_until();
+    });
+}
+
+#ifdef __NVCC__
+/// CUDA's own free lets no launch through while it waits.
+SCENARIO(burst_before_a_direct_free) {
+    on_device<unsigned> ended;
+    void* memory = nullptr;
+    HIPTHREADS_CHECK(cudaMalloc(&memory, 1));
+    start_the_runtime();
+    launch(1, 1, [] __device__ { hip::this_thread::sleep_for(20ms); });
+    for (int index = 0; index < 1000; ++index)
+        hip::wthread([count = ended.get()] __device__ { atomicAdd(count, 1U); }).detach();
+    HIPTHREADS_CHECK(cudaFree(memory));
+    std::printf("%u ended\n", *ended);
+}
+
+SCENARIO(texture_after_a_copy) {
+    const on_device<int> texel;
+    cudaResourceDesc resource{};
+    resource.resType = cudaResourceTypeLinear;
+    resource.res.linear = {texel.get(), cudaCreateChannelDesc<int>(), sizeof(int)};
+    const cudaTextureDesc description{};
+    cudaTextureObject_t texture = 0;
+    HIPTHREADS_CHECK(cudaCreateTextureObject(&texture, &resource, &description, nullptr));
+    int stale = 0;
+    for (int value = 1; value <= 200; ++value) {
+        HIPTHREADS_CHECK(hipMemcpy(texel.get(), &value, sizeof value, hipMemcpyHostToDevice));
+        stale +=
+            hip::async([texture] __device__() -> int { return tex1Dfetch<int>(texture, 0); }).get() != value;
+    }
+    std::printf("%d stale\n", stale);
+}
+#endif
 
 SCENARIO(free_beside_a_sleep_loop) {
     const host_signals signals;

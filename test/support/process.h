@@ -8,12 +8,12 @@
 #include <filesystem>
 #include <string>
 
+#include "backend.h"
 #include "catch.h"
 #include "text.h"
 
 namespace test {
 
-inline constexpr std::string_view backend = HIPTHREADS_TEST_BACKEND;
 inline constexpr const char* fatal_stall = "HIPTHREADS_STALL_SECONDS=0.3 HIPTHREADS_STALL_FATAL=1 ";
 
 struct outcome {

@@ -19,8 +19,9 @@ public:
     __device__ explicit packaged_task(Fn&& fn, place where = place::current()) : promise_(where) {
         using stored = callable<std::decay_t<Fn>>;
         auto* const made = ::new (detail::device::allocate(detail::reserved_size<stored>(), where))
-            stored{{stored::call, stored::destroy, {}, where}, std::forward<Fn>(fn)};
+            stored{{stored::call, stored::destroy, {}, where}, std::forward<Fn>(fn), {}};
         made->callers = detail::reach::of(made->fn);
+        made->doubts = detail::doubts<std::decay_t<Fn>>(made->fn);
         callable_ = made;
     }
 
@@ -72,10 +73,12 @@ private:
 
     template <class Fn> struct callable : any_callable {
         Fn fn;
+        detail::doubts<Fn> doubts;
 
         __device__ static Result call(any_callable& self, Args&&... args) {
-            return static_cast<Result>(
-                detail::invoke(static_cast<callable&>(self).fn, std::forward<Args>(args)...));
+            auto& own = static_cast<callable&>(self);
+            own.doubts.spoil_for_others(own.fn, own.made_at);
+            return static_cast<Result>(detail::invoke(own.fn, std::forward<Args>(args)...));
         }
 
         __device__ static void destroy(any_callable& self) {

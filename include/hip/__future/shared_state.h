@@ -36,7 +36,8 @@ public:
     __host__ __device__ void release() noexcept {
         HIPTHREADS_BY_SIDE(
             (if (is_private_and_over() || let_go()) destroy_on_device();),
-            (if (__atomic_fetch_sub(&references_, 1, __ATOMIC_ACQ_REL) == 1) destroy_on_host();))
+            (if (!host::is_forked_child() && __atomic_fetch_sub(&references_, 1, __ATOMIC_ACQ_REL) == 1)
+                 destroy_on_host();))
     }
 
     __host__ __device__ void set_thread(thread_record* thread) { thread_ = thread; }
@@ -91,16 +92,20 @@ private:
 
     template <class Call> __device__ void store_value(Call& call) {
         value_.fill(call);
-        if constexpr (can_hold_address) readers_ = reach::of_stored<T>(value_.get());
+        if constexpr (can_hold_address) {
+            readers_ = reach::of_stored<T>(value_.get());
+            doubts_ = doubts<std::remove_cv_t<T>>(value_.get());
+        }
     }
 
-    __device__ void check_reader([[maybe_unused]] source_location where) const {
+    __device__ void check_reader([[maybe_unused]] source_location where) {
         if constexpr (can_hold_address) {
             expect(
                 readers_.has_caller(), misuse::private_address,
                 "this result holds the address of another thread's local or __shared__ variable, which the "
                 "caller cannot reach; pass the value, or keep the variable in global memory",
                 where);
+            doubts_.spoil_for_others(value_.get(), where);
         }
     }
 
@@ -172,6 +177,7 @@ private:
     u32 references_ = 1;
     mutable u32 status_ = 0;
     bool may_be_shared_ = false;
+    doubts<std::remove_cv_t<T>> doubts_;
     source_location made_at_;
     thread_record* thread_ = nullptr;
     thread_record* home_;

@@ -47,7 +47,8 @@ inline void check_release(hipError_t code, const char* call) noexcept {
 class on_device {
 public:
     explicit on_device(int device) noexcept : previous_(device), device_(device) {
-        check_release(hipGetDevice(&previous_), "hipGetDevice");
+        // After a fault ROCm 7 refuses this too, and the calls in the scope report that.
+        if (hipGetDevice(&previous_) != hipSuccess) static_cast<void>(hipGetLastError());
         if (previous_ != device_) check_release(hipSetDevice(device_), "hipSetDevice");
     }
     on_device(const on_device&) = delete;
@@ -120,6 +121,16 @@ private:
 
 namespace detail {
 
+/// On an MI300, an allocation that finds no room first waits for every kernel that has a stack, the
+/// scheduler's among them, and holds up all other allocations meanwhile. So there it must not be tried.
+inline bool may_fit_on_device(std::size_t bytes) {
+    constexpr std::size_t margin = 32 << 20;  // For the runtime's rounding, and for other host threads.
+    std::size_t free = 0;
+    std::size_t total = 0;
+    return !platform::failed_allocation_waits() || hipMemGetInfo(&free, &total) != hipSuccess ||
+           (free >= margin && bytes <= free - margin);
+}
+
 /// In the order of the default stream. hipFree would wait for every running thread.
 struct device_memory {
     static void* allocate(std::size_t bytes) {
@@ -127,7 +138,10 @@ struct device_memory {
         // On a stream of its own, so as to wait for nothing else.
         const unique_stream stream(hipStreamNonBlocking);
         void* memory = nullptr;
-        HIPTHREADS_CHECK(hipMallocAsync(&memory, bytes, stream.get()));
+        if (!may_fit_on_device(bytes)) platform::trim_pool();
+        check(may_fit_on_device(bytes) ? platform::allocate_from_pool(&memory, bytes, stream.get())
+                                       : hipErrorOutOfMemory,
+              "hipMallocAsync");
         std::unique_ptr<void, device_memory> owner(memory);
         HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
         return owner.release();

@@ -11,9 +11,6 @@ namespace detail::host {
 class channel {
 public:
     channel(std::size_t capacity, std::size_t item_size, flow direction);
-    channel(channel&& other) noexcept;
-    channel& operator=(channel&& other) noexcept;
-    ~channel();
 
     const port& device_port() const;
     bool send(const void* item, bool may_wait) const;
@@ -24,15 +21,20 @@ public:
 private:
     class state;
 
+    struct state_destroyer {
+        void operator()(state* dying) const noexcept;
+    };
+
     state& own() const;
 
-    std::unique_ptr<state> state_;
+    std::unique_ptr<state, state_destroyer> state_;
 };
 
 }  // namespace detail::host
 
 /// A bounded queue between threads and kernels, or between them and the host, which owns it. It belongs to
-/// the current device. Any number may send and receive at once, and each sender's order is kept.
+/// the current device. Any number may send and receive at once, and each sender's order is kept. Destroying
+/// it closes it, and drops what is in it.
 ///
 /// The members are those of channel_port. A call in the wrong direction throws std::logic_error, and a wait
 /// throws hip::error after a fault on the device.

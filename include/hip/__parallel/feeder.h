@@ -51,7 +51,7 @@ public:
             return;
         }
         if (count_ == capacity) spill(where);
-        push(item);
+        detail::doubts<T>(item).spoil(push(item), where);
     }
 
 private:
@@ -62,8 +62,8 @@ private:
 
     feeder() = default;
 
-    __device__ void push(const T& item) {
-        ::new (static_cast<void*>(&ring_[(oldest_ + count_++) % capacity])) T(item);
+    __device__ const T& push(const T& item) {
+        return *::new (static_cast<void*>(&ring_[(oldest_ + count_++) % capacity])) T(item);
     }
     __device__ detail::item_bytes<T> take_newest() { return ring_[(oldest_ + --count_) % capacity]; }
     __device__ detail::item_bytes<T> take_oldest() {

@@ -95,15 +95,17 @@ template <class Index> struct counting_role {
     u64 count;
 };
 
-/// A short loop stays in its lane if the wave's other lanes are busy too. False if it needs threads.
-template <class Index, class Fn>
-__device__ bool try_to_loop_in_lane(Index first, u64 count, const Fn& fn, source_location where) {
+/// A short loop stays in its lane if the wave's other lanes are busy too. So does one whose function may or
+/// may not refer to a local, since it is right there either way. False if it needs threads.
+template <class Start, class Fn>
+__device__ bool try_to_loop_in_lane(Start first, u64 count, const Fn& fn, source_location where) {
     const bool is_wave_busy = 2 * count_bits(active_lanes(where)) >= platform::wave_size();
-    if (!is_wave_busy || count > platform::wave_size() || !is_in_thread() || !has_stack_for_thread() ||
+    const bool is_short = is_wave_busy && count <= platform::wave_size();
+    if (!(is_short || doubts<Fn>::arise_from(fn)) || !is_in_thread() || !has_stack_for_thread() ||
         !reach::of(fn).is_everyone()) {
         return false;
     }
-    const typename at_offset<Index, Fn>::bound call{first, fn};
+    const typename at_offset<Start, Fn>::bound call{first, fn};
     for (u64 offset = 0; offset < count; ++offset) call(offset);
     return true;
 }

@@ -159,6 +159,18 @@ struct item_step {
     }
 };
 
+/// As try_to_loop_in_lane, but only for want of certainty.
+template <class Iterator, class Fn>
+__device__ bool try_to_keep_doubts_in_lane([[maybe_unused]] Iterator first, [[maybe_unused]] u64 count,
+                                           [[maybe_unused]] const Fn& fn,
+                                           [[maybe_unused]] source_location where) {
+    if constexpr (!takes_feeder<Iterator, Fn>) {
+        if (doubts<Fn>::arise_from(fn) && reach::of(first).is_everyone())
+            return detail::try_to_loop_in_lane(first, count, fn, where);
+    }
+    return false;
+}
+
 template <class Iterator> struct range_role {
     template <bool MayBeWide, class Call> __device__ void run(Call& call) {
         using fn_type = decltype(call.fn);
@@ -186,6 +198,9 @@ __host__ __device__ void parallel_for_each(
     detail::source_location where = detail::source_location::current()) {
     if (last - first <= 0) return;
     const auto count = static_cast<detail::u64>(last - first);
+    HIPTHREADS_BY_SIDE((if (detail::try_to_keep_doubts_in_lane<Iterator, std::decay_t<Fn>>(first, count, fn,
+                                                                                           where)) return;),
+                       ())
     if (detail::try_to_loop_in_kernel<detail::item_step, Iterator, std::decay_t<Fn>>(first, count, fn, where))
         return;
     detail::run_loop(detail::range_role<Iterator>{count}, where, std::forward<Fn>(fn), first);

@@ -10,7 +10,27 @@ namespace hipthreads {
 namespace detail {
 
 /// In device memory. All-zero bytes are a new one.
+///
+/// It outlasts its channel and serves later ones, so that an old port has something safe to look at. A port
+/// touches the ring only under `access` or as a visitor, and only if the generation is still its own.
 struct alignas(128) device_end {
+    static constexpr u64 one_generation = bit(32);
+
+    __device__ bool serves(u32 generation) const {
+        return load<order::relaxed, scope::device>(life) / one_generation == generation;
+    }
+
+    /// If this returns true, the ring stays until `leave`.
+    __device__ bool visit(u32 generation) {
+        // Looking first keeps old ports from holding up the end of a later channel.
+        if (!serves(generation)) return false;
+        if (fetch_add<order::acquire, scope::device>(life, 1) / one_generation == generation) return true;
+        leave();
+        return false;
+    }
+    __device__ void leave() { fetch_sub<order::release, scope::device>(life, 1); }
+
+    u64 life;  ///< The generation, above the number of visitors.
     lock_word access;
     /// One thread at a time waits for the ring, and the others for this. So an item wakes one thread, and not
     /// all.
@@ -25,7 +45,8 @@ class port {
 public:
     constexpr port() = default;
     /// The receivers' end, and then the senders'.
-    port(const ring& items, device_end* ends) : ring_(items), ends_(ends) {}
+    port(const ring& items, device_end* ends, u32 generation)
+        : ring_(items), ends_(ends), generation_(generation) {}
 
     const ring& items() const { return ring_; }
 
@@ -42,19 +63,52 @@ public:
         if (!expect_channel(where)) return;
         const bool as_senders = ring_.direction() != flow::to_device;
         device_end& end = ends_[as_senders];
-        run_locked(end.access, [&] { ring_.close(end.known, as_senders); }, where);
-        store<order::release, scope::device>(end.is_closed, 1);
-        unpark(&ring_.words().sent);
-        unpark(&ring_.words().received);
+        const auto close_end = [&] {
+            if (!end.serves(generation_)) return;
+            ring_.close(end.known, as_senders);
+            store<order::release, scope::device>(end.is_closed, 1);
+        };
+        run_locked(end.access, close_end, where);
+        wake_everyone();
     }
 
-    __device__ bool closed(source_location where) const { return !expect_channel(where) || ring_.closed(); }
+    __device__ bool closed(source_location where) const {
+        if (!expect_channel(where) || !ends_->visit(generation_)) return true;
+        const bool is_closed = ring_.closed();
+        ends_->leave();
+        return is_closed;
+    }
+
+    /// For one lane. From then on every port of this channel finds it closed and empty. Returns when none can
+    /// touch the ring, with the ends ready for the next generation.
+    __device__ void destroy(source_location where) const {
+        for (device_end* end = ends_; end != ends_ + 2; ++end) {
+            const auto pass_on = [end] {
+                fetch_add<order::relaxed, scope::device>(end->life, device_end::one_generation);
+                store<order::release, scope::device>(end->is_closed, 1);
+            };
+            run_locked(end->access, pass_on, where);
+        }
+        wake_everyone();
+        for (device_end* end = ends_; end != ends_ + 2; ++end) {
+            while (load<order::acquire, scope::device>(end->life) % device_end::one_generation != 0)
+                sleep_on_device(deadline::after(std::chrono::microseconds(20)), where);
+            end->known = {};
+            store<order::relaxed, scope::device>(end->sleeps, 0);
+            store<order::relaxed, scope::device>(end->is_closed, 0);
+        }
+    }
 
 private:
     struct outcome {
         transfer result;
         u64 other_word;
     };
+
+    __device__ void wake_everyone() const {
+        unpark(&ring_.word_of(true));
+        unpark(&ring_.word_of(false));
+    }
 
     __device__ bool expect_channel(source_location where) const {
         return expect(ends_ != nullptr, misuse::invalid_channel,
@@ -75,6 +129,10 @@ private:
     /// the cache.
     template <bool Sends, class Copy> struct section {
         __device__ __forceinline__ void operator()() {
+            if (!end.serves(generation)) {
+                latest.result = transfer::closed;
+                return;
+            }
             ring_end known = end.known;
             if constexpr (Sends) {
                 latest.result = items.send(known, copy);
@@ -88,13 +146,18 @@ private:
 
         ring items;
         device_end& end;
+        u32 generation;
         Copy copy;
         outcome latest;
     };
 
     template <bool Sends, class Copy>
     __device__ __forceinline__ section<Sends, Copy> section_for(u64 other_word, Copy copy) const {
-        return {ring_, *platform::in_global_memory(ends_ + Sends), copy, {transfer::closed, other_word}};
+        return {ring_,
+                *platform::in_global_memory(ends_ + Sends),
+                generation_,
+                copy,
+                {transfer::closed, other_word}};
     }
 
     template <bool Sends, class Copy>
@@ -134,11 +197,13 @@ private:
                 latest = attempt<Sends>(latest.other_word, copy, where);
             }
         };
+        if (!ends_[Sends].visit(generation_)) return {transfer::closed, 0};
         if (is_in_thread() && !limit.is_set()) {
             detail::run_locked(ends_[Sends].line, go_on, where);
         } else {
             go_on();
         }
+        ends_[Sends].leave();
         return latest;
     }
 
@@ -177,11 +242,12 @@ private:
 
     ring ring_;
     device_end* ends_ = nullptr;
+    u32 generation_ = 0;
 };
 
 }  // namespace detail
 
-/// A channel's handle for threads and kernels, valid while the channel exists.
+/// A channel's handle for threads and kernels. Once the channel is destroyed, it finds that closed and empty.
 ///
 /// For any set of lanes, but a lane must not depend on a sibling's call.
 template <class T> class channel_port {
@@ -239,7 +305,18 @@ private:
                    "this value holds the address of a local or __shared__ variable, which its receiver "
                    "cannot reach; send the value, or keep the variable in global memory",
                    where) &&
-               port_.move<true>(deadline::never(), may_wait, writer{&value}, where);
+               (detail::doubts<T>::arise_from(value) ? put_spoiled(value, may_wait, where)
+                                                     : put_as_it_is(value, may_wait, where));
+    }
+
+    __device__ HIPTHREADS_OUTLINED bool put_spoiled(const T& value, bool may_wait, place where) const {
+        T copy(value);
+        detail::doubts<T>(value).spoil(copy, where);
+        return put_as_it_is(copy, may_wait, where);
+    }
+
+    __device__ bool put_as_it_is(const T& value, bool may_wait, place where) const {
+        return port_.move<true>(deadline::never(), may_wait, writer{&value}, where);
     }
 
     detail::port port_;

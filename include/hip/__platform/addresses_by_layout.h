@@ -2,6 +2,8 @@
 //
 // An aggregate tells their types when it is initialised. Of any other class one can learn whether it has an
 // address at all, and from the back end's `mark_value_words` which words are sure to have no padding.
+// Those are judged by their value. Any other word is doubtful: it may be a pointer, or a small member under
+// padding that holds the rest of an old address.
 #pragma once
 
 #include <hip/__platform/sum_types.h>
@@ -13,16 +15,29 @@
 
 namespace hipthreads::detail::platform {
 
-inline constexpr u64 marked = ~u64{0};
+// What a word of an object is. A mark that padding has cut short is none of these.
+inline constexpr u64 unpadded = ~u64{0};
+inline constexpr u64 pointer_word = 0x0101'0101'0101'0101;
+inline constexpr u64 doubtful = 0x0202'0202'0202'0202;
 
-/// Laid over a T. A word that may be an address is `marked`.
+/// Laid over a T, with a mark for each word.
 template <class T> struct alignas(T) words_of {
     static constexpr std::size_t count = sizeof(T) / sizeof(u64);
 
     u64 words[count];
 };
 
+template <class T> __device__ words_of<T> mark_all(u64 mark) {
+    words_of<T> marks;
+    for (u64& word : marks.words) word = mark;
+    return marks;
+}
+
+// The back end supplies these three.
 template <class T> __device__ words_of<T> mark_value_words();
+__device__ inline bool is_private(const void* address);
+__device__ inline bool is_in_shared_variable(const void* address);
+
 template <class T> __device__ words_of<T> mark_addresses();
 
 template <class T> struct alignas(T) bytes_of {
@@ -41,14 +56,22 @@ inline constexpr bool
 template <class T>
 inline constexpr bool shows_members = std::conjunction_v<std::is_aggregate<T>, std::is_copy_assignable<T>>;
 
-template <class T> __host__ __device__ constexpr bool may_hold_address() {
-    constexpr std::size_t largest_class = 512;  // Its marks may be on the stack.
-    // A class with a copy constructor of its own may well have unused room, as a small vector does.
-    if constexpr (std::is_class_v<T> && std::is_trivially_copyable_v<T> && alignof(T) >= alignof(void*) &&
-                  sizeof(T) <= largest_class) {
-        return shows_members<T> || !(is_only_numbers<T> || is_sum_type<T>);
+enum class insight { no_address, marks, all_doubtful };
+
+template <class T> __host__ __device__ constexpr insight insight_into() {
+    constexpr std::size_t largest_marked = 512;     // Its marks may be on the stack.
+    constexpr std::size_t largest_cast = 16 << 10;  // The compiler takes long over a larger one.
+    constexpr bool is_packed = alignof(T) < alignof(void*);
+    if constexpr (!std::is_class_v<T> || sizeof(T) < sizeof(void*)) {
+        return std::is_pointer_v<T> && !std::is_function_v<std::remove_pointer_t<T>> ? insight::marks
+                                                                                     : insight::no_address;
+    } else if constexpr (!std::is_trivially_copyable_v<T> || sizeof(T) > largest_cast) {
+        // A class with a copy constructor of its own may well have unused room, as a small vector does.
+        return is_packed ? insight::no_address : insight::all_doubtful;
+    } else if constexpr (is_packed || sizeof(T) > largest_marked || is_sum_type<T>) {
+        return is_only_numbers<T> ? insight::no_address : insight::all_doubtful;
     } else {
-        return std::is_pointer_v<T> && !std::is_function_v<std::remove_pointer_t<T>>;
+        return shows_members<T> || !is_only_numbers<T> ? insight::marks : insight::no_address;
     }
 }
 
@@ -56,7 +79,7 @@ template <class T> __host__ __device__ constexpr bool may_hold_address() {
 template <std::size_t> struct member_marker {
     template <class Member, class = std::enable_if_t<std::is_trivially_copyable_v<Member>>>
     __device__ operator Member() const {
-        if constexpr (may_hold_address<Member>()) {
+        if constexpr (insight_into<Member>() != insight::no_address && alignof(Member) >= alignof(void*)) {
             return __builtin_bit_cast(Member, mark_addresses<Member>());
         } else {
             return __builtin_bit_cast(Member, bytes_of<Member>{});
@@ -80,17 +103,17 @@ template <class T, std::size_t... Index> __device__ words_of<T> mark_members(std
     return __builtin_bit_cast(words_of<T>, (T{member_marker<Index>()...}));
 }
 
-/// Marks nothing unless it can name every member.
+/// All is doubtful unless it can name every member.
 template <class T, std::size_t Count = 1> __device__ words_of<T> mark_aggregate() {
     constexpr std::size_t most_members = 64;
     using members = std::make_index_sequence<Count>;
     if constexpr (Count > most_members) {
-        return {};
+        return mark_all<T>(doubtful);
     } else if constexpr (!takes_markers<T, members> ||
                          takes_markers<T, std::make_index_sequence<Count + 1>>) {
         return mark_aggregate<T, Count + 1>();
     } else if constexpr (takes_more<T, members>) {
-        return {};
+        return mark_all<T>(doubtful);
     } else {
         return mark_members<T>(members());
     }
@@ -98,7 +121,9 @@ template <class T, std::size_t Count = 1> __device__ words_of<T> mark_aggregate(
 
 template <class T> __device__ words_of<T> mark_addresses() {
     if constexpr (std::is_pointer_v<T>) {
-        return {{marked}};
+        return {{pointer_word}};
+    } else if constexpr (insight_into<T>() == insight::all_doubtful) {
+        return mark_all<T>(doubtful);
     } else if constexpr (shows_members<T>) {
         return mark_aggregate<T>();
     } else {
@@ -106,21 +131,102 @@ template <class T> __device__ words_of<T> mark_addresses() {
     }
 }
 
+/// Out of line, so that all of the caller's frame is above it.
+__device__ HIPTHREADS_OUTLINED inline bool is_above_own_frame(const void* address) {
+    const volatile char here = 0;
+    return reinterpret_cast<u64>(address) > reinterpret_cast<u64>(&here);
+}
+
+__device__ inline bool is_in_live_frame(const void* address) {
+    return is_private(address) && is_above_own_frame(address);
+}
+
+/// A packed class may have a pointer at any multiple of its alignment.
+template <class T>
+inline constexpr std::size_t word_step = alignof(T) < sizeof(void*) ? alignof(T) : sizeof(void*);
+
+template <class T> __device__ const void* word_at(const T& object, std::size_t index) {
+    const auto* const bytes = reinterpret_cast<const char*>(__builtin_addressof(object));
+    const void* word = nullptr;
+    ::memcpy(static_cast<void*>(&word), __builtin_assume_aligned(bytes + index * word_step<T>, word_step<T>),
+             sizeof word);
+    return word;
+}
+
 template <class T, class Classify>
 __device__ u32 classify_addresses([[maybe_unused]] const T& object, [[maybe_unused]] Classify classify) {
     u32 found = 0;
-    if constexpr (may_hold_address<std::remove_cv_t<T>>()) {
-        const auto* const bytes = reinterpret_cast<const char*>(__builtin_addressof(object));
+    if constexpr (insight_into<std::remove_cv_t<T>>() == insight::marks) {
         const auto marks = mark_addresses<std::remove_cv_t<T>>();
         for (std::size_t index = 0; index < marks.count; ++index) {
-            if (marks.words[index] != marked) continue;
-            const void* word = nullptr;
-            ::memcpy(static_cast<void*>(&word),
-                     __builtin_assume_aligned(bytes + index * sizeof word, sizeof word), sizeof word);
-            found |= classify(word);
+            if (marks.words[index] != pointer_word && marks.words[index] != unpadded) continue;
+            const void* const word = word_at(object, index);
+            // Numbers are far less likely to spell the address of a variable that exists.
+            if (marks.words[index] == pointer_word || is_in_live_frame(word) || is_in_shared_variable(word))
+                found |= classify(word);
         }
     }
     return found;
 }
+
+template <class T, bool = std::is_class_v<T>> inline constexpr bool may_have_doubts = false;
+template <class T> inline constexpr bool may_have_doubts<T, true> = insight_into<T>() != insight::no_address;
+
+template <class T, bool = may_have_doubts<T>> class doubtful_words : public no_doubtful_words {};
+
+/// Those that, taken as addresses, lie in the caller's live frames.
+template <class T> class doubtful_words<T, true> {
+public:
+    static constexpr bool can_be_any = true;
+
+    doubtful_words() = default;
+
+    __device__ explicit doubtful_words(const T& object) {
+        visit(object, [this](std::size_t index, const void* word) {
+            if (!is_in_live_frame(word)) return;
+            found_[index / 32] |= u32{1} << index % 32;
+            has_any_ = true;
+        });
+    }
+
+    /// As above, or in a __shared__ variable. Two small integers spell one of those too easily to be spoiled.
+    __device__ static bool may_be_private(const T& object) {
+        bool may_be = false;
+        visit(object, [&](std::size_t /*index*/, const void* word) {
+            may_be |= is_in_live_frame(word) || is_in_shared_variable(word);
+        });
+        return may_be;
+    }
+
+    __device__ bool has_any() const { return has_any_; }
+
+    /// Changes the top byte of each. Padding does not mind that, and a pointer then faults when it is
+    /// followed.
+    __device__ void spoil(T& copy) const {
+        constexpr unsigned char no_address = 0xa5;
+        auto* const bytes = reinterpret_cast<volatile unsigned char*>(__builtin_addressof(copy));
+        for (std::size_t index = 0; index < count; ++index) {
+            if ((found_[index / 32] >> index % 32 & 1) != 0)
+                bytes[index * word_step<T> + sizeof(void*) - 1] = no_address;
+        }
+    }
+
+private:
+    static constexpr std::size_t count = (sizeof(T) - sizeof(void*)) / word_step<T> + 1;
+
+    template <class Visit> __device__ static void visit(const T& object, Visit each) {
+        if constexpr (insight_into<T>() == insight::marks) {
+            const auto marks = mark_addresses<T>();
+            for (std::size_t index = 0; index < count; ++index) {
+                if (marks.words[index] == doubtful) each(index, word_at(object, index));
+            }
+        } else {
+            for (std::size_t index = 0; index < count; ++index) each(index, word_at(object, index));
+        }
+    }
+
+    u32 found_[(count + 31) / 32] = {};
+    bool has_any_ = false;
+};
 
 }  // namespace hipthreads::detail::platform

@@ -4,12 +4,18 @@
 #include <hip/__platform/sum_types.h>
 #include <hip/__platform/types.h>
 
+#include <optional>
 #include <type_traits>
+#include <variant>
 
 namespace hipthreads::detail::platform {
 
 template <class T, class = void> inline constexpr bool is_complete = false;
 template <class T> inline constexpr bool is_complete<T, std::void_t<decltype(sizeof(T))>> = true;
+
+/// Another library's optional may be host code.
+template <class T> inline constexpr bool can_be_opened = false;
+template <class T> inline constexpr bool can_be_opened<std::optional<T>> = true;
 
 /// Takes the place of printf in __builtin_dump_struct. That passes a member which printf could print as an
 /// lvalue, and any other by its address; for a reference, that is the address of what it refers to. It enters
@@ -29,7 +35,11 @@ public:
             }
             return found;
         } else if constexpr (std::is_class_v<T> && is_complete<T> && Depth > 0) {
-            if constexpr (alignof(T) >= alignof(void*) && !is_sum_type<T>) {
+            if constexpr (is_optional<T>) {
+                if constexpr (can_be_opened<T>) return value.has_value() ? classify_all(*value, classify) : 0;
+            } else if constexpr (is_variant<T>) {
+                return classify_alternative(value, classify);
+            } else if constexpr (sizeof(T) >= sizeof(void*)) {
                 member_walk<Classify, Depth - 1> walk(__builtin_addressof(value), sizeof value, classify);
                 __builtin_dump_struct(const_cast<const std::remove_cv_t<T>*>(__builtin_addressof(value)),
                                       walk);
@@ -66,6 +76,20 @@ public:
     __device__ u32 found() const { return of_members_ | of_references_; }
 
 private:
+    template <std::size_t Index = 0, class... Types>
+    __device__ static u32 classify_alternative(const std::variant<Types...>& value, Classify classify) {
+        if constexpr (Index < sizeof...(Types)) {
+            return value.index() == Index ? classify_all(*std::get_if<Index>(&value), classify)
+                                          : classify_alternative<Index + 1>(value, classify);
+        }
+        return 0;
+    }
+
+    /// Another library's has no interface that we know.
+    template <class T> __device__ static u32 classify_alternative(const T& /*value*/, Classify /*classify*/) {
+        return 0;
+    }
+
     template <class T> __device__ void visit(const T& member) {
         if constexpr (is_complete<T> && !std::is_empty_v<std::conditional_t<is_complete<T>, T, int>>) {
             const u64 offset = reinterpret_cast<u64>(__builtin_addressof(member)) - start_;
@@ -93,6 +117,8 @@ private:
     u32 of_members_ = 0;
     u32 of_references_ = 0;
 };
+
+template <class T> using doubtful_words = no_doubtful_words;
 
 template <class T, class Classify> __device__ u32 classify_addresses(const T& object, Classify classify) {
     constexpr int deepest = 8;  // A class may refer to its own type.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hip/__platform/addresses_by_type.h>
+#include <hip/__platform/amd_pool.h>
 #include <hip/__platform/amd_suspend.h>
 #include <hip/__platform/gpu.h>
 
@@ -152,8 +153,16 @@ __device__ inline byte_range shared_memory() {
     // From a nonzero offset, because the optimiser takes offset zero for a null pointer.
     constexpr u32 offset = 16;
     auto* inside = (char*)(__attribute__((address_space(3))) char*)offset;
-    return {inside - offset, dispatch().group_segment_size - worker_block_room};
+    return {inside - offset, dispatch().group_segment_size - scheduler_shared_size};
 }
+
+__device__ inline u32* shared_guard() {
+    const byte_range variables = shared_memory();
+    return reinterpret_cast<u32*>(static_cast<char*>(variables.data) + (variables.size + 3) / 4 * 4);
+}
+
+__device__ inline void note_fibers(lane_mask /*fibers*/) {}
+__device__ inline void note_spoiled_address(const char* /*file*/, u32 /*line*/, const char* /*advice*/) {}
 
 __device__ inline u32 through_stack(u32 value) {
     const volatile u32 kept = value;

@@ -37,10 +37,10 @@ using cpu::active_lanes;
 using cpu::ballot;
 using cpu::broadcast;
 using cpu::full_fence;
-using cpu::is_private;
 using cpu::lane_index;
 using cpu::launch_id;
 using cpu::nanoseconds;
+using cpu::note_spoiled_address;
 using cpu::pause;
 using cpu::peek;
 using cpu::stack_address;
@@ -118,6 +118,12 @@ inline void refuse_host_clock() {}
 
 inline void print_error(const char* text, std::size_t /*length*/) { std::fputs(text, stderr); }
 
+inline hipError_t allocate_from_pool(void** memory, std::size_t bytes, hipStream_t stream) {
+    return hipMallocAsync(memory, bytes, stream);
+}
+inline void trim_pool() {}
+inline bool failed_allocation_waits() { return cpu::has_memory_limit(); }
+
 inline constexpr bool can_inspect_kernels = false;
 template <class Argument> auto launchable(void (*kernel)(Argument)) { return kernel; }
 
@@ -139,10 +145,18 @@ HIPTHREADS_PER_MODULE inline byte_range shared_memory() {
     return {reinterpret_cast<void*>(reinterpret_cast<u64>(&anchor) - layout.offset), layout.size};
 }
 
+inline bool is_private(const void* address) { return cpu::is_private(address); }
+
 inline bool is_shared(const void* address) {
     const byte_range all = shared_memory();
     return reinterpret_cast<u64>(address) - reinterpret_cast<u64>(all.data) < all.size;
 }
+
+inline bool is_in_shared_variable(const void* address) { return is_shared(address); }
+
+/// `extern __shared__` does not compile.
+inline u32* shared_guard() { return nullptr; }
+inline void note_fibers(lane_mask /*fibers*/) {}
 
 inline u32 through_stack(u32 value) { return value; }
 inline u32 stack_capacity(u32 configured) { return configured; }
@@ -156,9 +170,7 @@ template <class State> HIPTHREADS_PER_MODULE State& device_state() {
 
 #ifndef __clang__
 template <class T> words_of<T> mark_value_words() {
-    words_of<T> marks;
-    for (u64& word : marks.words) word = marked;
-    auto object = __builtin_bit_cast(bytes_of<T>, marks);
+    auto object = __builtin_bit_cast(bytes_of<T>, mark_all<T>(unpadded));
     __builtin_clear_padding(reinterpret_cast<T*>(&object));
     return __builtin_bit_cast(words_of<T>, object);
 }

@@ -4,6 +4,7 @@
 #include <hip/__platform/addresses_by_layout.h>
 #include <hip/__platform/gpu.h>
 #include <hip/__platform/nvidia_atomics.h>
+#include <hip/__platform/nvidia_worker.h>
 
 #include <cstdio>
 #include <new>
@@ -63,45 +64,26 @@ template <class T> __device__ T* in_global_memory(T* address) {
 
 __device__ inline void prefetch(const void* address) { asm volatile("prefetch.L1 [%0];" : : "l"(address)); }
 
-/// Only a launch can, so hipMemcpyToSymbol makes one.
+/// Only a launch can, so an ordered spawn makes one, and so does hipMemcpyToSymbol.
 inline constexpr bool can_refresh_constants = false;
 __device__ inline void refresh_constants() {}
 
-__device__ inline u32 start_of_shared_memory() {
-    u32 start = 0;
-#if __CUDA_ARCH__ >= 800
-    // The system's own kilobyte comes first.
-    asm("mov.u32 %0, %%reserved_smem_offset_cap;" : "=r"(start));
-#endif
-    return start;
-}
-
-__device__ inline u32 size_of_shared_variables() {
-    u32 total;
-    asm("mov.u32 %0, %%total_smem_size;" : "=r"(total));
-    return total - worker_block_room;
-}
-
 __device__ inline byte_range shared_memory() {
-    return {__cvta_shared_to_generic(start_of_shared_memory()), size_of_shared_variables()};
+    return {__cvta_shared_to_generic(start_of_shared_memory()), total_shared_size() - scheduler_shared_size};
 }
 
-/// Not found by blockIdx, which the compiler takes for a constant.
-__device__ inline worker_block& own_worker_block() {
-    return *static_cast<worker_block*>(
-        __cvta_shared_to_generic(start_of_shared_memory() + size_of_shared_variables()));
+__device__ inline u32* shared_guard() {
+    extern __shared__ uint4 hipthreads_dynamic_shared[];
+    return reinterpret_cast<u32*>(hipthreads_dynamic_shared);
 }
 
-/// The platform_word of a worker that is up.
-inline constexpr u64 worker_mark = 0x6869'7074'6872'6473;
-
-/// The workers are laid out along z. With that, ordinary kernels rule themselves out by their shape.
-__device__ inline bool is_worker() {
-    u32 dynamic_size;
-    asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(dynamic_size));
-    return gridDim.z != 1 && dynamic_size == worker_block_room &&
-           own_worker_block().platform_word == worker_mark;
+__device__ inline bool is_in_shared_variable(const void* address) {
+    const u32 size = total_shared_size() - (is_worker() ? scheduler_shared_size : 0);
+    return is_shared(address) && __cvta_generic_to_shared(address) - start_of_shared_memory() < size;
 }
+
+__device__ inline void note_fibers(lane_mask fibers) { own_worker_block().fibers = fibers; }
+__device__ inline void note_spoiled_address(const char* /*file*/, u32 /*line*/, const char* /*advice*/) {}
 
 __device__ inline void call_to_suspend(suspend_function function) { function({}); }
 
@@ -140,9 +122,8 @@ __device__ inline void refuse_host_clock() {
 /// nvcc cannot clear padding. But unless it compiles for the debugger, a copy leaves out that between
 /// members.
 template <class T> __device__ words_of<T> mark_copied_words() {
-    words_of<T> all;
+    const words_of<T> all = mark_all<T>(unpadded);
     words_of<T> copied{};
-    for (u64& word : all.words) word = marked;
     ::new (static_cast<void*>(&copied)) T(*reinterpret_cast<const T*>(&all));
     return copied;
 }
@@ -158,25 +139,33 @@ template <class T> __device__ words_of<T> mark_value_words() {
         void* address;
     };
     constexpr std::size_t largest_copied_by_member = 128;
-    words_of<T> marks{};
-    if constexpr (std::has_unique_object_representations_v<T> || marks.count == 1) {
-        for (u64& word : marks.words) word = marked;
+    if constexpr (std::has_unique_object_representations_v<T> || words_of<T>::count == 1) {
+        return mark_all<T>(unpadded);
     } else if constexpr (std::is_trivially_copy_constructible_v<T> && !std::is_final_v<T> &&
                          sizeof(T) <= largest_copied_by_member) {
-        if (mark_copied_words<padded>().words[0] == marked) return marks;
+        if (mark_copied_words<padded>().words[0] == unpadded) return mark_all<T>(doubtful);
         const words_of<T> copied = mark_copied_words<T>();
         // A word may yet be the padded end of a member, unless it is the first or follows a gap. That chance
         // is taken only beside a reference, which on the device seldom names anything but a local variable.
         constexpr bool has_reference = !std::is_standard_layout_v<T> && !std::is_copy_assignable_v<T> &&
                                        !std::is_default_constructible_v<T>;
-        for (std::size_t index = 0; index < marks.count; ++index) {
-            if (has_reference || index == 0 || copied.words[index - 1] != marked)
-                marks.words[index] = copied.words[index];
+        words_of<T> marks = copied;
+        for (std::size_t index = 1; index < marks.count; ++index) {
+            if (!has_reference && copied.words[index] == unpadded && copied.words[index - 1] == unpadded)
+                marks.words[index] = doubtful;
         }
         if (sizeof(followed_by_byte<T>) == sizeof(T)) marks.words[marks.count - 1] = 0;
+        return marks;
+    } else {
+        return mark_all<T>(doubtful);
     }
-    return marks;
 }
+
+inline hipError_t allocate_from_pool(void** memory, std::size_t bytes, hipStream_t stream) {
+    return hipMallocAsync(memory, bytes, stream);
+}
+inline void trim_pool() {}
+inline bool failed_allocation_waits() { return false; }
 
 /// nvcc refuses a kernel that is instantiated on a lambda of device code, and has no trait for one.
 template <class T> constexpr bool names_a_lambda() {

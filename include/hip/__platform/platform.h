@@ -32,6 +32,9 @@
 // in_global_memory(address)    the address, with that promise to the optimiser
 // prefetch(address)            a hint
 // shared_memory()              all of a worker's __shared__ variables
+// shared_guard()               where a worker's dynamic __shared__ memory begins, or null if it has none
+// note_fibers(fibers)          those of the thread that the caller's worker is about to run
+// note_spoiled_address(...)    for a platform on which the host cannot explain the fault that may follow
 // stack_address(), stack_capacity(configured)
 // through_stack(value)         the value, by way of a stack slot that no optimiser removes
 // stack_guard_size             bytes at a stack's end that show an overrun; 0 where one faults by itself
@@ -40,8 +43,12 @@
 // refuse_host_clock()          a compile error, where the device cannot read std::chrono's clocks
 // device_state<T>()            one zero-initialised T for each device
 // classify_addresses(object, classify)    ORs what `classify` returns for each address among its members
+// doubtful_words<T>            the words of a T that may be a local's address, if the compiler cannot tell
 // can_inspect_kernels          whether the host can learn what stack and registers a kernel needs
 // launchable(kernel)           as hipLaunchKernel takes it
+// allocate_from_pool(...)      for the host: hipMallocAsync, but it never waits for other work
+// trim_pool()                  gives back what that pool has cached
+// failed_allocation_waits()    whether an allocation that finds no room waits for the running kernels
 // can_leave_host<T>            whether the host can hand a T to a kernel
 // result_is_known<F>           whether the host can see what F returns
 //

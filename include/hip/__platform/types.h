@@ -61,6 +61,11 @@ struct stall_rule {
     bool is_fatal;
 };
 
+/// What `platform::doubtful_words` is for a type whose addresses are all known.
+struct no_doubtful_words {
+    static constexpr bool can_be_any = false;
+};
+
 struct byte_range {
     void* data;
     std::size_t size;
@@ -69,13 +74,18 @@ struct byte_range {
 /// What one of the scheduler's waves keeps at the end of its __shared__ memory. It has the same address in
 /// every worker, so a reference that the optimiser keeps across a wait is still right after a move.
 struct worker_block {
-    alignas(16) unsigned char state[496];
+    alignas(16) unsigned char state[488];
+    lane_mask fibers;  ///< Of the running thread, where the platform layer needs to know them.
     u64 platform_word;
     u64 backend_word;
 };
 
-/// The dynamic __shared__ memory of the scheduler's kernel. It leaves room for the hardware's rounding.
+/// For the worker_block and the hardware's rounding.
 inline constexpr u32 worker_block_room = 640;
+/// Before that room, where an `extern __shared__` array would begin. A change shows that a thread used one.
+inline constexpr u32 shared_guard_size = 256;
+/// The dynamic __shared__ memory of the scheduler's kernel.
+inline constexpr u32 scheduler_shared_size = shared_guard_size + worker_block_room;
 
 }  // namespace hipthreads::detail
 

@@ -22,6 +22,7 @@ __device__ inline thread_identity& running_thread() {
     return *reinterpret_cast<thread_identity*>(platform::own_worker_block().state);
 }
 
+/// For a lane of an ordinary kernel.
 __device__ inline u32 thread_in_block() {
     return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
 }
@@ -42,7 +43,7 @@ struct report_origin {
         block[0] = thread != 0 ? 0 : blockIdx.x;
         block[1] = thread != 0 ? 0 : blockIdx.y;
         block[2] = thread != 0 ? 0 : blockIdx.z;
-        lane = thread_in_block();
+        lane = thread != 0 ? threadIdx.x : thread_in_block();
         const thread_name* const own =
             thread != 0 && running_thread().top != nullptr ? running_thread().top->name() : nullptr;
         copy_text(name.text, own != nullptr ? own->text : "");

@@ -11,7 +11,8 @@ namespace hipthreads {
     kind(destroyed_joinable) kind(assigned_joinable) kind(not_joinable) kind(self_join)               \
     kind(invalid_width) kind(private_address) kind(exit_holding_lock) kind(no_runtime)                \
     kind(count_out_of_range) kind(invalid_future_state) kind(broken_promise) kind(deadlock)           \
-    kind(out_of_resources) kind(host_memory) kind(lock_order) kind(invalid_channel)
+    kind(out_of_resources) kind(host_memory) kind(lock_order) kind(invalid_channel)                   \
+    kind(not_a_block)
 // clang-format on
 
 /// The kinds of misuse; docs/misuse.md has an example of each.
@@ -35,7 +36,7 @@ __host__ __device__ constexpr const char* to_string(misuse kind) {
 
 namespace detail {
 
-inline constexpr u32 misuse_kinds = static_cast<u32>(misuse::invalid_channel) + 1;
+inline constexpr u32 misuse_kinds = static_cast<u32>(misuse::not_a_block) + 1;
 inline constexpr std::size_t longest_explanation = 4096;
 
 /// A misuse that has been found. `what` says what to do instead.

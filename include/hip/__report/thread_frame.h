@@ -38,11 +38,11 @@ struct stored_name : exit_action {
 };
 
 struct thread_frame {
-    // The bits of `state`. Those in between are for a thread that the host has yet to confirm.
+    // The bits of `state`.
     static constexpr u32 finished = 1;
     static constexpr u32 detached = 2;
-    static constexpr u32 awaited = 4;   ///< Its joiner may have parked.
-    static constexpr u32 unowned = 64;  ///< It never had a handle.
+    static constexpr u32 awaited = 4;  ///< Its joiner may have parked.
+    static constexpr u32 unowned = 8;  ///< It never had a handle.
 
     /// For any of its fibers.
     __device__ void add(exit_action& action) {

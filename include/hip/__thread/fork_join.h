@@ -5,6 +5,7 @@
 #pragma once
 
 #include <hip/__thread/scheduler.h>
+#include <hip/__thread/shared_guard.h>
 
 namespace hipthreads::detail {
 
@@ -68,6 +69,7 @@ __device__ __forceinline__ void make_current(thread_frame& thread, lane_id id) {
 template <bool IsInPlace> __device__ __forceinline__ bool run_thread(thread_record& thread) {
     if (IsInPlace && this_worker().shared_size != 0) borrow_shared_memory(thread);
     thread.entry(thread.task);
+    if constexpr (!IsInPlace) check_shared_guard(thread);
     check_stack_guard<IsInPlace ? platform::stack_guard_size / 8 : platform::stack_guard_size>(
         thread.made_at);
     worker_state& worker = this_worker();

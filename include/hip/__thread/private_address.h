@@ -51,4 +51,65 @@ private:
     u64 group_ = 0;
 };
 
+struct last_spoiling {
+    u32 is_being_noted;
+    u32 line;
+};
+
+__device__ HIPTHREADS_OUTLINED inline void note_spoiled_address(source_location where) {
+    auto& last = platform::device_state<last_spoiling>();
+    if (load<order::relaxed, scope::device>(last.line) == where.line ||
+        exchange<order::acquire, scope::device>(last.is_being_noted, 1) != 0) {
+        return;
+    }
+    platform::note_spoiled_address(where.file, where.line, spoiled_address_advice);
+    if (fatal_mailbox* const mailbox = platform::device_state<fatal_election>().mailbox) {
+        copy_text(mailbox->spoiled.file, end_of(where.file, sizeof mailbox->spoiled.file - 1));
+        mailbox->spoiled.line = where.line;
+        store<order::release, scope::system>(mailbox->spoiled.is_noted, 1);
+    }
+    store<order::relaxed, scope::device>(last.line, where.line);
+    store<order::release, scope::device>(last.is_being_noted, 0);
+}
+
+/// What `reach` cannot judge: the words of a T that are either a local's address or stale padding. A report
+/// might stop a correct program. So they are spoiled in what another lane gets, where a pointer then faults
+/// instead of reading that lane's stack.
+template <class T, bool = platform::doubtful_words<T>::can_be_any> class doubts {
+public:
+    doubts() = default;
+    __device__ explicit doubts(const T& value) : words_(value), finder_(words_.has_any() ? caller().id : 0) {}
+
+    /// Whether the value may mean something else to another lane.
+    __device__ static bool arise_from(const T& value) {
+        return platform::doubtful_words<T>::may_be_private(value);
+    }
+
+    __device__ void spoil(const T& copy, source_location where) const {
+        if (!words_.has_any()) return;
+        note_spoiled_address(where);
+        words_.spoil(const_cast<T&>(copy));
+    }
+
+    /// For a value that the lane which stored it may use too.
+    __device__ void spoil_for_others(const T& stored, source_location where) const {
+        if (words_.has_any() && caller().id != finder_) spoil(stored, where);
+    }
+
+private:
+    platform::doubtful_words<T> words_;
+    lane_id finder_ = 0;
+};
+
+template <class T> class doubts<T, false> {
+public:
+    doubts() = default;
+    template <class Value> __device__ explicit doubts(const Value& /*value*/) {}
+
+    template <class Value> __device__ static bool arise_from(const Value& /*value*/) { return false; }
+    template <class Value> __device__ void spoil(const Value& /*copy*/, source_location /*where*/) const {}
+    template <class Value>
+    __device__ void spoil_for_others(const Value& /*stored*/, source_location /*where*/) const {}
+};
+
 }  // namespace hipthreads::detail

@@ -20,7 +20,10 @@ struct alignas(64) thread_record : thread_frame {
         thread_record* original;  ///< On the device: the host's record, if the host made the thread.
         void* runtime;            ///< On the host: what made it.
     };
-    lane_id joiner_id;
+    union {
+        lane_id joiner_id;  ///< While it runs in place.
+        u64 pass;           ///< Its gate_pass, if the host made it.
+    };
     union {
         u64 maker;              ///< Its trace_stamp, in a trace and until it starts.
         void* borrowed_shared;  ///< See borrow_shared_memory.

@@ -76,6 +76,8 @@ void join_on(thread_record*& thread, hipStream_t stream);
 /// For a destructor: waits, releases the record, and prints a failure instead of throwing it.
 void join_quietly(thread_record& thread) noexcept;
 bool has_failed(const thread_record& thread) noexcept;
+/// Then the records are the parent's, and must not be touched.
+bool is_forked_child() noexcept;
 
 /// For a record that the device does not use.
 void release(thread_record& record) noexcept;

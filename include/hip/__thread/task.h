@@ -37,6 +37,12 @@ struct bound_call<std::index_sequence<Index...>, Fn, Args...> : stored_argument<
                 reach::of(stored_argument<Index, Args>::value).is_everyone());
     }
 
+    __device__ void spoil_doubts([[maybe_unused]] source_location where) const {
+        doubts<Fn>(fn).spoil(fn, where);
+        (doubts<Args>(stored_argument<Index, Args>::value).spoil(stored_argument<Index, Args>::value, where),
+         ...);
+    }
+
     /// As std::thread calls it: once, moving the arguments.
     template <class... Front> __device__ decltype(auto) call_alone(Front&&... front) {
         return detail::invoke(std::move(fn), std::forward<Front>(front)...,

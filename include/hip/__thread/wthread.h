@@ -12,7 +12,7 @@ namespace hipthreads {
 
 class jthread;
 
-/// A thread of 1 to native_width() fibers, which runs as one wave in a block of its own.
+/// A thread of 1 to native_width() fibers, which are lanes of one wave.
 ///
 /// It is made by the host, or by one fiber of another thread, and its handle stays on that side. Misuse on
 /// the device is reported; on the host it throws or terminates, as with std::thread.

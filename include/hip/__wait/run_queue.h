@@ -13,6 +13,7 @@ public:
         start,          ///< The thread in a record, unless it has started since.
         start_unowned,  ///< The thread in a record that no one else can start.
         start_posted,   ///< The host's thread of that number.
+        start_gated,    ///< The host's thread in a record on the device, whose gate has opened.
         ring_alarms,    ///< Under a node of the alarm tree.
         wake_annex,     ///< All in a bucket of the parking lot.
     };
@@ -60,12 +61,12 @@ public:
     /// How many entries have been taken, modulo 2^32.
     __device__ static u32 taken() { return load<order::relaxed, scope::device>(ends().front); }
 
-    /// Releases all that the caller has written.
-    __device__ void push(chore work) {
+    /// Releases all that the caller has written. If it is not to report a full queue, it waits for room.
+    template <bool ReportsFullQueue = true> __device__ void push(chore work) {
         const u32 place = fetch_add<order::relaxed, scope::device>(ends().back, 1);
         const u32 length = fetch_add<order::relaxed, scope::device>(ends().length, 1);
         platform::release_fence();
-        expect_room(length + 1);
+        if constexpr (ReportsFullQueue) expect_room(length + 1);
         fill(place, work);
     }
 

@@ -84,7 +84,7 @@ struct worker_state : thread_identity {
 
     u32 launch;  ///< That of crew 0.
     u32 crew;
-    u32 constants_as_of;  ///< How many threads the host had made when __constant__ memory was last read anew.
+    u32 constants_as_of;  ///< Changes when __constant__ memory must be read anew.
     bool is_keeper;
     u32 is_suspending;  ///< The last thread did not end, but parked or yielded.
     u32 turn;

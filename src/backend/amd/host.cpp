@@ -1,12 +1,21 @@
 #include <dlfcn.h>
 #include <hip/__host/guards.h>
 
+#include <cstdio>
+#include <fstream>
+#include <vector>
+
 #include "../../hip/host/settings.h"
-#include "../host_interface.h"
+#include "../host_helpers.h"
 
 namespace {
 
-void** postponed_module = nullptr;
+/// There is one for the relocatable code, and one for each file that was built without it.
+std::vector<void**>& postponed_modules() {
+    static auto* const modules =
+        new std::vector<void**>;  // Never destroyed: it is used after the static objects.
+    return *modules;
+}
 
 /// In HIP's libraries.
 template <class Function> Function* next_definition(const char* name) {
@@ -19,7 +28,7 @@ template <class Function> Function* next_definition(const char* name) {
 // This one, which is seen only by the program or library that links the archive, postpones that to
 // end_of_program. NOLINTNEXTLINE(bugprone-reserved-identifier)
 extern "C" __attribute__((visibility("hidden"))) void __hipUnregisterFatBinary(void** module) {
-    postponed_module = module;
+    postponed_modules().push_back(module);
 }
 
 // HIP's version frees all memory without waiting for running kernels, and the scheduler's stays for a moment
@@ -56,14 +65,69 @@ std::optional<hipPointerAttribute_t> attributes_of(const void* address) {
     return is_known ? std::optional(attributes) : std::nullopt;
 }
 
+bool is_rocm_7_or_later() noexcept {
+    static const bool is_so = [] {
+        int version = 0;
+        return hipRuntimeGetVersion(&version) == hipSuccess && version >= 70'000'000;
+    }();
+    return is_so;
+}
+
+/// hipExtLimitScratchCurrent, which the headers before ROCm 7 lack.
+hipLimit_t scratch_limit() noexcept { return __builtin_bit_cast(hipLimit_t, 0x1002); }
+
+/// From ROCm 7.14 on, priorities may be ignored. A stream of an execution context, which came with that
+/// release, has a mask of compute units, and such a stream never shares its queue. The calls are looked up,
+/// so that one build serves every release. Null if they are not there.
+private_stream make_stream_in_execution_context() {
+    /// Room for a hipDevResource.
+    struct alignas(void*) resource {
+        char bytes[256];
+    };
+    constexpr int compute_units = 1;  // hipDevResourceTypeSm
+    auto* const get_resource = next_definition<hipError_t(int, resource*, int)>("hipDeviceGetDevResource");
+    auto* const describe =
+        next_definition<hipError_t(void**, resource*, unsigned)>("hipDevResourceGenerateDesc");
+    auto* const create = next_definition<hipError_t(void**, void*, int, unsigned)>("hipGreenCtxCreate");
+    auto* const destroy = next_definition<hipError_t(void*)>("hipExecutionCtxDestroy");
+    auto* const create_stream =
+        next_definition<hipError_t(hipStream_t*, void*, unsigned, int)>("hipExecutionCtxStreamCreate");
+    if (create_stream == nullptr) return nullptr;
+
+    int device = 0;
+    resource all_units{};
+    void* description = nullptr;
+    void* context = nullptr;
+    hipStream_t stream = nullptr;
+    HIPTHREADS_CHECK(hipGetDevice(&device));
+    check(get_resource(device, &all_units, compute_units), "hipDeviceGetDevResource");
+    check(describe(&description, &all_units, 1), "hipDevResourceGenerateDesc");
+    check(create(&context, description, device, 0), "hipGreenCtxCreate");
+    const std::shared_ptr<void> owner(
+        context, [destroy](void* made) { check_release(destroy(made), "hipExecutionCtxDestroy"); });
+    check(create_stream(&stream, context, hipStreamNonBlocking, 0), "hipExecutionCtxStreamCreate");
+    return {stream, [owner](hipStream_t made) { stream_destroyer()(made); }};
+}
+
+/// The driver evicts a process's queues now and then, as for a fork or the migration of a page.
+void warn_if_waves_cannot_be_preempted() {
+    int is_enabled = 1;
+    if (!(std::ifstream("/sys/module/amdgpu/parameters/cwsr_enable") >> is_enabled) || is_enabled != 0)
+        return;
+    std::fputs(
+        "hipThreads: the amdgpu driver was loaded with cwsr_enable=0, so it cannot preempt the scheduler's "
+        "kernel, and may reset the GPU while threads run; remove that parameter\n",
+        stderr);
+}
+
 }  // namespace
 
-const runtime_traits traits{true, "GPU_MAX_HW_QUEUES", true, true};
+const runtime_traits traits{"GPU_MAX_HW_QUEUES", true, false, true, true};
 
-std::size_t dynamic_shared_size() { return worker_block_room; }
+std::size_t dynamic_shared_size() { return scheduler_shared_size; }
 
 /// HIP loads a program's code object whole.
-void load(scheduler_kernel /*kernel*/) {}
+void load(scheduler_kernel /*kernel*/) { warn_if_waves_cannot_be_preempted(); }
 
 kernel_needs needs_of(const void* kernel) {
     hipFuncAttributes attributes{};
@@ -72,8 +136,37 @@ kernel_needs needs_of(const void* kernel) {
 }
 
 bool reads_stack_limit_at_launch() { return !settings::get().defers_launches; }
-bool has_slow_queries() { return false; }
-bool wants_fixed_pool() { return false; }
+
+/// It is 0 on the cards where a large stack is given for each launch anyway.
+std::size_t most_kept_scratch() noexcept {
+    std::size_t bytes = 0;
+    return is_rocm_7_or_later() && hipDeviceGetLimit(&bytes, scratch_limit()) == hipSuccess ? bytes : 0;
+}
+
+hipError_t set_most_kept_scratch(std::size_t bytes) noexcept {
+    return hipDeviceSetLimit(scratch_limit(), bytes);
+}
+
+/// With that setting every queue keeps scratch for the whole device, so the scheduler must do with one.
+bool wants_fixed_pool() { return settings::get().keeps_all_scratch; }
+
+bool needs_launch_to_see_copies() { return false; }
+
+/// Where priorities count, streams of one priority share four queues. So none of ours has the usual one.
+private_stream make_private_stream(bool is_urgent) {
+    const private_stream stream = make_stream_in_execution_context();
+    return stream != nullptr ? stream : make_stream_of_priority(is_urgent);
+}
+
+std::optional<u32> queues_shared_with_user() { return std::nullopt; }
+
+/// On ROCm 7 any call returns a fault, and a query would wait for a host thread that is synchronising.
+hipError_t look_for_fault(hipStream_t stream) noexcept {
+    int device = 0;
+    const hipError_t code = hipGetDevice(&device);
+    return code != hipSuccess || is_rocm_7_or_later() ? code : hipStreamQuery(stream);
+}
+
 void relax() {}
 void before_only_thread(hipStream_t /*stream*/) {}
 
@@ -83,7 +176,8 @@ void lasting_memory::operator()(void* memory) const noexcept { pinned_memory()(m
 
 bool is_host_memory(const void* address) noexcept {
     const auto attributes = attributes_of(address);
-    return attributes && (attributes->type == hipMemoryTypeHost || attributes->type == hipMemoryTypeManaged);
+    if (!attributes) return is_reachable_pageable_memory(address);
+    return attributes->type == hipMemoryTypeHost || attributes->type == hipMemoryTypeManaged;
 }
 
 std::optional<int> device_of(const void* allocation) noexcept {
@@ -91,18 +185,13 @@ std::optional<int> device_of(const void* allocation) noexcept {
     return attributes ? std::optional(attributes->device) : std::nullopt;
 }
 
-u64 context_of(const void* allocation) noexcept {
-    u64 number = 0;
-    if (hipPointerGetAttribute(&number, HIP_POINTER_ATTRIBUTE_BUFFER_ID, const_cast<void*>(allocation)) ==
-        hipSuccess)
-        return number + 1;
-    static_cast<void>(hipGetLastError());
-    return 0;
+hipError_t get_allocation_number(const void* allocation, u64* number) noexcept {
+    return platform::get_allocation_number(allocation, number);
 }
 
 void end_of_program() noexcept {
-    if (postponed_module != nullptr)
-        next_definition<void(void**)>("__hipUnregisterFatBinary")(postponed_module);
+    for (void** module : std::exchange(postponed_modules(), {}))
+        next_definition<void(void**)>("__hipUnregisterFatBinary")(module);
 }
 
 }  // namespace hipthreads::detail::backend

@@ -1,8 +1,17 @@
 // The context switch on the CPU; see carrier.h. A worker is one lane, which adds others for a wide thread.
+#include <hip/__report/reporter.h>
+
 #include "../context_interface.h"
 #include "carrier.h"
 
 namespace hipthreads::detail::context {
+namespace {
+
+void report_not_a_block(const char* what, const char* file, const char* function, unsigned line) {
+    report_misuse(misuse::not_a_block, what, {file, function, line});
+}
+
+}  // namespace
 
 u32 worker_lanes() { return 1; }
 bool leaves_shared_memory_behind() { return false; }
@@ -22,8 +31,9 @@ void enter(u32 launch) {
 void leave() { platform::own_worker_block().platform_word = 0; }
 
 void start(u32 width) {
-    if (width == 1) return run_fiber();
-    cpu::block_runner::current().run_in_lanes(width, run_fiber);
+    cpu::thread_here = {width, report_not_a_block};
+    width == 1 ? run_fiber() : cpu::block_runner::current().run_in_lanes(width, run_fiber);
+    cpu::thread_here = {};
 }
 
 void suspend(lane_mask /*fibers*/, bool has_seat) {

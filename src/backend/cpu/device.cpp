@@ -44,7 +44,23 @@ device& device::at(int index) {
     return all->at(static_cast<std::size_t>(index));
 }
 
-device::device() : streams{{this, true, nullptr}}, state_(map_zeroes(nullptr)) {}
+device::device()
+    : last_in_queue_(detail::settings::get().cpu_queues.value_or(0)), state_(map_zeroes(nullptr)) {
+    add_stream(true, false);
+}
+
+hipError_t device::status_of_all() {
+    for (int index = 0; index < count; ++index) {
+        if (const hipError_t code = at(index).status(); code != hipSuccess) return code;
+    }
+    return hipSuccess;
+}
+
+stream& device::add_stream(bool is_blocking, bool is_private) {
+    stream& added = streams.emplace_back(stream{this, is_blocking, nullptr});
+    if (!is_private && !last_in_queue_.empty()) added.shared_queue = streams_made_++ % last_in_queue_.size();
+    return added;
+}
 
 operation_pointer device::enqueue(stream& queue, std::function<void()> action, operation_pointer also_after) {
     auto added = std::make_shared<operation>();
@@ -71,6 +87,10 @@ void device::submit(stream& queue, const operation_pointer& added) {
         if (&other == &queue || (is_default && queue.is_blocking && other.is_blocking))
             added->after.push_back(other.last);
     }
+    // An empty mark on an idle stream needs no queue.
+    const bool is_empty = added->kernel == nullptr && !added->action;
+    if (queue.shared_queue && !(is_empty && std::all_of(added->after.begin(), added->after.end(), is_done)))
+        added->after.push_back(std::exchange(last_in_queue_[*queue.shared_queue], added));
     queue.last = added;
     pending_.push_back(added);
     advance();
@@ -115,6 +135,10 @@ void device::start_runners(const operation_pointer& launched) {
             --resident_;
             --launched->runners;
             advance();
+            // Their streams may wait for an event of this one.
+            for (int index = 0; index < count; ++index) {
+                if (&at(index) != this) at(index).advance();
+            }
         };
         start_carrier({launched->kernel.get(), launched->next_block++, turn, take_next, finish});
     }
@@ -137,7 +161,9 @@ void device::reset(lock_type& lock) {
     for (const auto& each : allocations) std::free(const_cast<void*>(each.first));
     allocations.clear();
     events.clear();
-    streams = {{this, true, nullptr}};
+    streams.clear();
+    add_stream(true, false);
+    most_kept_scratch = default_most_kept_scratch;
     stack_size = default_stack_size;
     map_zeroes(state_);
     has_trapped_.store(false, std::memory_order_release);

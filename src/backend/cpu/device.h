@@ -35,6 +35,7 @@ public:
     device* owner;
     bool is_blocking;  ///< Ordered with the default stream.
     operation_pointer last;
+    std::optional<std::size_t> shared_queue = {};  ///< Which it uses, under HIPTHREADS_CPU_QUEUES.
 };
 
 struct event {
@@ -56,6 +57,7 @@ public:
     static constexpr int multiprocessors = 4;
     static constexpr int blocks_per_multiprocessor = 4;
     static constexpr unsigned largest_block = 1024;
+    static constexpr std::size_t default_most_kept_scratch = std::size_t{3} << 30;
     static constexpr std::size_t state_size = 8 << 20;
 
     static std::mutex& mutex();
@@ -69,6 +71,11 @@ public:
         return has_trapped_.load(std::memory_order_acquire) ? hipErrorLaunchFailure : hipSuccess;
     }
 
+    /// As on ROCm 7, a trap on any device makes the calls for all of them fail.
+    static hipError_t status_of_all();
+
+    /// As on the newest ROCm, the streams take the shared queues in turn, whatever their priority.
+    stream& add_stream(bool is_blocking, bool is_private);
     stream& default_stream() { return streams.front(); }
 
     operation_pointer enqueue(stream& queue, std::function<void()> action,
@@ -84,6 +91,7 @@ public:
     std::map<const void*, allocation> allocations;
     std::size_t stack_size = default_stack_size;
     std::size_t heap_size = 8 << 20;
+    std::size_t most_kept_scratch = default_most_kept_scratch;  ///< It is only kept, for tests to read.
 
 private:
     void submit(stream& queue, const operation_pointer& added);
@@ -91,6 +99,8 @@ private:
     void start_runners(const operation_pointer& launched);
 
     std::list<operation_pointer> pending_;
+    std::vector<operation_pointer> last_in_queue_;
+    std::size_t streams_made_ = 0;
     int resident_ = 0;
     std::atomic<bool> has_trapped_{false};
     std::condition_variable changed_;

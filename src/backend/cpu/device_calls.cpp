@@ -1,6 +1,4 @@
 // HIP's calls for errors and devices.
-#include <unistd.h>
-
 #include <utility>
 
 #include "../../hip/host/settings.h"
@@ -38,6 +36,7 @@ error_text text_of(hipError_t code) {
         case hipErrorNotReady: return {"hipErrorNotReady", "not ready"};
         case hipErrorContextIsDestroyed: return {"hipErrorContextIsDestroyed", "the context is destroyed"};
         case hipErrorIllegalAddress: return {"hipErrorIllegalAddress", "a bad address"};
+        case hipErrorLaunchTimeOut: return {"hipErrorLaunchTimeOut", "a kernel ran for too long"};
         case hipErrorLaunchFailure: return {"hipErrorLaunchFailure", "a kernel trapped"};
         case hipErrorNotSupported: return {"hipErrorNotSupported", "not supported"};
         case hipErrorStreamCaptureUnsupported:
@@ -66,6 +65,7 @@ hipDeviceProp_t properties() {
 }
 
 std::size_t& limit_of(device& current, hipLimit_t limit) {
+    if (limit == hipExtLimitScratchCurrent) return current.most_kept_scratch;
     return limit == hipLimitStackSize ? current.stack_size : current.heap_size;
 }
 
@@ -120,7 +120,11 @@ const char* hipGetErrorString(hipError_t code) { return text_of(code).meaning; }
 hipError_t hipGetDeviceCount(int* count) { return answer(__func__, count, int{device::count}); }
 hipError_t hipGetDevice(int* device) { return answer(__func__, device, current_device()); }
 hipError_t hipSetDevice(int device) {
-    return answer(__func__, &current_device(), device, check_index(device));
+    const auto choose = [device](const auto& /*current*/, const auto& /*lock*/) {
+        if (check_index(device) == hipSuccess) current_device() = device;
+        return check_index(device);
+    };
+    return host_call(__func__, choose, true);
 }
 
 hipError_t hipGetDeviceProperties(hipDeviceProp_t* out, int device) {
@@ -138,27 +142,19 @@ hipError_t hipDeviceGetStreamPriorityRange(int* least, int* greatest) {
     return answer(__func__, greatest, -1);
 }
 
-hipError_t hipMemGetInfo(std::size_t* free, std::size_t* total) {
-    // A device has a quarter of the machine's memory.
-    const auto quarter_of = [](int pages) {
-        return static_cast<std::size_t>(sysconf(pages) / 4 * getpagesize());
-    };
-    if (free != nullptr) *free = quarter_of(_SC_AVPHYS_PAGES);
-    return answer(__func__, total, quarter_of(_SC_PHYS_PAGES));
-}
-
 hipError_t hipDeviceGetLimit(std::size_t* value, hipLimit_t limit) {
     return host_call(__func__, [&](device& current, device::lock_type&) {
         *value = limit_of(current, limit);
-        return current.status();
+        return hipSuccess;
     });
 }
 
 hipError_t hipDeviceSetLimit(hipLimit_t limit, std::size_t value) {
     return host_call(__func__, [&](device& current, device::lock_type&) {
         constexpr std::size_t page = 4096;
-        limit_of(current, limit) = (value + page - 1) / page * page;
-        return current.status();
+        limit_of(current, limit) =
+            limit == hipExtLimitScratchCurrent ? value : (value + page - 1) / page * page;
+        return hipSuccess;
     });
 }
 
@@ -168,8 +164,9 @@ hipError_t hipDeviceSynchronize() {
 }
 
 hipError_t hipthreads::cpu::reset_device() {
-    return host_call("hipDeviceReset", [](device& current, device::lock_type& lock) {
+    const auto reset = [](device& current, device::lock_type& lock) {
         current.reset(lock);
         return hipSuccess;
-    });
+    };
+    return host_call("hipDeviceReset", reset, true);
 }

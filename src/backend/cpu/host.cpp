@@ -1,3 +1,5 @@
+#include <hip/__host/guards.h>
+
 #include <chrono>
 #include <new>
 #include <thread>
@@ -8,15 +10,37 @@
 
 namespace hipthreads::detail::backend {
 
-const runtime_traits traits{false, nullptr, false, false};
+const runtime_traits traits{"HIPTHREADS_CPU_QUEUES", false, false, true, false};
 
 std::size_t dynamic_shared_size() { return 0; }
 void load(scheduler_kernel /*kernel*/) {}
 kernel_needs needs_of(const void* /*kernel*/) { return {platform::default_stack_size, 0, 0}; }
 bool reads_stack_limit_at_launch() { return true; }
 
-/// So that the ways round them are tested. They depend on the host's timing.
-bool has_slow_queries() { return !cpu::is_seeded; }
+std::size_t most_kept_scratch() noexcept {
+    std::size_t bytes = 0;
+    return hipDeviceGetLimit(&bytes, hipExtLimitScratchCurrent) == hipSuccess ? bytes : 0;
+}
+
+hipError_t set_most_kept_scratch(std::size_t bytes) noexcept {
+    return hipDeviceSetLimit(hipExtLimitScratchCurrent, bytes);
+}
+
+/// As on NVIDIA, so that its ways are tested. They depend on the host's timing, so under a seed it is as on
+/// AMD, and so it is with AMD's shared queues.
+bool needs_launch_to_see_copies() { return !cpu::is_seeded && !settings::get().cpu_queues; }
+
+std::optional<u32> queues_shared_with_user() {
+    return needs_launch_to_see_copies() ? std::optional(settings::get().cuda_queues) : std::nullopt;
+}
+
+private_stream make_private_stream(bool /*is_urgent*/) {
+    hipStream_t stream = nullptr;
+    HIPTHREADS_CHECK(cpu::create_private_stream(&stream));
+    return {stream, stream_destroyer()};
+}
+
+hipError_t look_for_fault(hipStream_t stream) noexcept { return hipStreamQuery(stream); }
 
 /// Growth depends on the host's timing, and ThreadSanitizer finds no race between the threads of one worker.
 bool wants_fixed_pool() { return settings::get().cpu_seed.has_value() || cpu::sanitizer_thread::is_in_use(); }
@@ -26,7 +50,10 @@ void lasting_memory::operator()(void* memory) const noexcept {
     ::operator delete(memory, std::align_val_t{4096});
 }
 
-u64 context_of(const void* allocation) noexcept { return cpu::allocation_number(allocation); }
+hipError_t get_allocation_number(const void* allocation, u64* number) noexcept {
+    return cpu::get_allocation_number(allocation, number);
+}
+
 bool is_host_memory(const void* address) noexcept { return cpu::is_pinned(address); }
 std::optional<int> device_of(const void* allocation) noexcept { return cpu::device_of(allocation); }
 

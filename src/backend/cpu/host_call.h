@@ -13,9 +13,11 @@ hipError_t& last_error();
 hipError_t injected_error(const char* call);
 
 /// Runs `body(device, lock)` on the current device under the mutex, and notes an error for hipGetLastError.
-template <class Body> hipError_t host_call(const char* call, Body body) {
+/// After a trap it fails, unless it is on the way to a reset.
+template <class Body> hipError_t host_call(const char* call, Body body, bool works_after_trap = false) {
     device& current = device::at(current_device());
     hipError_t code = injected_error(call);
+    if (code == hipSuccess && !works_after_trap) code = device::status_of_all();
     if (code == hipSuccess) {
         device::lock_type lock(device::mutex());
         code = body(current, lock);
@@ -24,12 +26,11 @@ template <class Body> hipError_t host_call(const char* call, Body body) {
     return code;
 }
 
-/// As host_call, with `body(device, stream, lock)` for the stream's own device. Fails if that has trapped.
+/// As host_call, with `body(device, stream, lock)` for the stream's own device.
 template <class Body> hipError_t stream_call(const char* call, hipStream_t given, Body body) {
     return host_call(call, [&](device& current, device::lock_type& lock) {
         stream& queue = given != nullptr ? *given : current.default_stream();
-        device& owner = *queue.owner;
-        return owner.status() != hipSuccess ? owner.status() : body(owner, queue, lock);
+        return body(*queue.owner, queue, lock);
     });
 }
 

@@ -27,6 +27,7 @@ bool is_alone(std::uint64_t lanes) { return (lanes & (lanes - 1)) == 0; }
 }  // namespace
 
 __thread const lane_position* position = nullptr;
+__thread running_thread thread_here{};
 __thread unsigned steps_until_switch = 0;
 bool is_seeded = false;
 bool drops_host_atomics = false;

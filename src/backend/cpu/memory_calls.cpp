@@ -1,4 +1,6 @@
 // HIP's calls for memory.
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -9,14 +11,28 @@ using namespace hipthreads::cpu;
 
 namespace {
 
+std::atomic<std::size_t> memory_size{0};
+
+/// Under a limit.
+std::size_t free_memory(const device& owner) {
+    std::size_t left = memory_size;
+    for (const auto& [start, each] : owner.allocations)
+        left -= each.is_pinned ? 0 : std::min(left, each.size);
+    return left;
+}
+
 hipError_t allocate(const char* call, void** memory, std::size_t size, hipStream_t stream = nullptr,
                     bool is_pinned = false) {
-    return stream_call(call, stream, [&](device& owner, hipthreads::cpu::stream&, device::lock_type&) {
+    return stream_call(call, stream, [&](device& owner, hipthreads::cpu::stream&, device::lock_type& lock) {
         static std::uint64_t allocations = 0;
         // As on a GPU, pinned memory has pages of its own.
         const std::size_t alignment = is_pinned ? 4096 : 256;
         *memory = nullptr;
         if (size == 0) return hipSuccess;
+        if (!is_pinned && has_memory_limit() && size > free_memory(owner)) {
+            owner.wait_for_all(lock);
+            return hipErrorOutOfMemory;
+        }
         if (posix_memalign(memory, alignment, is_pinned ? std::max(size, alignment) : size) != 0)
             return hipErrorOutOfMemory;
         owner.allocations[*memory] = {++allocations, size, is_pinned};
@@ -64,10 +80,29 @@ std::function<void()> filler(void* to, int byte, std::size_t size) {
 
 }  // namespace
 
-std::uint64_t hipthreads::cpu::allocation_number(const void* memory) noexcept {
+void hipthreads::cpu::set_memory_size(std::size_t bytes) { memory_size = bytes; }
+bool hipthreads::cpu::has_memory_limit() { return memory_size != 0; }
+
+hipError_t hipMemGetInfo(std::size_t* free, std::size_t* total) {
+    return host_call(__func__, [&](device& current, device::lock_type&) {
+        if (free == nullptr || total == nullptr) return hipErrorInvalidValue;
+        // With no limit, a device claims a quarter of the machine's memory.
+        const auto quarter_of = [](int pages) {
+            return static_cast<std::size_t>(sysconf(pages) / 4 * getpagesize());
+        };
+        *free = has_memory_limit() ? free_memory(current) : quarter_of(_SC_AVPHYS_PAGES);
+        *total = has_memory_limit() ? memory_size.load() : quarter_of(_SC_PHYS_PAGES);
+        return hipSuccess;
+    });
+}
+
+hipError_t hipthreads::cpu::get_allocation_number(const void* memory, std::uint64_t* number) noexcept {
     const device::lock_type lock(device::mutex());
+    if (const hipError_t code = device::status_of_all(); code != hipSuccess) return code;
     device* const owner = owner_of(memory);
-    return owner != nullptr ? owner->allocations[memory].number : 0;
+    if (owner == nullptr) return hipErrorInvalidValue;
+    *number = owner->allocations[memory].number;
+    return hipSuccess;
 }
 
 std::optional<int> hipthreads::cpu::device_of(const void* memory) noexcept {
@@ -120,9 +155,11 @@ hipError_t hipMemcpy(void* to, const void* from, std::size_t size, hipMemcpyKind
     return in_stream(__func__, nullptr, false, copier(to, from, size));
 }
 
-hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t size, hipMemcpyKind /*kind*/,
+hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t size, hipMemcpyKind kind,
                           hipStream_t stream) {
-    return in_stream(__func__, stream, is_allocated(to) && is_allocated(from), copier(to, from, size));
+    const bool is_async =
+        (is_allocated(to) && is_allocated(from)) || (kind == hipMemcpyHostToDevice && is_pinned(from));
+    return in_stream(__func__, stream, is_async, copier(to, from, size));
 }
 
 hipError_t hipMemset(void* to, int byte, std::size_t size) {

@@ -2,6 +2,10 @@
 
 #include <unistd.h>
 
+#include <array>
+#include <cstdio>
+#include <cstring>
+#include <mutex>
 #include <string_view>
 #include <utility>
 
@@ -12,6 +16,7 @@ namespace {
 
 struct sigaction earlier_action{};
 thread_local bool has_faulted = false;
+std::array<char, 1024> spoiled_report{};
 
 /// The fault comes again when this returns, and then goes to whoever had the signal before.
 void on_fault(int /*number*/, siginfo_t* fault, void* /*context*/) {
@@ -22,11 +27,22 @@ void on_fault(int /*number*/, siginfo_t* fault, void* /*context*/) {
     if (std::exchange(has_faulted, true)) return static_cast<void>(signal(SIGSEGV, SIG_DFL));
     if (in_kernel() && block_runner::current().own_coroutine().is_in_guard(fault->si_addr)) {
         [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, report.data(), report.size());
+    } else if (in_kernel() && fault->si_code == SI_KERNEL) {
+        // That is the code for an address that no program can have, as a spoiled one is.
+        [[maybe_unused]] const ssize_t written =
+            write(STDERR_FILENO, spoiled_report.data(), std::strlen(spoiled_report.data()));
     }
     sigaction(SIGSEGV, &earlier_action, nullptr);
 }
 
 }  // namespace
+
+void note_spoiled_address(const char* file, unsigned line, const char* advice) {
+    static auto* const mutex = new std::mutex;  // Never destroyed: kernels may run while the program exits.
+    const std::lock_guard<std::mutex> lock(*mutex);
+    std::snprintf(spoiled_report.data(), spoiled_report.size(),
+                  "hipThreads FATAL: private_address: %s\n  at %s:%u\n", advice, file, line);
+}
 
 void watch_for_stack_overflow() {
     struct sigaction action{};

@@ -39,8 +39,21 @@ hipError_t hipthreads::cpu::launch(dim3 grid, dim3 block, std::size_t shared_byt
 
 hipError_t hipStreamCreateWithPriority(hipStream_t* made, unsigned flags, int /*priority*/) {
     return stream_call(__func__, nullptr, [&](device& current, stream&, lock_type&) {
-        current.streams.push_back({&current, (flags & hipStreamNonBlocking) == 0, nullptr});
-        *made = &current.streams.back();
+        *made = &current.add_stream((flags & hipStreamNonBlocking) == 0, false);
+        return hipSuccess;
+    });
+}
+
+hipError_t hipthreads::cpu::create_private_stream(stream** made) {
+    return stream_call(__func__, nullptr, [&](device& current, stream&, lock_type&) {
+        *made = &current.add_stream(false, true);
+        return hipSuccess;
+    });
+}
+
+hipError_t hipStreamGetDevice(hipStream_t given, int* index) {
+    return stream_call(__func__, given, [&](device& owner, stream&, lock_type&) {
+        *index = static_cast<int>(&owner - &device::at(0));
         return hipSuccess;
     });
 }
@@ -65,8 +78,7 @@ hipError_t hipStreamSynchronize(hipStream_t given) {
 }
 
 hipError_t hipStreamWaitEvent(hipStream_t given, hipEvent_t awaited, unsigned /*flags*/) {
-    return stream_call(__func__, given, [&](device& owner, stream& queue, lock_type& lock) {
-        if (awaited->owner != &owner) return awaited->owner->wait_for(awaited->mark, lock);
+    return stream_call(__func__, given, [&](device& owner, stream& queue, lock_type&) {
         owner.enqueue(queue, nullptr, awaited->mark);
         return hipSuccess;
     });
@@ -91,9 +103,7 @@ hipError_t hipEventRecord(hipEvent_t recorded, hipStream_t given) {
 }
 
 hipError_t hipEventQuery(hipEvent_t given) {
-    return host_call(__func__, [&](device&, lock_type&) {
-        return given->owner->status() != hipSuccess ? given->owner->status() : progress_of(given->mark);
-    });
+    return host_call(__func__, [&](device&, lock_type&) { return progress_of(given->mark); });
 }
 
 hipError_t hipEventSynchronize(hipEvent_t given) {

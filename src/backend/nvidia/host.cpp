@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "../host_interface.h"
+#include "../../hip/host/settings.h"
+#include "../host_helpers.h"
 #include "register_frames.h"
 
 namespace hipthreads::detail::backend {
@@ -55,9 +56,9 @@ std::optional<cudaPointerAttributes> attributes_of(const void* address) {
 
 }  // namespace
 
-const runtime_traits traits{false, "CUDA_DEVICE_MAX_CONNECTIONS", false, false};
+const runtime_traits traits{"CUDA_DEVICE_MAX_CONNECTIONS", false, true, false, false};
 
-std::size_t dynamic_shared_size() { return worker_block_room; }
+std::size_t dynamic_shared_size() { return scheduler_shared_size; }
 
 void load(scheduler_kernel kernel) {
     const auto* const scheduler = reinterpret_cast<const void*>(kernel);
@@ -70,7 +71,7 @@ void load(scheduler_kernel kernel) {
     }
     // Or threads with all 48 KiB of __shared__ variables would leave no room for the worker's own.
     HIPTHREADS_CHECK(
-        cudaFuncSetAttribute(scheduler, cudaFuncAttributeMaxDynamicSharedMemorySize, worker_block_room));
+        cudaFuncSetAttribute(scheduler, cudaFuncAttributeMaxDynamicSharedMemorySize, scheduler_shared_size));
     load_module_of(scheduler);
     make_room_for_streams();
 }
@@ -82,7 +83,12 @@ kernel_needs needs_of(const void* kernel) {
 }
 
 bool reads_stack_limit_at_launch() { return false; }
-bool has_slow_queries() { return true; }
+std::size_t most_kept_scratch() noexcept { return 0; }
+hipError_t set_most_kept_scratch(std::size_t /*bytes*/) noexcept { return hipErrorNotSupported; }
+bool needs_launch_to_see_copies() { return true; }
+private_stream make_private_stream(bool /*is_urgent*/) { return make_stream_of_priority(true); }
+std::optional<u32> queues_shared_with_user() { return settings::get().cuda_queues; }
+hipError_t look_for_fault(hipStream_t stream) noexcept { return cudaStreamQuery(stream); }
 bool wants_fixed_pool() { return false; }
 void relax() {}
 void before_only_thread(hipStream_t /*stream*/) {}
@@ -93,6 +99,12 @@ void* lasting_memory::allocate(std::size_t bytes) {
     void* const memory = ::operator new(bytes, page_alignment);
     scope_exit undo([memory] { ::operator delete(memory, page_alignment); });
     HIPTHREADS_CHECK(cudaHostRegister(memory, bytes, cudaHostRegisterMapped | cudaHostRegisterPortable));
+    void* on_device = nullptr;
+    if (cudaHostGetDevicePointer(&on_device, memory, 0) != cudaSuccess || on_device != memory) {
+        static_cast<void>(cudaHostUnregister(memory));
+        throw error(cudaErrorNotSupported, "cudaHostRegister",
+                    "this GPU cannot use the host's addresses for registered memory, which threads need");
+    }
     undo.release();
     return memory;
 }
@@ -104,8 +116,8 @@ void lasting_memory::operator()(void* memory) const noexcept {
 
 bool is_host_memory(const void* address) noexcept {
     const auto attributes = attributes_of(address);
-    return attributes &&
-           (attributes->type == cudaMemoryTypeHost || attributes->type == cudaMemoryTypeManaged);
+    if (!attributes) return is_reachable_pageable_memory(address);
+    return attributes->type == cudaMemoryTypeHost || attributes->type == cudaMemoryTypeManaged;
 }
 
 std::optional<int> device_of(const void* allocation) noexcept {
@@ -113,14 +125,14 @@ std::optional<int> device_of(const void* allocation) noexcept {
     return attributes && attributes->device >= 0 ? std::optional(attributes->device) : std::nullopt;
 }
 
-u64 context_of(const void* allocation) noexcept {
+hipError_t get_allocation_number(const void* allocation, u64* number) noexcept {
     // First called while a runtime is being made, when `load` has shown that the driver is there.
     static const auto get_attribute =
         driver_function<decltype(cuPointerGetAttribute)>("cuPointerGetAttribute");
-    unsigned long long number = 0;
     const CUresult code =
-        get_attribute(&number, CU_POINTER_ATTRIBUTE_BUFFER_ID, reinterpret_cast<CUdeviceptr>(allocation));
-    return code == CUDA_SUCCESS ? number + 1 : 0;
+        get_attribute(number, CU_POINTER_ATTRIBUTE_BUFFER_ID, reinterpret_cast<CUdeviceptr>(allocation));
+    // CUDA answers this after a fault too.
+    return code == CUDA_SUCCESS ? hipSuccess : hipErrorInvalidValue;
 }
 
 }  // namespace hipthreads::detail::backend

@@ -34,6 +34,12 @@ __device__ chore start_unowned(thread_record& thread) {
     return {chore::start, &thread};
 }
 
+__device__ chore start_gated(thread_record& thread) {
+    count_start();
+    fetch_sub<order::relaxed, scope::device>(state().set_aside, 1);
+    return {chore::start, &thread};
+}
+
 /// Does the scheduler's own chores, until it comes to a thread or the queue is empty.
 __device__ chore take_from_queue() {
     for (chore next; (next = own_lot().ready().pop());) {
@@ -41,6 +47,7 @@ __device__ chore take_from_queue() {
             case chore::resume: return next;
             case chore::start_posted: return start_posted(state().from_host.read_ring(next.number()));
             case chore::start_unowned: return start_unowned(next.subject<thread_record>());
+            case chore::start_gated: return start_gated(next.subject<thread_record>());
             case chore::start:
                 if (const chore won = start_listed(next.subject<thread_record>())) return won;
                 break;
@@ -59,7 +66,7 @@ __device__ bool has_lingered(u64 now) {
     const worker_state& worker = this_worker();
     const u64 idle = now - smaller(now, worker.last_work);
     return idle >= 2 * millisecond && worker.crew != 0 && idle * worker.index >= 10 * millisecond &&
-           !state().workers.is_counting();
+           !state().workers.keeps_idle_workers();
 }
 
 /// Counts a worker as idle from its first look in vain.

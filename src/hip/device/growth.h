@@ -8,6 +8,10 @@ namespace hipthreads::detail {
 /// One long thread keeps its crew's stream busy, and there are only so many. So the pool must never be short
 /// with no stream free: the last free one gets a block for every worker, and until another is free again, no
 /// block ends unless its whole crew does.
+///
+/// On AMD a launch holds the stacks of all its blocks until the last has ended, and two launches of a whole
+/// pool would take twice the memory. So there only one crew at a time is large, and while that lasts the same
+/// rule keeps every block.
 class growth {
 public:
     /// `waiting` threads have no worker.
@@ -21,19 +25,23 @@ public:
         const u32 free = static_cast<u32>(low_bits(shape.crews + 1)) & ~1U & ~alive_;
         if (free == 0 || (now < last_order_ + patience && !has_arrived(newest_))) return;
 
+        const u32 wanted = headroom * (present + smaller(waiting, shape.workers));
         const bool is_last = count_bits(free) == 1;
-        if (is_last) {
+        const bool wants_all = is_last || wanted > smaller(shape.workers, largest_step);
+        // A large crew lacks only the posts that small ones held when it came.
+        const u32 size = !wants_all ? wanted : large_ != 0 ? largest_step : shape.workers;
+        if (shape.launches_hold_stacks && size > largest_step) large_ = lowest_bit(free);
+        if (is_last || large_ != 0) {
             keeps_blocks_ = true;
             for_each_alive(
                 [](crew& each) { fetch_and<order::acq_rel, scope::device>(each.word, ~crew::may_end); });
         }
-        const u32 wanted = headroom * (present + smaller(waiting, shape.workers));
-        const u32 size = is_last || wanted > smaller(shape.workers, largest_step) ? shape.workers : wanted;
         newest_ = lowest_bit(free);
         alive_ |= static_cast<u32>(bit(newest_));
         last_order_ = now;
         ordered_[newest_] += blocks_for(size - smaller(size, shape.resident_workers));
-        store<order::relaxed, scope::device>(crew_at(newest_).word, is_last ? 0 : crew::may_end);
+        store<order::relaxed, scope::device>(crew_at(newest_).word,
+                                             is_last || large_ != 0 ? 0 : crew::may_end);
         crew_orders& orders = state().box->crews;
         store<order::release, scope::system>(orders.blocks[newest_], ordered_[newest_]);
         store<order::release, scope::system>(orders.count, ++order_count_);
@@ -48,13 +56,14 @@ public:
             const u32 word = load<order::relaxed, scope::device>(each.word);
             if (load<order::acquire, scope::device>(each.ended) == ordered_[index]) {
                 alive_ &= ~static_cast<u32>(bit(index));
+                if (index == large_) large_ = 0;
             } else if ((word & crew::is_over) == 0) {
                 ++lasting;
                 if ((word & ~crew::may_end) == 0 && now >= last_demand_ + idle_time)
                     compare_exchange<order::relaxed, scope::device>(each.word, word, word | crew::is_over);
             }
         }
-        const bool keeps_blocks = lasting == state().shape.crews;
+        const bool keeps_blocks = lasting == state().shape.crews || large_ != 0;
         if (replace(keeps_blocks_, keeps_blocks) && !keeps_blocks)
             for_each_alive(
                 [](crew& each) { fetch_or<order::relaxed, scope::device>(each.word, crew::may_end); });
@@ -75,6 +84,7 @@ private:
     u32 order_count_;
     u32 alive_;  ///< A bit for each crew.
     u32 newest_;
+    u32 large_;  ///< The large crew that is alive, where there may be only one; or 0.
     bool keeps_blocks_;
     u64 last_order_;
     u64 last_demand_;

@@ -111,8 +111,8 @@ public:
         }
     }
 
-    __device__ void give_back(thread_record& original, u32 state) {
-        store<order::release, scope::system>(original.state, state);
+    __device__ void give_back(thread_record& original) {
+        store<order::release, scope::system>(original.state, thread_record::finished);
         // A second fence would wait for that store to reach the host.
         fetch_add<platform::after_release_fence, scope::device>(finished_, 1);
     }

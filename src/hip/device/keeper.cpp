@@ -23,6 +23,10 @@ struct keeper_state {
     bool was_read;  ///< The mailbox, in the last round.
     u32 pause_wishes;
     u32 listings;
+
+    // What the mailbox says.
+    u32 ended_stream_joins;
+    u32 is_pool_full;
 };
 
 __device__ keeper_state& keeper() { return platform::device_state<keeper_state>(); }
@@ -66,7 +70,6 @@ __device__ bool count_workers(u32 requests, u32 present, u64 now) {
             own.end_of_count = now + 200 * millisecond;
         }
         own.is_counted = own.peak == state().shape.workers || (own.peak != 0 && now >= own.end_of_count);
-        state().workers.set_counting(!own.is_counted);
         if (!own.is_counted) return true;
     } else if (!has_risen) {
         return false;
@@ -76,12 +79,29 @@ __device__ bool count_workers(u32 requests, u32 present, u64 now) {
     return false;
 }
 
+/// Tells the host how its stream joins stand, and returns whether it wants a full pool for them.
+__device__ bool answer_stream_joins(u32 present) {
+    mailbox& box = *state().box;
+    const u32 until = load<order::relaxed, scope::system>(box.full_pool_until);
+    const u32 ended = load<order::relaxed, scope::device>(state().ended_stream_joins);
+    const bool is_wanted = static_cast<int>(until - ended) > 0;
+    const u32 is_full = present >= state().shape.workers;
+    if (replace(keeper().ended_stream_joins, ended) != ended)
+        store<order::relaxed, scope::system>(box.ended_stream_joins, ended);
+    if (replace(keeper().is_pool_full, is_full) != is_full)
+        store<order::relaxed, scope::system>(box.is_pool_full, is_full);
+    return is_wanted;
+}
+
 /// Returns how many threads wait for a worker that the pool could still add.
 __device__ u32 size_pool(u32 requests, head_count workers, u64 now) {
     keeper_state& own = keeper();
     const bool is_counting = count_workers(requests, workers.present, now);
+    const bool wants_all = answer_stream_joins(workers.present) || is_counting;
+    state().workers.keep_idle_workers(wants_all);
     const u32 at_homes = take(own.queued_at_homes);
-    const u32 threads = is_counting ? state().shape.workers : queued_threads() + at_homes;
+    const u32 ready = queued_threads() + at_homes;
+    const u32 threads = wants_all ? state().shape.workers : ready;
     const u32 waiting = larger(threads, static_cast<u32>(larger(run_queue::length(), 0)) + at_homes);
     const bool is_short = workers.present < state().shape.workers && waiting > workers.idle;
     if (!is_short || own.short_since == 0) own.short_since = is_short ? now : 0;
@@ -92,7 +112,7 @@ __device__ u32 size_pool(u32 requests, head_count workers, u64 now) {
     if (is_short && (is_crowded || now >= own.short_since + patience))
         own.crews.grow(waiting, workers.present, now);
     own.crews.shrink(now);
-    return is_short && (!own.is_counted || workers.present < own.peak) ? threads : 0;
+    return is_short && (!own.is_counted || workers.present < own.peak) ? (is_counting ? threads : ready) : 0;
 }
 
 /// True if there is no thread, in any state. Only the host can then make one. A worker lists the threads that
@@ -118,13 +138,16 @@ __device__ void ask_to_leave_if_quiet(u64 now) {
 
 /// Asks to leave with the threads as they stand. None may run until the host has answered, or it could be
 /// left with no keeper. A thread that a stream waits for is not paused: a wait for that stream could keep it
-/// from coming back.
+/// from coming back. Nor is one that waits for a stream, since a wait for the device must wait for it.
 template <class Reason> __device__ void ask_to_pause(Reason still_holds) {
     const worker_pool& pool = state().workers;
     const u32 from_host = state().from_host.seen();
     const u32 stream_joins = load<order::relaxed, scope::device>(state().ended_stream_joins);
-    if (pool.is_counting() || load<order::relaxed, scope::system>(state().box->stream_joins) != stream_joins)
+    const auto are_any_set_aside = [] { return load<order::relaxed, scope::device>(state().set_aside) != 0; };
+    if (pool.keeps_idle_workers() || are_any_set_aside() ||
+        load<order::relaxed, scope::system>(state().box->stream_joins) != stream_joins) {
         return;
+    }
     const auto has_news = [&] {
         platform::pause(5 * microsecond);
         list_host_threads();
@@ -135,7 +158,7 @@ template <class Reason> __device__ void ask_to_pause(Reason still_holds) {
     bool is_empty = false;
     while (!is_empty && !has_news() && platform::nanoseconds() < end_of_patience)
         is_empty = head_count::now().present == 0;
-    if (is_empty && still_holds()) {
+    if (is_empty && !are_any_set_aside() && still_holds()) {
         const u32 wish = ++keeper().pause_wishes;
         store<order::release, scope::system>(state().box->wish_to_pause,
                                              leave_request(wish, from_host + stream_joins));

@@ -65,9 +65,9 @@ __device__ HIPTHREADS_OUTLINED thread_record* device::create_in_kernel(thread_en
 }
 
 __device__ bool device::is_own_module(u64 module) {
-    return state().box != nullptr && state().first_id == module;
+    return state().box != nullptr && state().module == module;
 }
-__device__ u64 device::own_module() { return state().first_id; }
+__device__ u64 device::own_module() { return state().module; }
 
 __device__ HIPTHREADS_OUTLINED void device::start_from_kernel(thread_record& thread) {
     run_queue& queue = scheduler().constants.lot.ready();

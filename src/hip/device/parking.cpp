@@ -62,6 +62,7 @@ __device__ void put_aside() {
     const lane_mask wave = low_bits(context::worker_lanes());
     worker_state& worker = this_worker();
     suspended_thread& thread = own_seat();
+    check_shared_guard(this_worker_thread());
     check_stack_guard(thread.where);
     if (moves_shared_memory()) {
         if (is_first_lane()) reserve(thread.shared, worker.shared_size);
@@ -92,6 +93,7 @@ __device__ void take_up(suspended_thread& thread) {
         const suspended_thread& saved = *platform::in_global_memory(&thread);
         device::make_current(*saved.top, saved.id);
         worker.width = saved.width;
+        platform::note_fibers(low_bits(saved.width));
         worker.ended_fibers = saved.ended_fibers;
         worker.waits = saved.waits;
         worker.seat_holder = saved.seat_holder;

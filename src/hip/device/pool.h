@@ -70,9 +70,13 @@ public:
 
     __device__ void call_reserves() { fetch_add<order::release, scope::device>(calls_, 1); }
 
-    /// While the workers are being counted, none leaves for want of work.
-    __device__ bool is_counting() const { return load<order::relaxed, scope::device>(is_counting_) != 0; }
-    __device__ void set_counting(bool is_on) { store<order::relaxed, scope::device>(is_counting_, is_on); }
+    /// While this holds, no worker leaves for want of work.
+    __device__ bool keeps_idle_workers() const {
+        return load<order::relaxed, scope::device>(keeps_idle_workers_) != 0;
+    }
+    __device__ void keep_idle_workers(bool is_on) {
+        if (is_on != keeps_idle_workers()) store<order::relaxed, scope::device>(keeps_idle_workers_, is_on);
+    }
 
     // For a block. Those that return a bool return false if it is to end, and it is counted as ended.
 
@@ -136,7 +140,7 @@ private:
     alignas(128) u32 launch_;
     u32 closed_launch_;
     u32 left_launch_;
-    u32 is_counting_;
+    u32 keeps_idle_workers_;
     alignas(128) u32 calls_;
     crew crews_[most_crews + 1];
 };

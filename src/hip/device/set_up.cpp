@@ -1,4 +1,6 @@
 // The kernels that run before the scheduler's first launch, and after its last.
+#include <hip/__thread/private_address.h>
+
 #include "state.h"
 
 namespace hipthreads::detail {
@@ -12,10 +14,12 @@ __global__ void set_up_scheduler(scheduler_setup setup) {
     all.tables = setup.tables;
     platform::device_state<stall_rule>() = setup.stalls;
     all.time_for_hip = setup.time_for_hip;
+    all.module = setup.module;
     all.first_id = setup.first_id;
     all.workers.set_up(setup.tables.posts);
     all.from_host.set_up(setup.box, &all.workers);
     all.pool.set_up(setup);
+    platform::device_state<last_spoiling>() = {};
     reset_keeper();
     reset_stall_watch();
     platform::device_state<fatal_election>().mailbox = &setup.box->fatal;
@@ -38,6 +42,7 @@ __global__ void set_up_scheduler(scheduler_setup setup) {
 
 __global__ void close_scheduler(u32 /*unused*/) {
     scheduler().is_open = 0;
+    platform::device_state<fatal_election>().mailbox = nullptr;
     set_up_trace({}, nullptr);
 }
 

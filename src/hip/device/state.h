@@ -22,6 +22,7 @@ struct scheduler_state {
     scheduler_shape shape;
     scheduler_tables tables;
     u64 time_for_hip;
+    u64 module;
     u64 first_id;
     u64 no_queued_threads;  ///< Stands in for the home of a worker that has none.
 
@@ -31,6 +32,8 @@ struct scheduler_state {
     alignas(128) u32 listed;  ///< The run queue's entries for threads that the device made, until acted on.
     u32 queued_sweeps;        ///< The chore::ring_alarms entries.
     alignas(128) u64 made_by_kernels;
+    alignas(128) u32 set_aside;  ///< The host's threads that are at a gate, or in a chore::start_gated.
+    u32 gate_openings;           ///< Counted only where the workers refresh __constant__ memory.
 
     worker_pool workers;
     host_queue from_host;
@@ -105,6 +108,11 @@ __device__ void free_buffer(paged_buffer& buffer);
 __device__ void import_thread(thread_record& thread, thread_record& original, u32 lanes);
 __device__ void save_shared_memory(paged_buffer to, u32 lanes);
 __device__ void restore_shared_memory(paged_buffer from, u32 lanes);
+
+// In gates.cpp.
+
+/// For lane 0, with an ordered thread that was just imported. False if it was set aside, to start later.
+__device__ bool pass_gate(thread_record& thread);
 
 // In threads.cpp.
 

@@ -94,7 +94,7 @@ __device__ HIPTHREADS_OUTLINED void device::end_slow(thread_record& thread) {
 
 __device__ void announce_end(thread_record& thread) {
     if (thread_record* const original = thread.original) {
-        state().from_host.give_back(*original, thread_record::finished);
+        state().from_host.give_back(*original);
     } else if (load<order::relaxed, scope::wave>(thread.state) != thread_record::unowned &&
                (mark_finished(thread) & thread_record::detached) == 0) {
         return;

@@ -24,22 +24,6 @@ __device__ HIPTHREADS_OUTLINED void import_large_task(thread_record& thread, u32
     if (is_first_lane() && task == nullptr) thread.task_size = 0;
 }
 
-__device__ void do_nothing(void* /*task*/) {}
-
-/// A thread that was withdrawn becomes an empty one, which no one joins.
-__device__ HIPTHREADS_OUTLINED void await_decision(thread_record& thread) {
-    thread_record& original = *thread.original;
-    u32 decision = take(thread.state);
-    for (; decision == tentative::undecided; decision = load<order::relaxed, scope::system>(original.state))
-        platform::pause(0);
-    acquire_after<scope::system>(original.state);
-    if (decision == tentative::confirmed) return;
-    thread.original = nullptr;
-    thread.state = thread_record::detached;
-    thread.entry = do_nothing;
-    state().from_host.give_back(original, 0);
-}
-
 /// Without this the optimiser may take a __shared__ variable whose address is never given away to be out of
 /// the copies' reach, and move its accesses across them.
 __device__ void expose_shared_memory() { asm volatile("" ::: "memory"); }
@@ -76,9 +60,7 @@ __device__ void import_thread(thread_record& thread, thread_record& original, u3
     } else if (is_first_lane()) {
         thread.task = thread.inline_task;
     }
-    if (!is_first_lane()) return;
-    thread.original = &original;
-    if (thread.state != 0) await_decision(thread);
+    if (is_first_lane()) thread.original = &original;
 }
 
 __device__ HIPTHREADS_OUTLINED void save_shared_memory(paged_buffer to, u32 lanes) {

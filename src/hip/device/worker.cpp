@@ -40,41 +40,49 @@ __device__ HIPTHREADS_OUTLINED bool rest_until_called() {
     return true;
 }
 
+/// As a kernel's launch would, for whatever was written before a thread of the host's could start.
+__device__ void keep_constants_fresh() {
+    if constexpr (platform::can_refresh_constants) {
+        const u32 starts =
+            state().from_host.seen() + load<order::relaxed, scope::device>(state().gate_openings);
+        if (replace(this_worker().constants_as_of, starts) != starts) platform::refresh_constants();
+    }
+}
+
 __device__ u64 next_chore() {
     this_worker().top = nullptr;
     show_running(nullptr);
     chore found;
     while (!(found = find_work()) && rest_until_called()) {
     }
-    if constexpr (platform::can_refresh_constants) {
-        // As a kernel's launch would, for whatever the host wrote before it made a thread.
-        const u32 seen = state().from_host.seen();
-        if (replace(this_worker().constants_as_of, seen) != seen) platform::refresh_constants();
-    }
+    keep_constants_fresh();
     return found.word();
 }
 
-/// For the worker's lanes. Makes the thread the current one.
-__device__ void prepare_to_start(chore found) {
+/// For the worker's lanes. Makes the thread the current one, or returns false if its stream holds it back.
+__device__ bool prepare_to_start(chore found) {
     const lane_mask wave = low_bits(context::worker_lanes());
     auto* thread = &found.subject<thread_record>();
-    if (found.what() == chore::start_posted) {
+    const bool is_posted = found.what() == chore::start_posted;
+    if (is_posted) {
         void* const copy = reinterpret_cast<void*>(from_first_lane([] {
             return reinterpret_cast<u64>(device::allocate(sizeof(thread_record), source_location::current()));
         }));
         import_thread(*static_cast<thread_record*>(copy), *thread, context::worker_lanes());
         thread = static_cast<thread_record*>(copy);
     }
-    if (is_first_lane()) {
+    if (is_first_lane() && (!is_posted || thread->pass == gate_pass::none || pass_gate(*thread))) {
+        if (is_posted) keep_constants_fresh();
         device::make_current(*thread, thread->id);
         this_worker().width = thread->width;
+        platform::note_fibers(low_bits(thread->width));
         this_worker().ended_fibers = 0;
         this_worker().waits = {wait_history::ticks(platform::nanoseconds()), 0};
         show_running(thread);
-        const bool is_withdrawn = found.what() == chore::start_posted && thread->original == nullptr;
-        if (this_worker().is_traced && !is_withdrawn) trace_thread(trace_event::started, thread->maker);
+        if (this_worker().is_traced) trace_thread(trace_event::started, thread->maker);
     }
     platform::sync_lanes(wave);
+    return this_worker().top != nullptr;
 }
 
 }  // namespace
@@ -86,6 +94,7 @@ __device__ HIPTHREADS_OUTLINED bool context::check_in(u32 block, u32 launch) {
     worker.constants = scheduler().constants;
     worker.is_traced = own_trace().events != nullptr;
     measure_stack(worker);
+    set_shared_guard();
     worker.width = 1;
     worker.shared_size = static_cast<u32>(platform::shared_memory().size);
     if (launch >= first_launch) {
@@ -132,8 +141,7 @@ __device__ void context::work() {
         if (found.what() == chore::resume) {
             take_up(found.subject<suspended_thread>());
             resume(found.subject<suspended_thread>().fibers);
-        } else {
-            prepare_to_start(found);
+        } else if (prepare_to_start(found)) {
             start(this_worker().width);
         }
     }

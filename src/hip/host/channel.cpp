@@ -6,9 +6,9 @@
 #include <mutex>
 #include <stdexcept>
 
+#include "channel_ends.h"
+#include "launch.h"
 #include "poll_pace.h"
-#include "runtime.h"
-#include "zeroed_memory.h"
 
 namespace hipthreads::detail {
 
@@ -31,18 +31,46 @@ struct channel_closer {
     bool* is_closed;
 };
 
+struct channel_destroyer {
+    __device__ void operator()() const { own.destroy(source_location::current()); }
+
+    port own;
+};
+
+HIPTHREADS_PER_MODULE __global__ void destroy_channel(channel_destroyer destroy) { destroy(); }
+
 class host::channel::state {
 public:
     state(std::size_t capacity, std::size_t item_size, flow direction)
         : item_size_(item_size),
           home_(reserve(direction == flow::on_device ? 0 : size_of_ring(capacity, item_size))),
-          on_device_(zeroed_on_device(
-              size_of_ends + (direction == flow::on_device ? size_of_ring(capacity, item_size) : 0),
-              size_of_ends + (direction == flow::on_device ? sizeof(ring_words) : 0))) {
-        auto* const words = direction == flow::on_device
-                                ? reinterpret_cast<ring_words*>(on_device_.data() + size_of_ends)
-                                : ::new (home_.get()->task) ring_words{};
-        port_ = port({words, capacity, direction}, reinterpret_cast<device_end*>(on_device_.data()));
+          on_device_(direction == flow::on_device ? size_of_ring(capacity, item_size) : 0) {
+        device_runtime& runtime = device_runtime::of(*home_);
+        if (direction == flow::on_device) runtime.zero(on_device_.data(), sizeof(ring_words));
+        auto* const words = direction == flow::on_device ? reinterpret_cast<ring_words*>(on_device_.data())
+                                                         : ::new (home_.get()->task) ring_words{};
+        ends_ = take_channel_ends(runtime);
+        port_ = port({words, capacity, direction}, ends_.pair, ends_.generation);
+    }
+
+    /// Has every port find the channel closed. False if one may still touch the ring.
+    bool try_to_cut_off_ports() noexcept try {
+        device_runtime& known = device_runtime::of(later_ ? *later_ : *home_);
+        if (known.threads().has_failed()) return true;
+        if (!known.threads().is_over()) {
+            join(run_on_device(channel_destroyer{port_}, source_location::current()));
+        } else {
+            // After a shutdown a thread would take all of the runtime's memory again.
+            const relaxed_capture capture;
+            const on_device scope(known.device());
+            const backend::private_stream stream = backend::make_private_stream(false);
+            launch(destroy_channel, dim3(1), dim3(1), 0, stream.get(), channel_destroyer{port_});
+            HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
+        }
+        give_back_channel_ends(known.device(), ends_);
+        return true;
+    } catch (const std::exception&) {
+        return has_failed(later_ ? *later_ : *home_);
     }
 
     const port& device_port() const { return port_; }
@@ -77,8 +105,6 @@ public:
     }
 
 private:
-    static constexpr std::size_t size_of_ends = 2 * sizeof(device_end);
-
     static std::size_t size_of_ring(std::size_t capacity, std::size_t item_size) {
         constexpr std::size_t most_bytes = std::size_t{1} << 31;
         if (capacity == 0)
@@ -164,6 +190,7 @@ private:
     std::size_t item_size_;
     held_record home_;  ///< Its task is the ring, if the host uses that.
     device_buffer<char> on_device_;
+    channel_ends ends_{};
     port port_;
 
     std::mutex mutex_;
@@ -174,13 +201,15 @@ private:
 };
 
 host::channel::channel(std::size_t capacity, std::size_t item_size, flow direction)
-    : state_(std::make_unique<state>(capacity, item_size, direction)) {}
-host::channel::channel(channel&& other) noexcept = default;
-host::channel& host::channel::operator=(channel&& other) noexcept = default;
-host::channel::~channel() = default;
+    : state_(new state(capacity, item_size, direction)) {}
+
+void host::channel::state_destroyer::operator()(state* dying) const noexcept {
+    if (!is_forked_child() && dying->try_to_cut_off_ports()) delete dying;
+}
 
 host::channel::state& host::channel::own() const {
     if (state_ == nullptr) throw std::logic_error("hipThreads: this channel was moved from");
+    refuse_in_forked_child();
     return *state_;
 }
 

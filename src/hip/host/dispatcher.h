@@ -7,6 +7,7 @@
 #include <deque>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "resources.h"
 
@@ -25,6 +26,8 @@ class dispatcher {
 public:
     dispatcher(int device, device_resources& resources) : device_(device), resources_(&resources) {}
 
+    int device() const noexcept { return device_; }
+
     void post(thread_record& thread);
     /// Under a hold.
     void post_held(const std::vector<thread_record*>& threads);
@@ -39,6 +42,11 @@ public:
     bool has_threads();
     /// Under a hold. There is no pause until that join's kernel has ended.
     void count_stream_join();
+    /// Under a hold, before that. If many streams then wait for threads, it has the pool kept full until they
+    /// go on. True unless it was being kept so already.
+    bool begins_to_need_full_pool(hipStream_t stream);
+    /// Whether a stream waits for a thread.
+    bool has_stream_joins();
 
     bool is_up() const noexcept { return is_up_.load(std::memory_order_acquire); }
     /// Of the launch that is up, or else of the next.
@@ -83,6 +91,7 @@ private:
     void throw_if_over(const lock_type& lock) const;
     bool try_post(thread_record& thread, const lock_type& lock);
     void post_or_queue(thread_record& thread, const lock_type& lock);
+    u32 open_stream_joins(const lock_type& lock) const;
     void bring_up(const lock_type& lock);
     void tell_to_leave(const lock_type& lock) noexcept;
     void publish_requests(const lock_type& lock) noexcept;
@@ -103,8 +112,9 @@ private:
     u32 posted_ = 0;
     u32 listings_ = 0;
     std::size_t holds_ = 0;
-    std::deque<thread_record*> backlog_;  ///< Threads for which the ring has no room yet.
-    std::optional<error> reason_;         ///< Why it is over.
+    std::deque<thread_record*> backlog_;    ///< Threads for which the ring has no room yet.
+    std::set<hipStream_t> joined_streams_;  ///< Since the last time that no stream waited for a thread.
+    std::optional<error> reason_;           ///< Why it is over.
     bool wants_count_ = false;
     bool pauses_ = false;
     bool is_ending_ = false;

@@ -27,6 +27,11 @@ void errand_thread::start(int device) {
 void errand_thread::run_errands() {
     // Another module may reset the device once the scheduler has left. An open order waits for its return.
     if (!threads_.is_up()) return seen_orders_.store(~0U, std::memory_order_relaxed);
+    const u64 refreshes = refreshes_.load(std::memory_order_acquire);
+    if (std::exchange(launched_refreshes_, refreshes) != refreshes) {
+        const watched_call call;
+        resources_.launch_opening({refreshing_gate, refreshes}, resources_.side_stream());
+    }
     for (u32 crew = 1; crew <= resources_.shape().crews; ++crew) {
         const u32 ordered = __atomic_load_n(&resources_.box().crews.blocks[crew], __ATOMIC_ACQUIRE);
         const u32 blocks = ordered - std::exchange(launched_[crew], ordered);
@@ -71,6 +76,12 @@ void errand_thread::look_for_crew_orders() noexcept {
 
 void errand_thread::look_for_storage_order() noexcept {
     if (resources_.storage().has_order()) call();
+}
+
+gate_pass errand_thread::ask_for_refresh() noexcept {
+    const gate_pass pass(refreshing_gate, refreshes_.fetch_add(1, std::memory_order_release) + 1);
+    call();
+    return pass;
 }
 
 bool errand_thread::probe_driver() noexcept {

@@ -20,6 +20,8 @@ public:
     /// thread.
     void look_for_crew_orders() noexcept;
     void look_for_storage_order() noexcept;
+    /// Has a kernel launched after this call. The refreshing gate then shows the pass that is returned.
+    gate_pass ask_for_refresh() noexcept;
 
     /// Has a harmless call made. True if the last one has not returned.
     bool probe_driver() noexcept;
@@ -32,6 +34,8 @@ private:
     device_resources& resources_;
     std::atomic<u32> seen_orders_{0};
     std::atomic<bool> is_probing_{false};
+    std::atomic<u64> refreshes_{0};
+    u64 launched_refreshes_ = 0;
     u32 launched_[most_crews + 1] = {};
 
     std::mutex mutex_;

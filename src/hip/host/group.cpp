@@ -10,11 +10,10 @@
 #include <mutex>
 #include <vector>
 
-#include "capture.h"
 #include "module.h"
 #include "report_output.h"
 #include "runtime.h"
-#include "zeroed_memory.h"
+#include "user_streams.h"
 
 namespace hipthreads::detail {
 
@@ -73,7 +72,8 @@ public:
         if (doorman_ == nullptr) {
             door_.reset(&reserve(sizeof(u32)));
             *is_closed() = 0;
-            live_ = zeroed_on_device(sizeof(work_count), sizeof(work_count));
+            live_ = device_buffer<char>(sizeof(work_count));
+            device_runtime::of(*door_).zero(live_.data(), live_.size());
             doorman_ = spawn<false>({unordered, door_.get()}, plain_role{}, {1, where}, doorman{is_closed()});
             device_runtime::of(*door_).count_group(1);
         }
@@ -140,9 +140,13 @@ void host::add(group* threads, thread_record& thread) { threads->add(thread); }
 group_link host::link_for_spawner(group* threads, source_location where) {
     return threads->link_for_spawner(where);
 }
-void host::wait(group* threads, source_location where) { threads->wait(false, where); }
+void host::wait(group* threads, source_location where) {
+    refuse_in_forked_child();
+    threads->wait(false, where);
+}
 
 void host::close(group* threads, source_location where) noexcept {
+    if (is_forked_child()) return;
     const std::unique_ptr<group> owned(threads);
     try {
         owned->wait(true, where);

@@ -3,19 +3,19 @@
 
 #include <chrono>
 
-#include "capture.h"
 #include "launch.h"
 #include "poll_pace.h"
 #include "report_output.h"
 #include "runtime.h"
+#include "user_streams.h"
 #include "watchdog.h"
 
 namespace hipthreads::detail {
+namespace {
 
-bool host::await(const thread_record& thread, deadline limit) {
+bool poll_for_end(device_runtime& runtime, const thread_record& thread, deadline limit) {
     constexpr int polls_between_clocks = 64;
-    if (is_finished(thread) && !has_failed(thread)) return true;
-    device_runtime& runtime = device_runtime::of(thread);
+    if (is_finished(thread) && !runtime.threads().has_failed()) return true;
     const auto kept = runtime.keep_resources();
     bool is_holding = false;
     const scope_exit let_go([&] {
@@ -44,14 +44,28 @@ bool host::await(const thread_record& thread, deadline limit) {
     }
 }
 
+}  // namespace
+
+bool host::await(const thread_record& thread, deadline limit) {
+    refuse_in_forked_child();
+    device_runtime& runtime = device_runtime::of(thread);
+    const bool has_ended = poll_for_end(runtime, thread, limit);
+    // No later call may come in time to show what the thread printed.
+    if (has_ended && runtime.has_exit_begun()) runtime.flush_output();
+    return has_ended;
+}
+
 void host::join(thread_record& thread) {
     const scope_exit let_go([&] { release(thread); });
     await(thread, deadline::never());
 }
 
 void host::join_on(thread_record*& thread, hipStream_t stream) {
+    refuse_in_forked_child();
     if (is_captured(stream)) throw capture_error("join_on");
     device_runtime& runtime = device_runtime::of(*thread);
+    if (device_of(stream, runtime.device()) != runtime.device())
+        throw error(hipErrorInvalidDevice, "join_on", "the stream must be one of the thread's device");
     thread_record* const ticket = is_finished(*thread) ? nullptr : runtime.reserve(0);
     if (ticket == nullptr) return join(*take(thread));
     scope_exit undo([&] { runtime.release(*ticket); });
@@ -59,11 +73,11 @@ void host::join_on(thread_record*& thread, hipStream_t stream) {
         const auto kept = runtime.keep_resources();
         runtime.threads().hold();
         const scope_exit let_go([&] { runtime.threads().let_go(); });
+        runtime.prepare_for_stream_join(stream);
         const watched_call call;
         const on_device scope(runtime.device());
         const stream_join job{&runtime.resources().box(), thread, ticket};
-        check(try_to_launch(hold_stream, dim3(1), dim3(1), 0, stream, job), "join_on",
-              "the stream must be one of the thread's device");
+        launch(hold_stream, dim3(1), dim3(1), 0, stream, job);
         runtime.threads().count_stream_join();
     }
     undo.release();
@@ -71,6 +85,7 @@ void host::join_on(thread_record*& thread, hipStream_t stream) {
 }
 
 void host::join_quietly(thread_record& thread) noexcept {
+    if (is_forked_child()) return;
     try {
         join(thread);
     } catch (const error& failure) {
@@ -79,9 +94,15 @@ void host::join_quietly(thread_record& thread) noexcept {
 }
 
 bool host::has_failed(const thread_record& thread) noexcept {
-    return device_runtime::of(thread).threads().has_failed();
+    return is_forked_child() || device_runtime::of(thread).threads().has_failed();
 }
-void host::release(thread_record& record) noexcept { device_runtime::of(record).release(record); }
-void host::detach(thread_record& record) noexcept { device_runtime::of(record).detach(record); }
+
+void host::release(thread_record& record) noexcept {
+    if (!is_forked_child()) device_runtime::of(record).release(record);
+}
+
+void host::detach(thread_record& record) noexcept {
+    if (!is_forked_child()) device_runtime::of(record).detach(record);
+}
 
 }  // namespace hipthreads::detail

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "capture.h"
 #include "runtime.h"
+#include "user_streams.h"
 
 namespace hipthreads::detail {
 struct idle_thread {

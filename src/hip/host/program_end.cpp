@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "module.h"
 #include "report_output.h"
 #include "runtime_table.h"
 #include "settings.h"
@@ -56,11 +57,19 @@ void begin_exit() noexcept {
 void at_exit(int status, void* /*unused*/) {
     exit_status.store(status, std::memory_order_relaxed);
     begin_exit();
-    for (device_runtime* runtime : current_runtimes()) runtime->flush_output();
+    bool has_handles = false;
+    for (device_runtime* runtime : current_runtimes()) {
+        runtime->flush_output();
+        has_handles |= runtime->has_handles();
+    }
+    // CUDA shuts down before the static objects that are older than its first call, and then drops what the
+    // threads that they join print. So those go first.
+    if (backend::traits.shuts_down_before_static_objects && has_handles) destroy_static_objects_of_program();
 }
 
 /// After the static destructors.
 __attribute__((destructor(101))) void end_of_program() {
+    if (host::is_forked_child()) return;
     const bool have_left = stop_schedulers();
     trace_buffer::write_all();
     if (!have_left) {

@@ -8,7 +8,6 @@
 #include <system_error>
 #include <thread>
 
-#include "../../backend/host_interface.h"
 #include "settings.h"
 #include "watchdog.h"
 
@@ -97,7 +96,7 @@ bool record_pool::grow(std::size_t index, std::unique_lock<std::mutex>& lock) {
     // Room is made now, so that release and detach cannot fail.
     blocks.free.reserve(blocks.made + count);
     detached_.reserve(records_ + count);
-    if (chunks_.empty()) context_ = backend::context_of(chunk.data());
+    if (chunks_.empty()) first_chunk_ = reset_witness(chunk.data());
     chunks_.push_back(std::move(chunk));
     for (std::size_t block = count; block-- > 0;)
         blocks.free.push_back(chunks_.back().data() + block * stride);
@@ -132,7 +131,7 @@ void record_pool::detach(thread_record& record, thread_record* reader) noexcept 
 
 bool record_pool::is_mapped() noexcept {
     const std::lock_guard<std::mutex> lock(mutex_);
-    return chunks_.empty() || backend::context_of(chunks_.front().data()) == context_;
+    return !first_chunk_.is_freed();
 }
 
 source_location record_pool::pin(source_location where) {

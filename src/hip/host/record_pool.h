@@ -9,6 +9,8 @@
 #include <mutex>
 #include <vector>
 
+#include "reset_witness.h"
+
 namespace hipthreads::detail {
 
 inline bool is_finished(const thread_record& record) {
@@ -50,7 +52,7 @@ private:
     std::mutex mutex_;
     std::array<size_class, size_classes> classes_;
     std::vector<pinned_buffer<thread_record>> chunks_;
-    u64 context_ = 0;  ///< Of the first chunk.
+    reset_witness first_chunk_;
     std::size_t records_ = 0;
     std::vector<std::array<thread_record*, 2>> detached_;
     std::map<const char*, const char*> pinned_texts_;

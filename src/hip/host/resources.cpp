@@ -12,16 +12,10 @@
 namespace hipthreads::detail {
 namespace {
 
-/// One for each crew. On AMD, streams of one priority share a few hardware queues, and a stream behind the
-/// scheduler would wait for it. So none has the usual priority.
-std::vector<unique_stream> make_streams(u32 crews) {
-    int least = 0;
-    int greatest = 0;
-    HIPTHREADS_CHECK(hipDeviceGetStreamPriorityRange(&least, &greatest));
-    std::vector<unique_stream> streams;
-    for (u32 crew = 0; crew <= crews; ++crew)
-        streams.emplace_back(hipStreamNonBlocking,
-                             crew != 0 && backend::traits.has_queues_by_priority ? least : greatest);
+/// One for each crew.
+std::vector<backend::private_stream> make_streams(u32 crews) {
+    std::vector<backend::private_stream> streams;
+    for (u32 crew = 0; crew <= crews; ++crew) streams.push_back(backend::make_private_stream(crew == 0));
     return streams;
 }
 
@@ -50,6 +44,7 @@ u64 lay_out(scheduler_tables& tables, const scheduler_shape& shape, u64 start) {
     place(tables.homes, shape.workers);
     place(tables.slabs_with_room, shape.most_slabs / 64 + 1);
     place(tables.granules, shape.most_slabs / slabs_per_granule + 1);
+    place(tables.gates, gate_count);
     place(tables.trace_keys, settings::get().is_traced() ? trace_text::most : 0);
     return start;
 }
@@ -78,8 +73,10 @@ void device_resources::prepare() {
                           trace_ != nullptr ? trace_->for_device() : trace_setup{},
                           {in_nanoseconds(given.stall_seconds), given.is_stall_fatal},
                           in_nanoseconds(given.seconds_for_hip()),
-                          first_id_of_module()};
+                          first_id_of_module(),
+                          first_id_of_new_runtime()};
     lay_out(setup.tables, shape_, reinterpret_cast<u64>(tables_.data()));
+    gates_ = setup.tables.gates;
     HIPTHREADS_CHECK(hipMemsetAsync(tables_.data(), 0, tables_.size(), stream()));
     launch(set_up_scheduler, dim3(1), dim3(1), 0, stream(), setup);
     if (trace_ != nullptr) {
@@ -112,17 +109,32 @@ void device_resources::launch_blocks(u32 crew, u32 blocks, u32 argument) {
 void device_resources::launch_residents(u32 number) { launch_blocks(0, shape_.resident_workers + 1, number); }
 void device_resources::launch_crew(u32 crew, u32 blocks) { launch_blocks(crew, blocks, crew); }
 
+void device_resources::launch_opening(gate_pass pass, hipStream_t stream) const {
+    launch(open_gate, dim3(1), dim3(1), 0, stream, gate_opening{&box(), gates_, pass});
+}
+
+hipStream_t device_resources::side_stream() {
+    const std::lock_guard<std::mutex> lock(making_side_stream_);
+    if (side_stream_ == nullptr) side_stream_ = backend::make_private_stream(false);
+    return side_stream_.get();
+}
+
+void device_resources::zero(void* memory, std::size_t size) {
+    const watched_call call;
+    HIPTHREADS_CHECK(hipMemsetAsync(memory, 0, size, side_stream()));
+    HIPTHREADS_CHECK(hipStreamSynchronize(side_stream()));
+}
+
 thread_entry device_resources::entry_for(host::entry_point& point) {
     if (const thread_entry known = entries_.find(point)) return known;
     const watched_call call;
     const std::lock_guard<std::mutex> lock(fetching_);
-    if (!side_stream_) side_stream_.emplace(hipStreamNonBlocking);
-    entries_.fetch_missing(side_stream_->get(), fetched_entries_.data(), fetched_entries_.size());
+    entries_.fetch_missing(side_stream(), fetched_entries_.data(), fetched_entries_.size());
     return entries_.find(point);
 }
 
 hipError_t device_resources::synchronise() const noexcept {
-    for (const unique_stream& each : streams_) {
+    for (const backend::private_stream& each : streams_) {
         if (const hipError_t code = hipStreamSynchronize(each.get()); code != hipSuccess) return code;
     }
     return hipSuccess;

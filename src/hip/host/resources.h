@@ -4,7 +4,6 @@
 #include <hip/__host/guards.h>
 
 #include <mutex>
-#include <optional>
 #include <vector>
 
 #include "../../backend/host_interface.h"
@@ -25,9 +24,15 @@ public:
     void prepare();
     void launch_residents(u32 number);
     void launch_crew(u32 crew, u32 blocks);
+    void launch_opening(gate_pass pass, hipStream_t stream) const;
     /// Calls `launch`, whose kernel may then recurse as deeply as a thread.
     void with_stack_of_threads(const std::function<void()>& launch);
     thread_entry entry_for(host::entry_point& point);
+
+    /// For short work that must wait for none of the user's. The device must be current.
+    hipStream_t side_stream();
+    /// On that stream. Returns when it is done.
+    void zero(void* memory, std::size_t size);
 
     /// Waits for all launches, and returns the first error.
     hipError_t synchronise() const noexcept;
@@ -45,16 +50,18 @@ private:
 
     stack_limit stack_;
     const scheduler_shape shape_;
-    const std::vector<unique_stream> streams_;
+    const std::vector<backend::private_stream> streams_;
     const buffer<mailbox, backend::lasting_memory> mailbox_;
     const pinned_buffer<thread_entry> fetched_entries_{256};
     const buffer<unsigned char, owned_device_memory> tables_;
     storage_supply storage_;
     const std::unique_ptr<trace_buffer> trace_ = trace_buffer::make_if_wanted();
+    u64* gates_ = nullptr;
     entry_table entries_;
-
     std::mutex fetching_;
-    std::optional<unique_stream> side_stream_;  ///< For entry points that were registered late.
+
+    std::mutex making_side_stream_;
+    backend::private_stream side_stream_;
 };
 
 }  // namespace hipthreads::detail

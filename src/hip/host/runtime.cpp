@@ -3,7 +3,7 @@
 #include <chrono>
 
 #include "launch.h"
-#include "module.h"
+#include "poll_pace.h"
 #include "settings.h"
 #include "stall_report.h"
 
@@ -13,15 +13,13 @@ device_runtime::device_runtime(int device)
     : device_(device),
       resources_(std::make_unique<device_resources>()),
       records_(std::make_unique<record_pool>()),
-      landmark_(resources_->landmark()),
       threads_(device, *resources_),
-      gate_(std::make_unique<start_gate>(threads_)),
       errands_(threads_, *resources_),
-      service_(threads_, *resources_, *gate_, errands_),
-      last_id_(first_id_of_module()) {
+      gate_(std::make_unique<start_gate>(threads_, *resources_, errands_)),
+      service_(threads_, *resources_, *gate_, errands_) {
     scope_exit wait_before_release([this] { wait_until_gone(); });
     resources_->prepare();
-    context_ = backend::context_of(landmark_);
+    landmark_ = reset_witness(resources_->landmark());
     errands_.start(device);
     service_.start(device, [this] { return was_reset(); });
     wait_before_release.release();
@@ -71,22 +69,16 @@ void device_runtime::detach(thread_record& record, thread_record* reader) noexce
 
 void device_runtime::help_out() noexcept {
     errands_.look_for_crew_orders();
-    if (gate_->holds_any()) gate_->release_due();
+    if (gate_->lines().holds_any()) gate_->lines().release_due();
 }
 
 void device_runtime::check_kernel() {
     const relaxed_capture capture;
-    const hipError_t code = was_reset() ? hipSuccess : hipStreamQuery(resources_->stream());
+    const hipError_t code = was_reset() ? hipSuccess : backend::look_for_fault(resources_->stream());
     if (code != hipSuccess && code != hipErrorNotReady) {
         static_cast<void>(hipGetLastError());
-        std::string advice = "the scheduler's kernel was stopped, and its threads are lost";
-        if (code == hipErrorIllegalAddress) {
-            advice +=
-                "; a stack that is overrun faults in this way too, so if a thread recurses deeply or has "
-                "large locals or arguments, raise HIPTHREADS_STACK_SIZE";
-        }
         trace_buffer::write_before_death();  // If the exception is not caught, there is no later chance.
-        threads_.fail(error(code, "hipStreamQuery", advice));
+        threads_.fail(error(code, "the scheduler's kernel", describe_fault(code, resources_->box().fatal)));
     }
     threads_.throw_if_failed();
 }
@@ -113,6 +105,18 @@ unsigned device_runtime::hardware_concurrency() {
     return counted();
 }
 
+/// Later work on such a stream blocks a hardware queue. Once all are blocked, no launch could add a worker,
+/// and the threads that those streams wait for might share a single one. So the pool is filled before that.
+void device_runtime::prepare_for_stream_join(hipStream_t stream) {
+    constexpr std::chrono::milliseconds time_to_launch{2};
+    if (!threads_.begins_to_need_full_pool(stream)) return;
+    for (const poll_pace waited; __atomic_load_n(&resources_->box().is_pool_full, __ATOMIC_RELAXED) == 0 &&
+                                 waited.so_far() < time_to_launch;
+         waited.rest(deadline::never())) {
+        help_out();
+    }
+}
+
 std::string device_runtime::list_threads() {
     std::string text =
         threads_.has_failed() ? "the scheduler has failed, and its threads are lost" : describe_no_threads();
@@ -135,8 +139,7 @@ std::string device_runtime::list_threads() {
 /// A reset by another module, or through CUDA's own call, is found only afterwards. At exit CUDA stops
 /// answering, while the kernel still runs.
 bool device_runtime::was_reset() noexcept {
-    if (has_exit_begun_.load(std::memory_order_relaxed) || backend::context_of(landmark_) == context_)
-        return false;
+    if (has_exit_begun() || !landmark_.is_freed()) return false;
     threads_.abandon(error(hipErrorContextIsDestroyed, "a thread's handle", "the device was reset"));
     return true;
 }
@@ -168,7 +171,7 @@ void device_runtime::retire() noexcept {
     const bool has_no_handle = users_.compare_exchange_strong(only_this, 0, std::memory_order_acq_rel);
     if (resources_ != nullptr) {
         // A reset may have come since the failure.
-        is_abandoned_ |= backend::context_of(landmark_) != context_;
+        is_abandoned_ |= landmark_.is_freed();
         wait_until_gone();
     } else if (has_no_handle) {
         is_abandoned_ |= !records_->is_mapped();
@@ -207,10 +210,12 @@ void device_runtime::begin_exit(bool pauses) noexcept {
 void device_runtime::flush_output() noexcept {
     while_alive([this] {
         const on_device scope(device_);
-        hipStream_t stream = resources_->stream();
         // An idle stream, so that a thread that still runs is not waited for.
-        if (threads_.is_up() && hipStreamCreateWithFlags(&stream, hipStreamNonBlocking) != hipSuccess) return;
-        static_cast<void>(hipStreamSynchronize(stream));
+        try {
+            static_cast<void>(
+                hipStreamSynchronize(threads_.is_up() ? resources_->side_stream() : resources_->stream()));
+        } catch (const error&) {  // NOLINT(bugprone-empty-catch): HIP has shut down
+        }
     });
 }
 

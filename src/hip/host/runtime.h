@@ -6,6 +6,7 @@
 #include <mutex>
 #include <shared_mutex>
 
+#include "forks.h"
 #include "record_pool.h"
 #include "service_thread.h"
 
@@ -37,10 +38,6 @@ public:
 
     int device() const noexcept { return device_; }
     dispatcher& threads() noexcept { return threads_; }
-    /// Returns the id before the first.
-    u64 reserve_ids(u64 count) noexcept {
-        return last_id_.fetch_add(count * id_step, std::memory_order_relaxed);
-    }
 
     // These need a reserved record.
 
@@ -61,6 +58,14 @@ public:
     /// Throws if a trap or a fault has stopped the kernel.
     void check_kernel();
     unsigned hardware_concurrency();
+    /// Under a hold, before a stream is made to wait for a thread.
+    void prepare_for_stream_join(hipStream_t stream);
+
+    /// Clears device memory, and waits for no other work. The device must be current.
+    void zero(void* memory, std::size_t size) {
+        const auto kept = keep_live_resources();
+        resources_->zero(memory, size);
+    }
 
     // These need none.
 
@@ -81,6 +86,7 @@ public:
 
     /// See dispatcher::begin_exit.
     void begin_exit(bool pauses) noexcept;
+    bool has_exit_begun() const noexcept { return has_exit_begun_.load(std::memory_order_relaxed); }
     /// CUDA holds back what threads printed until a stream is synchronised, and drops it at exit.
     void flush_output() noexcept;
     /// At the program's end, if the scheduler is down.
@@ -99,17 +105,15 @@ private:
     const int device_;
     std::unique_ptr<device_resources> resources_;
     std::unique_ptr<record_pool> records_;
-    const void* const landmark_;
-    u64 context_ = 0;  ///< Of the landmark. It changes if the device is reset.
+    reset_witness landmark_;
     dispatcher threads_;
-    std::unique_ptr<start_gate> gate_;
     errand_thread errands_;
+    std::unique_ptr<start_gate> gate_;
     service_thread service_;
 
     /// Reserved records, and one for the runtime itself until it has retired.
     std::atomic<std::size_t> users_{1};
     std::atomic<int> groups_{0};
-    std::atomic<u64> last_id_;
     std::atomic<bool> has_exit_begun_{false};
     std::shared_mutex in_use_;
 
@@ -119,7 +123,7 @@ private:
 };
 
 struct record_releaser {
-    void operator()(thread_record* record) const noexcept { device_runtime::of(*record).release(*record); }
+    void operator()(thread_record* record) const noexcept { host::release(*record); }
 };
 
 /// A record that stands for no thread, and serves as pinned memory.

@@ -19,8 +19,10 @@ public:
         return *table;
     }
 
-    /// Null until the first spawn.
-    static runtime_table* if_made() { return instance.load(std::memory_order_acquire); }
+    /// Null until the first spawn, and in a forked child.
+    static runtime_table* if_made() {
+        return host::is_forked_child() ? nullptr : instance.load(std::memory_order_acquire);
+    }
 
     device_runtime* current_on(int device) {
         return current_.at(static_cast<std::size_t>(device)).load(std::memory_order_acquire);
@@ -35,12 +37,12 @@ public:
         return runtimes;
     }
 
-    /// Also those that are over, which may still hold records.
-    std::vector<device_runtime*> all_on(int device) {
+    /// Also those that are over, which may still hold records. With no device, those of all.
+    std::vector<device_runtime*> all_on(std::optional<int> device) {
         const std::lock_guard<std::mutex> lock(mutex_);
         std::vector<device_runtime*> runtimes;
         for (device_runtime* runtime : all_) {
-            if (runtime->device() == device) runtimes.push_back(runtime);
+            if (!device || runtime->device() == *device) runtimes.push_back(runtime);
         }
         return runtimes;
     }
@@ -67,6 +69,7 @@ private:
     runtime_table() : current_(count_devices()) {
         keep_module_loaded();
         start_watchdog();
+        watch_for_forks();
         instance.store(this, std::memory_order_release);
     }
 
@@ -116,9 +119,11 @@ void host::shut_down() {
 
 bool prepare_for_reset() noexcept {
     runtime_table* const table = runtime_table::if_made();
+    if (table == nullptr) return true;
+    // After a fault ROCm 7 does not tell which device is current, and all of them are lost.
     int device = 0;
-    if (table == nullptr || hipGetDevice(&device) != hipSuccess) return true;
-    for (device_runtime* runtime : table->all_on(device)) {
+    const bool is_known = hipGetDevice(&device) == hipSuccess;
+    for (device_runtime* runtime : table->all_on(is_known ? std::optional(device) : std::nullopt)) {
         // A reset frees the records of live handles.
         if (runtime->has_handles()) {
             std::fputs(

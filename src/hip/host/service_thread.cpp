@@ -7,6 +7,7 @@
 #include "report_output.h"
 #include "settings.h"
 #include "stall_report.h"
+#include "user_streams.h"
 
 namespace hipthreads::detail {
 namespace {
@@ -62,7 +63,7 @@ void service_thread::run(const std::function<bool()>& was_reset) {
     clock::time_point holds_since = clock::time_point::max();
     for (clock::duration period = longest_period; threads_.rest(period) && !was_reset();) {
         // A held thread is looked at after an eighth of its time.
-        const bool holds = gate_.release_due_unless_tended();
+        const bool holds = gate_.lines().release_due_unless_tended();
         holds_since = holds ? std::min(holds_since, clock::now()) : clock::time_point::max();
         period = holds ? std::min(shortest_period + (clock::now() - holds_since) / 8, longest_period)
                        : longest_period;
@@ -86,6 +87,8 @@ void service_thread::serve() {
 
 void service_thread::bring_back() {
     if (word_of_host_ != nullptr && !backend::is_host_memory(word_of_host_)) {
+        // After a fault ROCm 7 knows of no memory at all.
+        is_ready(backend::look_for_fault(resources_.stream()), "a kernel");
         throw error(hipErrorInvalidValue, "hip::atomic_wait",
                     "the pinned memory that a thread waited for was freed; join the thread first");
     }
@@ -101,7 +104,7 @@ void service_thread::deliver_fatal_report() {
     print_fatal(report);
     threads_.fail(error(hipErrorLaunchFailure, "a thread",
                         std::string("it was stopped for misuse, ") + to_string(report.kind) + " at " +
-                            report.file + ":" + std::to_string(report.line)));
+                            report.file + ":" + std::to_string(report.line) + ": " + report.what));
     __atomic_store_n(&fatal.printing.answered, 1, __ATOMIC_RELEASE);
 }
 
@@ -112,9 +115,11 @@ void service_thread::answer_census() {
     const void* const word = word_of_host(census);
     census.is_for_host = word != nullptr;
     word_of_host_ = census.timing_out == 0 ? word : nullptr;  // Only then can the threads be paused.
-    if (is_stall(census))
+    if (is_stall(census)) {
         report_stall(
-            describe(census, resources_.shape().workers, threads_.made_after(census.taken_from_host)));
+            describe(census, resources_.shape().workers, threads_.made_after(census.taken_from_host)) +
+            describe_held_beside(gate_.count_held(), threads_.has_stream_joins()));
+    }
     __atomic_store_n(&census.read, posted, __ATOMIC_RELEASE);
 }
 

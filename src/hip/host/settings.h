@@ -34,6 +34,7 @@ public:
     bool is_stall_fatal = read_number("HIPTHREADS_STALL_FATAL", 0, 1) == 1U;
     std::uint64_t trace_events = read_number("HIPTHREADS_TRACE_EVENTS", 16, 1 << 26).value_or(1 << 20);
     unsigned cpu_wave_size = read_cpu_wave_size();
+    number cpu_queues = read_number("HIPTHREADS_CPU_QUEUES", 1, 1024);
     number cpu_seed = read_number("HIPTHREADS_CPU_SEED", 0, std::numeric_limits<std::uint64_t>::max());
 
     /// The stall time for a call or a launch, which may take seconds when HIP starts up.
@@ -50,6 +51,9 @@ public:
         first_enabled({"HIP_LAUNCH_BLOCKING", "CUDA_LAUNCH_BLOCKING", "AMD_SERIALIZE_KERNEL"});
     /// HIP then prepares a launch later, on a thread of its own.
     bool defers_launches = text("AMD_DIRECT_DISPATCH") == "0";
+    /// AMD's runtime then never takes back a queue's scratch memory.
+    bool keeps_all_scratch = text("HSA_NO_SCRATCH_RECLAIM") == "1";
+    unsigned cuda_queues = read_cuda_queues();
 
 private:
     settings() = default;
@@ -103,6 +107,14 @@ private:
         for (auto at = path.find("%r"); at != std::string::npos; at = path.find("%r", at + own.size()))
             path.replace(at, 2, own);
         return path;
+    }
+
+    /// The variable is CUDA's, so a bad value is not ours to refuse.
+    static unsigned read_cuda_queues() {
+        const std::string_view given = text("CUDA_DEVICE_MAX_CONNECTIONS");
+        unsigned queues = 8;
+        std::from_chars(given.data(), given.data() + given.size(), queues);
+        return std::clamp(queues, 1U, 32U);
     }
 
     static unsigned read_cpu_wave_size() {

@@ -11,14 +11,6 @@
 namespace hipthreads::detail {
 namespace {
 
-u32 attribute(hipDeviceAttribute_t which) {
-    int device = 0;
-    int value = 0;
-    HIPTHREADS_CHECK(hipGetDevice(&device));
-    HIPTHREADS_CHECK(hipDeviceGetAttribute(&value, which, device));
-    return static_cast<u32>(value);
-}
-
 u64 choose_workers(u32 wave_size) {
     const settings& given = settings::get();
     const u64 units = attribute(hipDeviceAttributeMultiprocessorCount);
@@ -59,6 +51,14 @@ void choose_storage(scheduler_shape& shape) {
 
 }  // namespace
 
+u32 attribute(hipDeviceAttribute_t which) {
+    int device = 0;
+    int value = 0;
+    HIPTHREADS_CHECK(hipGetDevice(&device));
+    HIPTHREADS_CHECK(hipDeviceGetAttribute(&value, which, device));
+    return static_cast<u32>(value);
+}
+
 unsigned host::native_width() { return attribute(hipDeviceAttributeWarpSize); }
 
 scheduler_shape choose_shape(u32 stack_size) {
@@ -76,6 +76,7 @@ scheduler_shape choose_shape(u32 stack_size) {
         settings::get().resident_workers.value_or(backend::wants_fixed_pool() ? shape.workers : 1);
     shape.resident_workers = static_cast<u32>(std::min<u64>(resident, shape.workers));
     shape.crews = shape.resident_workers < shape.workers ? most_crews : 0;
+    shape.launches_hold_stacks = backend::traits.launches_hold_stacks;
     choose_storage(shape);
     return shape;
 }

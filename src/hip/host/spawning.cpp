@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "../../backend/host_interface.h"
+#include "module.h"
 #include "program_end.h"
 #include "runtime_table.h"
 #include "settings.h"
@@ -39,12 +40,11 @@ const spawn_site& resolve(device_runtime& runtime, host::entry_point& point, sou
 
 constexpr u64 ids_at_once = 32;
 
-u64 next_id(device_runtime& runtime) {
-    thread_local const device_runtime* owner = nullptr;
+u64 next_id() {
     thread_local u64 last = 0;
     thread_local u64 end = 0;
-    if (std::exchange(owner, &runtime) != &runtime || last == end) {
-        last = runtime.reserve_ids(ids_at_once);
+    if (last == end) {
+        last = reserve_ids(ids_at_once);
         end = last + ids_at_once * id_step;
     }
     return (last += id_step) % in_ordinary_kernel;
@@ -53,6 +53,7 @@ u64 next_id(device_runtime& runtime) {
 }  // namespace
 
 thread_record& host::reserve(std::size_t task_size, const thread_record* beside) {
+    refuse_in_forked_child();
     if (beside == nullptr) return reserve_on_current_device(task_size);
     thread_record* const record = device_runtime::of(*beside).reserve(task_size);
     if (record == nullptr) device_runtime::of(*beside).threads().throw_if_over();
@@ -69,10 +70,11 @@ void host::start(thread_record& thread, entry_point& entry, long long width, sta
         throw std::length_error("hipThreads: a thread's width is " + std::to_string(width) +
                                 ", but must be 1 to " + std::to_string(widest) + " on this device");
     }
-    thread.id = next_id(runtime);
+    thread.id = next_id();
     thread.width = static_cast<u32>(width);
     thread.locks_held = 0;
     thread.joiner = nullptr;
+    thread.pass = gate_pass::none;
     thread.exit_actions = 0;
     thread.entry = site.entry;
     thread.made_at = site.pinned;

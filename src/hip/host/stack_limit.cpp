@@ -11,6 +11,7 @@
 #include "../../backend/host_interface.h"
 #include "../protocol/kernels.h"
 #include "settings.h"
+#include "shape.h"
 
 namespace hipthreads::detail {
 namespace {
@@ -59,6 +60,8 @@ stack_limit::stack_limit() {
 stack_limit::~stack_limit() {
     const limit_lock lock;
     restore();
+    if (kept_scratch_ != 0 && backend::most_kept_scratch() == kept_scratch_)
+        check_release(backend::set_most_kept_scratch(kept_scratch_before_), "hipDeviceSetLimit");
 }
 
 void stack_limit::raise_for(const std::function<void()>& launch) {
@@ -72,11 +75,28 @@ void stack_limit::raise_for(const std::function<void()>& launch) {
     if (!std::exchange(has_launched_, true)) size_ = std::max(size_, static_cast<u32>(limit));
     if (limit < size_) {
         check(hipDeviceSetLimit(hipLimitStackSize, size_), "hipDeviceSetLimit(hipLimitStackSize)",
-              "lower HIPTHREADS_STACK_SIZE");
+              "the device must allow a quarter more than HIPTHREADS_STACK_SIZE, so lower that; ROCm 7 allows "
+              "128 "
+              "KiB on Instinct cards, 256 KiB on gfx10 and gfx11, and 2 MiB on gfx12");
         before_ = limit;
         raised_to_ = current_limit();
     }
+    lower_kept_scratch();
     launch();
+}
+
+/// Just under our sum, so that the user's kernels with smaller stacks keep their scratch as before. Each
+/// time, since another library's shutdown may have raised it.
+void stack_limit::lower_kept_scratch() {
+    constexpr std::size_t waves_for_each_unit = 32;
+    const std::size_t most = backend::most_kept_scratch();
+    if (most == 0) return;
+    const std::size_t sum = std::size_t{size_} * attribute(hipDeviceAttributeWarpSize) * waves_for_each_unit *
+                            attribute(hipDeviceAttributeMultiprocessorCount);
+    if (most < sum) return;
+    check(backend::set_most_kept_scratch(sum - 1), "hipDeviceSetLimit(hipExtLimitScratchCurrent)");
+    kept_scratch_before_ = most;
+    kept_scratch_ = sum - 1;
 }
 
 void stack_limit::restore() noexcept {

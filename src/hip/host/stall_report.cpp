@@ -28,11 +28,17 @@ std::string for_time(double seconds) {
 std::string for_stall_time() { return for_time(settings::get().stall_seconds); }
 
 std::string causes_of_no_room() {
-    std::string full = "\n  if a kernel of yours fills the GPU and waits for threads, launch fewer blocks";
-    if (backend::traits.queue_setting == nullptr) return full;
-    return full +
+    return std::string("\n  if a kernel of yours fills the GPU and waits for threads, launch fewer blocks") +
            "\n  if streams are blocked behind such a kernel, they may hold all the hardware queues;"
            " make the threads first, or raise " +
+           backend::traits.queue_setting;
+}
+
+std::string cure_for_stream_joins(bool has_stream_joins) {
+    if (!has_stream_joins) return "";
+    return std::string(
+               "\n  streams that wait for threads in join_on may hold all the hardware queues, and with them"
+               " this stream; if those threads wait for one that is held, use fewer streams, or raise ") +
            backend::traits.queue_setting;
 }
 
@@ -148,12 +154,19 @@ std::string describe_late_launch() {
            causes_of_no_room();
 }
 
-std::string describe_held_thread(source_location made_at, bool is_by_default) {
+std::string describe_held_beside(u64 held, bool has_stream_joins) {
+    if (held == 0) return "";
+    return "\n  and " + count_of(held, "thread") + " held for a stream" +
+           cure_for_stream_joins(has_stream_joins);
+}
+
+std::string describe_held_thread(source_location made_at, bool is_by_default, bool has_stream_joins) {
     return std::string("the thread made at ") + made_at.file + ':' + std::to_string(made_at.line) +
            " has been held " + for_stall_time() + " by earlier work on " +
            (is_by_default ? "the default stream or a blocking one"
                           : "the stream or event in its hip::after") +
-           "\n  if a kernel there waits for this thread, make the thread with hip::unordered";
+           "\n  if a kernel there waits for this thread, make the thread with hip::unordered" +
+           cure_for_stream_joins(has_stream_joins);
 }
 
 std::string describe_blocked_call() {
@@ -171,6 +184,20 @@ std::string describe_polling() {
            " or the making of a stream"
            "\n  if a thread polls for the host, use hip::atomic_wait on pinned memory,"
            " with all of its fibers in the library: the scheduler then leaves";
+}
+
+std::string describe_fault(hipError_t code, const fatal_mailbox& fatal) {
+    std::string advice = "it was stopped, and its threads are lost";
+    if (code == hipErrorLaunchTimeOut)
+        return advice + "; this GPU drives a display, and limits how long a kernel may run, so use another";
+    if (code != hipErrorIllegalAddress) return advice;
+    if (__atomic_load_n(&fatal.spoiled.is_noted, __ATOMIC_ACQUIRE) != 0) {
+        advice += std::string("; the likely cause is private_address at ") + fatal.spoiled.file + ':' +
+                  std::to_string(fatal.spoiled.line) + ": " + spoiled_address_advice;
+    }
+    return advice +
+           "; a stack that is overrun faults in this way too, so if a thread recurses deeply or has large "
+           "locals or arguments, raise HIPTHREADS_STACK_SIZE; and a thread cannot use extern __shared__";
 }
 
 std::string describe_endless_exit() {

@@ -1,4 +1,4 @@
-// The texts of the stall reports.
+// The texts of the host's reports.
 #pragma once
 
 #include <string>
@@ -10,11 +10,16 @@ namespace hipthreads::detail {
 /// Who waits for what and where. `on_host` threads have yet to reach the device.
 std::string describe(const stall_census& census, u32 workers, u64 on_host);
 std::string describe(const room_report& report);
-std::string describe_held_thread(source_location made_at, bool is_by_default);
+/// To follow the first of these, if threads are held too. `has_stream_joins` if a stream waits for a thread.
+std::string describe_held_beside(u64 held, bool has_stream_joins);
+std::string describe_held_thread(source_location made_at, bool is_by_default, bool has_stream_joins);
 std::string describe_late_launch();
 std::string describe_blocked_call();
 std::string describe_polling();
 std::string describe_endless_exit();
+
+/// The advice in the error for a kernel that was stopped.
+std::string describe_fault(hipError_t code, const fatal_mailbox& fatal);
 
 // For hip::print_threads.
 

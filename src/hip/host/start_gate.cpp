@@ -2,43 +2,41 @@
 
 #include <algorithm>
 
-#include "capture.h"
+#include "launch.h"
 #include "report_output.h"
 #include "settings.h"
 #include "stall_report.h"
+#include "user_streams.h"
 #include "watchdog.h"
 
 namespace hipthreads::detail {
 namespace {
-
-bool is_ready(hipError_t code, const char* call) {
-    if (code != hipErrorNotReady) check(code, call);
-    return code == hipSuccess;
-}
 
 bool is_idle(hipStream_t stream) {
     const relaxed_capture capture;
     return is_ready(hipStreamQuery(stream), "hipStreamQuery");
 }
 
-/// The spawns that a host thread makes in quick succession. Where a query costs several times what an event
-/// does, they share one query among many events.
-struct spawn_loop {
-    static spawn_loop& own() {
-        thread_local spawn_loop loop{};
-        return loop;
+/// The ordered spawns that a host thread makes with less than a launch's time between them.
+class spawn_burst {
+public:
+    static spawn_burst& own() {
+        thread_local spawn_burst burst;
+        return burst;
     }
 
-    void add(start_gate::clock::time_point now) {
-        constexpr std::chrono::microseconds longest_turn{5};
-        const bool goes_on = now - std::exchange(last, now) < longest_turn && backend::has_slow_queries();
-        length = goes_on ? length + 1 : 0;
+    /// True if the burst is so long that sharing launches makes up for the wait for one.
+    bool begin_spawn() {
+        constexpr std::chrono::microseconds longest_gap{2};
+        constexpr u64 shortest = 16;
+        length_ = std::chrono::steady_clock::now() - last_end_ < longest_gap ? length_ + 1 : 0;
+        return length_ >= shortest;
     }
-    bool is_long() const { return length >= 4; }
-    bool is_query_due() const { return length % 64 == 63; }
+    void end_spawn() { last_end_ = std::chrono::steady_clock::now(); }
 
-    start_gate::clock::time_point last;
-    u64 length;
+private:
+    std::chrono::steady_clock::time_point last_end_;
+    u64 length_ = 0;
 };
 
 }  // namespace
@@ -52,36 +50,43 @@ void start_gate::admit(thread_record& thread, start_order order) {
 }
 
 void start_gate::admit_after_stream(thread_record& thread, hipStream_t stream) {
-    const clock::time_point now = clock::now();
-    spawn_loop& loop = spawn_loop::own();
-    loop.add(now);
-    const line_key own_key(stream, std::this_thread::get_id());
+    const watched_time call;
+    const line_key key(stream, std::this_thread::get_id());
     if (is_captured(stream)) {
         if (stream != nullptr) throw capture_error("hip::after");
         // Any use of the default stream would break the capture. A blocking stream waits for its work too.
-        const watched_call call;
-        const std::lock_guard<std::mutex> lock(recording_);
+        const relaxed_capture capture;
+        const std::lock_guard<std::mutex> lock(relaying_);
         if (!stand_in_) stand_in_.emplace(hipStreamDefault);
-        return hold(thread, own_key, stand_in_->get(), now);
+        return hold(thread, stand_in_->get(), key, false);
     }
-    if (!loop.is_long()) {
-        if (stream == nullptr && !holds_any() && backend::has_slow_queries()) return post_tentatively(thread);
-        if (is_idle(stream)) return post_now(thread);
-    }
-    {
-        const watched_time call;
-        const std::lock_guard<std::mutex> lock(recording_);
-        hold(thread, stream != nullptr ? own_key : line_key(), stream, now);
-    }
-    if (!loop.is_query_due()) return;
-    release_due();
-    loop.last = clock::now();
+    if (const int device = device_of(stream, threads_.device()); device != threads_.device())
+        return admit_after_other_device(thread, stream, device);
+    const line_key shared_key = stream != nullptr ? key : line_key();
+    // AMD's streams share their queues, so there a launch on an idle one could wait for another stream.
+    if (!backend::needs_launch_to_see_copies())
+        return is_idle(stream) ? post_now(thread) : hold(thread, stream, shared_key, false);
+    spawn_burst& burst = spawn_burst::own();
+    hold(thread, stream, shared_key, burst.begin_spawn());
+    burst.end_spawn();
+}
+
+void start_gate::admit_after_other_device(thread_record& thread, hipStream_t stream, int device) {
+    const unique_event event = [&] {
+        const relaxed_capture capture;
+        const on_device scope(device);
+        unique_event recorded(hipEventDisableTiming);
+        HIPTHREADS_CHECK(hipEventRecord(recorded.get(), stream));
+        return recorded;
+    }();
+    admit_after_event(thread, event.get());
 }
 
 void start_gate::admit_after_event(thread_record& thread, hipEvent_t event) {
     const watched_call call;
-    if (is_ready(hipEventQuery(event), "hipEventQuery")) return post_now(thread);
-    const std::lock_guard<std::mutex> lock(recording_);
+    if (!backend::needs_launch_to_see_copies() && is_ready(hipEventQuery(event), "hipEventQuery"))
+        return post_now(thread);
+    const std::lock_guard<std::mutex> lock(relaying_);
     auto relay =
         std::find_if(relays_.begin(), relays_.end(), [&](const auto& each) { return each.first == event; });
     if (relay == relays_.end()) {
@@ -91,110 +96,73 @@ void start_gate::admit_after_event(thread_record& thread, hipEvent_t event) {
     if (relay == relays_.end()) relay = relays_.emplace(relay, event, unique_stream(hipStreamNonBlocking));
     relay->first = event;
     HIPTHREADS_CHECK(hipStreamWaitEvent(relay->second.get(), event, 0));
-    hold(thread, {relay->second.get(), {}}, relay->second.get(), clock::now());
+    hold(thread, relay->second.get(), {relay->second.get(), {}}, false);
 }
 
 void start_gate::post_now(thread_record& thread) {
-    if (holds_any()) release_due();  // Those that were made before it go first.
+    if (lines_.holds_any()) lines_.release_due();  // Those that were made before it go first.
+    thread.pass = gate_pass::already_open;
     threads_.post(thread);
 }
 
-void start_gate::post_tentatively(thread_record& thread) {
-    thread.state = tentative::undecided;
+void start_gate::hold(thread_record& thread, hipStream_t stream, line_key key, bool is_in_burst) {
+    const held_since since{thread.made_at, std::chrono::steady_clock::now(), key.first == nullptr};
+    // A thread must not pass those of its stream that are in a line.
+    if (is_in_burst || lines_.has(key) || !try_to_post_with_gate(thread, stream, since))
+        lines_.add(thread, stream, key, since);
+}
+
+bool start_gate::try_to_post_with_gate(thread_record& thread, hipStream_t stream, held_since since) {
+    std::unique_lock<std::mutex> lock(mutex_);
+    u32 gate = last_gate_;
+    for (u32 tries = 0; (gate = (gate + 1) % gate_count) == refreshing_gate || is_in_use(gate);) {
+        if (++tries == gate_count) return false;
+    }
+    const gate_pass pass(last_gate_ = gate, ++passes_);
+    const u64 last_pass = std::exchange(gates_[gate], {pass.word(), since}).pass;
+    lock.unlock();
+    scope_exit give_back([&] {
+        lock.lock();
+        gates_[gate].pass = last_pass;
+    });
+    // The scheduler is launched first, or it could be stuck in a hardware queue behind the gate's kernel.
+    threads_.hold();
+    const scope_exit let_go([this] { threads_.let_go(); });
+    resources_.launch_opening(pass, stream);
+    give_back.release();
+    thread.pass = pass.word();
     threads_.post(thread);
-    try {
-        bool may_start = false;
-        {
-            const scope_exit decide([&] {
-                __atomic_store_n(&thread.state, may_start ? tentative::confirmed : tentative::withdrawn,
-                                 __ATOMIC_RELEASE);
-            });
-            may_start = is_idle(nullptr);
-        }
-        if (may_start) return;
-        const watched_time call;
-        const std::lock_guard<std::mutex> lock(recording_);
-        hold(thread, line_key(), nullptr, clock::now());
-    } catch (const error& failure) {
-        threads_.fail(failure);  // Or the record could be used again while a worker reads it.
-        throw;
-    }
+    return true;
 }
 
-void start_gate::hold(thread_record& thread, line_key key, hipStream_t stream, clock::time_point now) {
-    if (events_at_hand_.empty()) events_at_hand_.emplace_back(hipEventDisableTiming);
-    HIPTHREADS_CHECK(hipEventRecord(events_at_hand_.back().get(), stream));
-    const std::lock_guard<std::mutex> lock(mutex_);
-    if (!holds_any()) threads_.hold();
-    holds_any_.store(true, std::memory_order_relaxed);
-    lines_[key].threads.push_back({&thread, std::move(events_at_hand_.back()), now});
-    events_at_hand_.pop_back();
-    if (events_at_hand_.empty()) events_at_hand_.swap(spare_events_);
-}
-
-bool start_gate::release_due_unless_tended() noexcept {
-    if (!holds_any() || is_tended_.exchange(false, std::memory_order_relaxed)) return false;
-    release_due();
-    is_tended_.store(false, std::memory_order_relaxed);
-    return holds_any();
-}
-
-void start_gate::release_due() noexcept {
-    is_tended_.store(true, std::memory_order_relaxed);
-    const relaxed_capture capture;
-    const std::lock_guard<std::mutex> lock(mutex_);
-    try {
-        for (auto each = lines_.begin(); each != lines_.end();) {
-            // Any other handle may have come to name a new stream.
-            release_due(each->second, each->first == line_key());
-            each = each->second.threads.empty() ? lines_.erase(each) : std::next(each);
-        }
-    } catch (const error& failure) {
-        threads_.fail(failure);
-    }
-    if (lines_.empty() && holds_any_.exchange(false, std::memory_order_relaxed)) threads_.let_go();
-}
-
-void start_gate::release_due(line& waiting, bool is_in_order) {
-    const auto is_due = [](const held_thread& held) {
-        return is_ready(hipEventQuery(held.due.get()), "hipEventQuery");
-    };
-    std::deque<held_thread>& threads = waiting.threads;
-    auto end = threads.end();
-    if (!is_in_order) {
-        end = std::find_if_not(threads.begin(), end, is_due);
-    } else if (!threads.empty() && !is_due(threads.back())) {
-        end = std::partition_point(threads.begin(), end - 1, is_due);
-    }
-    end = std::find_if(threads.begin(), end, [](const held_thread& held) { return held.is_still_posted(); });
-    if (end == threads.begin()) return;
-    due_.clear();
-    for (auto each = threads.begin(); each != end; ++each) {
-        due_.push_back(each->record);
-        spare_events_.push_back(std::move(each->due));
-    }
-    threads.erase(threads.begin(), end);
-    waiting.is_reported = false;
-    threads_.post_held(due_);
+bool start_gate::is_in_use(u32 gate) const {
+    return __atomic_load_n(&resources_.box().opened[gate], __ATOMIC_ACQUIRE) < gates_[gate].pass;
 }
 
 u64 start_gate::count_held() {
+    u64 count = lines_.count();
     const std::lock_guard<std::mutex> lock(mutex_);
-    u64 count = 0;
-    for (const auto& [key, waiting] : lines_) count += waiting.threads.size();
+    for (u32 gate = 0; gate < gate_count; ++gate) count += is_in_use(gate) ? 1 : 0;
     return count;
 }
 
 void start_gate::watch() {
-    const std::chrono::duration<double> stall_time(settings::get().stall_seconds);
-    const std::lock_guard<std::mutex> lock(mutex_);
-    for (auto& [key, waiting] : lines_) {
-        if (waiting.threads.empty() || waiting.is_reported) continue;
-        const held_thread& oldest = waiting.threads.front();
-        waiting.is_reported = clock::now() - oldest.since >= stall_time && !oldest.is_still_posted();
-        if (waiting.is_reported)
-            report_stall(describe_held_thread(oldest.record->made_at, key.first == nullptr));
+    std::optional<held_since> oldest;
+    // The threads that were already held at the last report are most likely behind the one that it named.
+    const auto consider = [&](const held_since& each) {
+        if (each.time > last_report_ && (!oldest || each.time < oldest->time)) oldest = each;
+    };
+    lines_.for_first_of_each(consider);
+    {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        for (u32 gate = 0; gate < gate_count; ++gate) {
+            if (is_in_use(gate)) consider(gates_[gate].since);
+        }
     }
+    const auto now = std::chrono::steady_clock::now();
+    if (!oldest || now - oldest->time < std::chrono::duration<double>(settings::get().stall_seconds)) return;
+    last_report_ = now;
+    report_stall(describe_held_thread(oldest->made_at, oldest->is_by_default, threads_.has_stream_joins()));
 }
 
 }  // namespace hipthreads::detail

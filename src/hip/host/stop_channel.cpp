@@ -30,6 +30,7 @@ thread_record& host::open_stop_channel() {
 }
 
 void host::close_stop_channel(thread_record& channel, bool requests_stop) noexcept {
+    if (is_forked_child()) return;
     auto& words = *static_cast<stop_channel*>(channel.task);
     device_runtime& runtime = device_runtime::of(channel);
     __atomic_store_n(&words.status, requests_stop ? stop_channel::requested : stop_channel::closed,

@@ -24,7 +24,8 @@ storage_supply::storage_supply(storage_order& order, const scheduler_shape& shap
 hipError_t storage_supply::add(u32 slabs) {
     slabs = std::min(in_whole_granules(slabs), most_ - granted_);
     void* memory = nullptr;
-    const hipError_t code = hipMalloc(&memory, (std::size_t{slabs} + 1) * slab_size - block_size);
+    const hipError_t code =
+        owned_device_memory::try_to_allocate(&memory, (std::size_t{slabs} + 1) * slab_size - block_size);
     if (code != hipSuccess) return code;
     chunks_.emplace_back(memory);
     const u64 first = (reinterpret_cast<u64>(memory) + slab_size - 1) / slab_size * slab_size;

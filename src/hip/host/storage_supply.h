@@ -11,9 +11,12 @@ namespace hipthreads::detail {
 
 /// From hipMalloc. Unlike a device_buffer's, its release gives it back to the device at once.
 struct owned_device_memory {
+    static hipError_t try_to_allocate(void** memory, std::size_t bytes) {
+        return may_fit_on_device(bytes) ? hipMalloc(memory, bytes) : hipErrorOutOfMemory;
+    }
     static void* allocate(std::size_t bytes) {
         void* memory = nullptr;
-        HIPTHREADS_CHECK(hipMalloc(&memory, bytes));
+        check(try_to_allocate(&memory, bytes), "hipMalloc");
         return memory;
     }
     void operator()(void* memory) const noexcept { check_release(hipFree(memory), "hipFree"); }

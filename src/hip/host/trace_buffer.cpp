@@ -62,14 +62,10 @@ trace_setup trace_buffer::for_device() const {
 
 void trace_buffer::begin() {
     to_host_time_ = steady_nanoseconds() - head_.data()->first_time;
-    if (backend::traits.reset_frees_lasting_memory) context_ = backend::context_of(head_.data());
+    if (backend::traits.reset_frees_lasting_memory) memory_ = reset_witness(head_.data());
     const std::lock_guard<std::mutex> lock(trace_mutex);
     if (trace_buffers == nullptr) trace_buffers = new std::vector<trace_buffer*>;
     trace_buffers->push_back(this);
-}
-
-bool trace_buffer::is_readable() const noexcept {
-    return !backend::traits.reset_frees_lasting_memory || backend::context_of(head_.data()) == context_;
 }
 
 void trace_buffer::write_all() noexcept {

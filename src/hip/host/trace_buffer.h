@@ -7,6 +7,7 @@
 
 #include "../../backend/host_interface.h"
 #include "../protocol/kernels.h"
+#include "reset_witness.h"
 
 namespace hipthreads::detail {
 
@@ -33,14 +34,14 @@ public:
     static void answer_requests() noexcept;
 
 private:
-    bool is_readable() const noexcept;
+    bool is_readable() const noexcept { return !memory_.is_freed(); }
     void write() noexcept;
 
     const u64 capacity_;
     const buffer<trace_head, backend::lasting_memory> head_;
     const buffer<trace_text, backend::lasting_memory> texts_;
     const buffer<u64, backend::lasting_memory> events_;
-    u64 context_ = 0;
+    reset_witness memory_;
     int device_ = 0;
     u64 to_host_time_ = 0;
     u64 written_ = 0;  ///< The number of the first event that is not in the file.

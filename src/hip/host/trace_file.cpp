@@ -80,6 +80,10 @@ void open() {
     if (settings::get().is_traced()) descriptor();
 }
 
+void leave_to_parent() noexcept {
+    if (settings::get().is_traced()) close(descriptor());
+}
+
 void have_others_write() noexcept {
     using namespace std::chrono_literals;
     lock(descriptor(), for_unwritten, F_UNLCK);

@@ -13,6 +13,8 @@ namespace hipthreads::detail::trace_file {
 
 /// Throws std::system_error if there is one, and it cannot be written.
 void open();
+/// For a forked child, whose copy of the descriptor would keep the parent's locks alive.
+void leave_to_parent() noexcept;
 
 // These three are for a file that is open.
 

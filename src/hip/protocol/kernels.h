@@ -14,6 +14,8 @@ struct scheduler_shape {
     u32 workers;
     u32 resident_workers;  ///< Those that come and go with the keeper.
     u32 crews;             ///< The further launches that can be up at once.
+    /// Whether a launch holds the stacks of all its blocks until the last one has ended.
+    bool launches_hold_stacks;
     u32 wave_size;
     u32 stack_size;
     u32 buckets;         ///< A power of alarm_tree::fan_out.
@@ -41,6 +43,7 @@ struct scheduler_tables {
     u64* homes;            ///< The address of each worker's home slab.
     u64* slabs_with_room;  ///< A bit for each slab.
     u64* granules;         ///< A copy of what the mailbox has.
+    u64* gates;
     u64* trace_keys;
 };
 
@@ -64,6 +67,7 @@ struct scheduler_setup {
     trace_setup tracing;
     stall_rule stalls;
     u64 time_for_hip;  ///< The stall time for a launch, in nanoseconds.
+    u64 module;        ///< Tells the program and its shared libraries apart.
     u64 first_id;      ///< Where the counts in the threads' ids start.
 };
 
@@ -72,6 +76,15 @@ HIPTHREADS_PER_MODULE __global__ void set_up_scheduler(scheduler_setup setup);
 
 /// For one lane, before the tables and the trace are freed under the user's kernels.
 HIPTHREADS_PER_MODULE __global__ void close_scheduler(u32 unused);
+
+struct gate_opening {
+    mailbox* box;
+    u64* gates;
+    gate_pass pass;
+};
+
+/// For one lane. It lets the thread with that pass start.
+HIPTHREADS_PER_MODULE __global__ void open_gate(gate_opening opening);
 
 struct stream_join {
     const mailbox* box;
@@ -88,7 +101,7 @@ inline constexpr u32 trial_launch = 0;
 /// At least two, so that a worker can tell this kernel by its shape.
 __host__ __device__ constexpr u32 blocks_for(u32 workers) { return larger(workers, 2U); }
 
-/// One wave for each block, along z, with worker_block_room of dynamic __shared__ memory. `launch` is the
+/// One wave for each block, along z, with scheduler_shared_size of dynamic __shared__ memory. `launch` is the
 /// number of a further crew, or else counts the launches of crew 0 from first_launch.
 HIPTHREADS_PER_MODULE __global__ void run_scheduler(u32 launch);
 

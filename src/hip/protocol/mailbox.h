@@ -41,13 +41,30 @@ private:
     u64 word_;
 };
 
-/// What a record's `state` may be before its thread starts. The host can post a thread while it still asks
-/// whether the thread's stream is idle, so that the two delays overlap.
-namespace tentative {
-inline constexpr u32 undecided = 8;
-inline constexpr u32 confirmed = 16;
-inline constexpr u32 withdrawn = 32;  ///< A worker answers with 0, and then the record may be posted again.
-}  // namespace tentative
+/// A thread that is ordered in a stream waits at a gate, which a kernel on that stream opens. There are few
+/// enough gates that those kernels do not fill CUDA's queue of launches, which would block the host.
+inline constexpr u32 gate_count = 512;
+/// No thread waits at this one. It is opened for the sake of the launch.
+inline constexpr u32 refreshing_gate = 0;
+
+/// One use of a gate. A later use of the same gate has a greater word, and every word is odd.
+class gate_pass {
+public:
+    /// What a record has if its thread is not ordered.
+    static constexpr u64 none = 0;
+    /// What it has if the thread is ordered, and the host knows that the work before it is done.
+    static constexpr u64 already_open = 1;
+
+    __host__ __device__ explicit gate_pass(u64 word) : word_(word) {}
+    /// `number` counts from 1.
+    gate_pass(u32 gate, u64 number) : word_((number * gate_count + gate) * 2 + 1) {}
+
+    __host__ __device__ u64 word() const { return word_; }
+    __host__ __device__ u32 gate() const { return word_ / 2 % gate_count; }
+
+private:
+    u64 word_;
+};
 
 /// A wish to leave, which holds only if the host has posted no more than `count` threads.
 __host__ __device__ constexpr u64 leave_request(u32 number, u32 count) { return u64{number} << 32 | count; }
@@ -134,8 +151,9 @@ struct mailbox {
     // Written by the host.
     alignas(128) u64 latest;  ///< The newest posting. Naming the next launch in it tells this one to leave.
     alignas(128) u32 requests;
-    u32 stream_joins;   ///< How many join_on has launched.
-    u32 refused_pause;  ///< The number of a wish.
+    u32 stream_joins;     ///< How many join_on has launched.
+    u32 full_pool_until;  ///< The pool is to be full until that many of them have ended.
+    u32 refused_pause;    ///< The number of a wish.
     alignas(128) u64 ring[ring_size];
 
     // Written by the device.
@@ -145,8 +163,11 @@ struct mailbox {
     u32 started_launch;
     u32 concurrency;
     u32 can_switch;  ///< The context switch has passed its self-test.
+    alignas(128) u32 ended_stream_joins;
+    u32 is_pool_full;
     alignas(128) crew_orders crews;
-    alignas(128) u32 taken[ring_size];  ///< The count of the last posting that was read from each slot.
+    alignas(128) u64 opened[gate_count];  ///< The last pass for which each gate was opened.
+    alignas(128) u32 taken[ring_size];    ///< The count of the last posting that was read from each slot.
 
     fatal_mailbox fatal;
     storage_order storage;

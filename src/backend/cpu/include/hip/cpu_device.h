@@ -44,6 +44,19 @@ inline std::uint64_t launch_id() { return position->launch; }
 /// Zero when a kernel starts. It stands in for dynamic __shared__ memory.
 inline void* block_memory() { return position->block_memory; }
 
+/// What the scheduler tells of the thread that runs on this OS thread. Its width is 0 if there is none.
+struct running_thread {
+    unsigned width;
+    void (*report)(const char* what, const char* file, const char* function, unsigned line);
+};
+
+extern __thread running_thread thread_here;
+
+/// A GPU's block has 32 lanes at least, so in a narrower thread it is misuse to rely on being one.
+inline void expect_whole_block(const char* what, const char* file, const char* function, unsigned line) {
+    if (thread_here.width != 0 && thread_here.width < 32) thread_here.report(what, file, function, line);
+}
+
 /// Parks the lane until its siblings have parked or ended. Those at the same place are the active lanes.
 std::uint64_t active_lanes(const char* file, unsigned line);
 std::uint64_t ballot(std::uint64_t lanes, bool predicate);
@@ -89,11 +102,15 @@ storage_layout thread_storage_around(const void* variable);
 std::size_t reserve_device_state(std::size_t size);
 inline char* device_state() { return position->device_state; }
 
-/// Different for every allocation; 0 if `memory` is not the start of a live one.
-std::uint64_t allocation_number(const void* memory) noexcept;
 std::optional<int> device_of(const void* memory) noexcept;
 /// Whether it lies in memory from hipHostMalloc.
 bool is_pinned(const void* address) noexcept;
+
+/// Has that place and advice printed if a lane then faults.
+void note_spoiled_address(const char* file, unsigned line, const char* advice);
+
+/// Whether set_memory_size has given the devices a limit.
+bool has_memory_limit();
 
 /// For tests: pinned memory then ignores what the locks do to it, as on an AMD card with no PCIe atomics.
 extern bool drops_host_atomics;

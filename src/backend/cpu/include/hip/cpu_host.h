@@ -20,6 +20,7 @@ enum hipError_t {
     hipErrorNotReady = 600,
     hipErrorContextIsDestroyed = 709,
     hipErrorIllegalAddress = 700,
+    hipErrorLaunchTimeOut = 702,
     hipErrorLaunchFailure = 719,
     hipErrorNotSupported = 801,
     hipErrorStreamCaptureUnsupported = 900,
@@ -40,7 +41,7 @@ enum hipStreamCaptureMode {
     hipStreamCaptureModeRelaxed
 };
 enum hipStreamCaptureStatus { hipStreamCaptureStatusNone };
-enum hipLimit_t { hipLimitStackSize, hipLimitMallocHeapSize };
+enum hipLimit_t { hipLimitStackSize, hipLimitMallocHeapSize, hipExtLimitScratchCurrent };
 enum hipDeviceAttribute_t {
     hipDeviceAttributeWarpSize,
     hipDeviceAttributeMultiprocessorCount,
@@ -98,6 +99,14 @@ template <class Symbol> char* address_of(const Symbol& symbol, std::size_t offse
 void set_call_hook(std::function<hipError_t(const char* call)> hook);
 /// For tests: how many allocations, streams and events there are.
 std::size_t live_resources();
+/// For tests: each device then has room for that many bytes, or for any number if it is 0. As on an MI300, an
+/// allocation that finds no room waits for the running kernels before it fails.
+void set_memory_size(std::size_t bytes);
+
+/// A stream that does not block, and that shares no queue under HIPTHREADS_CPU_QUEUES.
+hipError_t create_private_stream(stream** made);
+/// One that differs for each allocation. The result is hipErrorInvalidValue if none starts at `memory`.
+hipError_t get_allocation_number(const void* memory, std::uint64_t* number) noexcept;
 
 }  // namespace hipthreads::cpu
 
@@ -138,6 +147,7 @@ hipError_t hipMemsetAsync(void* to, int byte, std::size_t size, hipStream_t stre
 
 hipError_t hipStreamCreateWithPriority(hipStream_t* stream, unsigned flags, int priority);
 hipError_t hipStreamDestroy(hipStream_t stream);
+hipError_t hipStreamGetDevice(hipStream_t stream, int* device);
 hipError_t hipStreamQuery(hipStream_t stream);
 hipError_t hipStreamSynchronize(hipStream_t stream);
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags = 0);

@@ -23,7 +23,7 @@
 
 #define threadIdx (::hipthreads::cpu::position->thread)
 #define blockIdx (::hipthreads::cpu::position->block)
-#define blockDim (::hipthreads::cpu::position->block_size)
+#define blockDim (::hipthreads::cpu::block_size())
 #define gridDim (::hipthreads::cpu::position->grid_size)
 
 /// Not a macro, because hipDeviceProp_t has a member of this name.
@@ -31,9 +31,23 @@ inline constexpr struct {
     operator int() const { return static_cast<int>(hipthreads::cpu::wave_size()); }
 } warpSize;
 
-inline void __syncthreads() { hipthreads::cpu::sync_block(); }
+inline void __syncthreads(const char* file = __builtin_FILE(), const char* function = __builtin_FUNCTION(),
+                          unsigned line = __builtin_LINE()) {
+    hipthreads::cpu::expect_whole_block(
+        "__syncthreads in a thread of fewer than 32 fibers can hang on NVIDIA; use hip::fibers::sync()", file,
+        function, line);
+    hipthreads::cpu::sync_block();
+}
 
 namespace hipthreads::cpu {
+
+inline dim3 block_size(const char* file = __builtin_FILE(), const char* function = __builtin_FUNCTION(),
+                       unsigned line = __builtin_LINE()) {
+    expect_whole_block(
+        "blockDim in a thread of fewer than 32 fibers is 32 on NVIDIA; use hip::this_thread::get_width()",
+        file, function, line);
+    return thread_here.width != 0 ? dim3(thread_here.width) : position->block_size;
+}
 
 extern unsigned fence_word;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cuda_runtime.h>
+#include <hip/__platform/nvidia_worker.h>
 
 #define __HIP_PLATFORM_NVIDIA__
 #ifdef __CUDA_ARCH__
@@ -67,6 +68,7 @@
 #define hipStreamCreateWithFlags cudaStreamCreateWithFlags
 #define hipStreamCreateWithPriority cudaStreamCreateWithPriority
 #define hipStreamDestroy cudaStreamDestroy
+#define hipStreamGetDevice cudaStreamGetDevice
 #define hipStreamQuery cudaStreamQuery
 #define hipStreamSynchronize cudaStreamSynchronize
 #define hipStreamWaitEvent cudaStreamWaitEvent
@@ -99,6 +101,7 @@
 #define hipErrorOutOfMemory cudaErrorMemoryAllocation
 #define hipErrorInvalidHandle cudaErrorInvalidResourceHandle
 #define hipErrorNoBinaryForGpu cudaErrorNoKernelImageForDevice
+#define hipErrorLaunchTimeOut cudaErrorLaunchTimeout
 #define hipDeviceProp_t cudaDeviceProp
 #define hipDeviceAttribute_t cudaDeviceAttr
 #define hipLimit_t cudaLimit
@@ -107,6 +110,7 @@
 #define hipDeviceAttributeMaxThreadsPerBlock cudaDevAttrMaxThreadsPerBlock
 #define hipDeviceAttributeMaxSharedMemoryPerBlock cudaDevAttrMaxSharedMemoryPerBlock
 #define hipDeviceAttributeSharedMemPerBlockOptin cudaDevAttrMaxSharedMemoryPerBlockOptin
+#define hipDeviceAttributePageableMemoryAccess cudaDevAttrPageableMemoryAccess
 #define hipFuncSetAttribute cudaFuncSetAttribute
 #define hipFuncAttributeMaxDynamicSharedMemorySize cudaFuncAttributeMaxDynamicSharedMemorySize
 #define hipHostMallocDefault cudaHostAllocDefault

@@ -1,4 +1,4 @@
-// Streams that are being captured into a graph.
+// What the runtime asks of the user's streams.
 #pragma once
 
 #include <hip/__host/error.h>
@@ -15,6 +15,18 @@ inline bool is_captured(hipStream_t stream) {
     }
     check(code, "hipStreamIsCapturing");
     return status != hipStreamCaptureStatusNone;
+}
+
+/// For the result of a query.
+inline bool is_ready(hipError_t code, const char* call) {
+    if (code != hipErrorNotReady) check(code, call);
+    return code == hipSuccess;
+}
+
+/// For a stream that is not being captured. The default stream is that of the `current` device.
+inline int device_of(hipStream_t stream, int current) {
+    if (stream != nullptr) HIPTHREADS_CHECK(hipStreamGetDevice(stream, &current));
+    return current;
 }
 
 inline error capture_error(const char* call) {

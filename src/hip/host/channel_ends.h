@@ -1,0 +1,21 @@
+// The part of a channel on the device that its ports may still look at when it has gone.
+#pragma once
+
+#include <hip/__parallel/port.h>
+
+#include "runtime.h"
+
+namespace hipthreads::detail {
+
+struct channel_ends {
+    device_end* pair;
+    u32 generation;
+};
+
+/// For the current device, which is that of `runtime`. The memory stays until the device is reset.
+channel_ends take_channel_ends(device_runtime& runtime);
+
+/// After port::destroy.
+void give_back_channel_ends(int device, channel_ends ends);
+
+}  // namespace hipthreads::detail
