@@ -72,9 +72,10 @@ __device__ inline byte_range shared_memory() {
     return {__cvta_shared_to_generic(start_of_shared_memory()), total_shared_size() - scheduler_shared_size};
 }
 
+/// An `extern __shared__` array may begin a little sooner, in the rounding, where it does no harm.
 __device__ inline u32* shared_guard() {
-    extern __shared__ uint4 hipthreads_dynamic_shared[];
-    return reinterpret_cast<u32*>(hipthreads_dynamic_shared);
+    const u32 offset = start_of_shared_memory() + total_shared_size() - scheduler_shared_size;
+    return static_cast<u32*>(__builtin_assume_aligned(__cvta_shared_to_generic(offset), 16));
 }
 
 __device__ inline bool is_in_shared_variable(const void* address) {

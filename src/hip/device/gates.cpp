@@ -35,13 +35,13 @@ __device__ bool opens_shortly(const u64& gate, u64 pass, u64& seen) {
 
 __device__ HIPTHREADS_OUTLINED bool pass_gate(thread_record& thread) {
     u64& gate = state().tables.gates[gate_pass(thread.pass).gate()];
+    const bool are_others_aside = load<order::relaxed, scope::device>(state().set_aside) != 0;
     u64 seen = 0;
     const bool is_open = thread.pass == gate_pass::already_open || opens_shortly(gate, thread.pass, seen);
     if (is_open) {
         acquire_after<scope::system>(gate);
         // A thread that was made earlier and set aside may be in the run queue by now, and must go first.
-        const bool has_chores = run_queue::length() > 0;
-        if (!all_of(load<order::relaxed, scope::device>(state().set_aside) != 0, has_chores)) return true;
+        if (!are_others_aside || run_queue::length() <= 0) return true;
     }
     fetch_add<order::relaxed, scope::device>(state().set_aside, 1);
     if (is_open ||
@@ -55,13 +55,19 @@ __device__ HIPTHREADS_OUTLINED bool pass_gate(thread_record& thread) {
 
 __global__ void open_gate(gate_opening opening) {
     const u64 pass = opening.pass.word();
-    if constexpr (platform::can_refresh_constants)
+    if constexpr (platform::can_refresh_constants) {
         fetch_add<order::relaxed, scope::device>(state().gate_openings, 1);
-    const u64 before = exchange<order::acq_rel, scope::device>(opening.gates[opening.pass.gate()], pass);
-    // If the scheduler has failed since this launch, another may have taken its place. A report would need a
-    // stack, for which AMD's runtime gives the user's queue hundreds of MiB.
-    if (is_record(before) && state().box == opening.box)
+        platform::release_fence();
+    }
+    // The end of the stream's earlier work was a release, so this needs no fence of its own.
+    u64& gate = opening.gates[opening.pass.gate()];
+    const u64 before = exchange<platform::after_release_fence, scope::device>(gate, pass);
+    // If the scheduler has failed since this launch, another may have taken its place.
+    if (is_record(before) && state().box == opening.box) {
+        acquire_after<scope::device>(gate);
+        // A report would need a stack, for which AMD's runtime gives the user's queue hundreds of MiB.
         scheduler().constants.lot.ready().push<false>({chore::start_gated, reinterpret_cast<void*>(before)});
+    }
     store<order::release, scope::system>(opening.box->opened[opening.pass.gate()], pass);
 }
 

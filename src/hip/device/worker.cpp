@@ -71,15 +71,23 @@ __device__ bool prepare_to_start(chore found) {
         import_thread(*static_cast<thread_record*>(copy), *thread, context::worker_lanes());
         thread = static_cast<thread_record*>(copy);
     }
-    if (is_first_lane() && (!is_posted || thread->pass == gate_pass::none || pass_gate(*thread))) {
-        if (is_posted) keep_constants_fresh();
+    if (is_first_lane()) {
         device::make_current(*thread, thread->id);
         this_worker().width = thread->width;
         platform::note_fibers(low_bits(thread->width));
         this_worker().ended_fibers = 0;
         this_worker().waits = {wait_history::ticks(platform::nanoseconds()), 0};
         show_running(thread);
-        if (this_worker().is_traced) trace_thread(trace_event::started, thread->maker);
+        // The gate comes last, so that all else is done while its kernel is on the way.
+        if (is_posted && thread->pass != gate_pass::none) {
+            if (!pass_gate(*thread)) {
+                this_worker().top = nullptr;
+                this_worker().width = 1;
+            }
+            keep_constants_fresh();
+        }
+        if (this_worker().is_traced && this_worker().top != nullptr)
+            trace_thread(trace_event::started, thread->maker);
     }
     platform::sync_lanes(wave);
     return this_worker().top != nullptr;

@@ -119,19 +119,23 @@ bool start_gate::try_to_post_with_gate(thread_record& thread, hipStream_t stream
         if (++tries == gate_count) return false;
     }
     const gate_pass pass(last_gate_ = gate, ++passes_);
-    const u64 last_pass = std::exchange(gates_[gate], {pass.word(), since}).pass;
+    gates_[gate] = {pass.word(), since};
     lock.unlock();
+    // The posting comes first. A worker then fetches the thread during the launch, and the scheduler cannot
+    // be stuck in a hardware queue behind the gate's kernel.
+    thread.pass = pass.word();
     scope_exit give_back([&] {
         lock.lock();
-        gates_[gate].pass = last_pass;
+        gates_[gate].pass = gate_pass::none;
     });
-    // The scheduler is launched first, or it could be stuck in a hardware queue behind the gate's kernel.
-    threads_.hold();
-    const scope_exit let_go([this] { threads_.let_go(); });
-    resources_.launch_opening(pass, stream);
-    give_back.release();
-    thread.pass = pass.word();
     threads_.post(thread);
+    give_back.release();
+    try {
+        resources_.launch_opening(pass, stream);
+    } catch (const error& failure) {
+        threads_.fail(failure);  // Or the scheduler would wait for this thread for ever.
+        throw;
+    }
     return true;
 }
 
