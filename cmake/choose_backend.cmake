@@ -30,7 +30,7 @@ message(STATUS "hipthreads: using the ${HIPTHREADS_CHOSEN_BACKEND} back end")
 if(HIPTHREADS_CHOSEN_BACKEND STREQUAL "amd")
     # With a card, CMake finds its architecture.
     if(NOT DEFINED CMAKE_HIP_ARCHITECTURES AND NOT has_amd_gpu)
-        set(CMAKE_HIP_ARCHITECTURES gfx90a gfx942 gfx1030 gfx1100 gfx1201)
+        set(CMAKE_HIP_ARCHITECTURES gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1151 gfx1201)
     endif()
 elseif(HIPTHREADS_CHOSEN_BACKEND STREQUAL "nvidia")
     if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})

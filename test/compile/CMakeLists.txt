@@ -84,4 +84,7 @@ if(backend STREQUAL "amd")
     must_not_compile(unguarded_write "requires holding mutex")
     target_link_libraries(unguarded_write PRIVATE hipthreads::headers)
     target_compile_options(unguarded_write PRIVATE -Werror=thread-safety)
+    add_test(NAME static.amd_targets COMMAND ${CMAKE_COMMAND} -D COMPILER=${CMAKE_HIP_COMPILER}
+        -D INCLUDE=${PROJECT_SOURCE_DIR}/include -P ${CMAKE_CURRENT_SOURCE_DIR}/amd_targets.cmake)
+    set_tests_properties(static.amd_targets PROPERTIES TIMEOUT 300)
 endif()

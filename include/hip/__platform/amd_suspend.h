@@ -7,6 +7,7 @@
 // copies, which would dangle after a move to another launch. So workers run on lasting copies of both.
 #pragma once
 
+#include <hip/__platform/amd_targets.h>
 #include <hip/__platform/gpu.h>
 
 // Precedes each function with assembly or a trap that a user's kernel can reach.
@@ -75,7 +76,7 @@ __device__ inline worker_block& own_worker_block() {
 #endif
 
 // Before gfx942 and gfx11, s32 counts the bytes of the whole wave, and s[0:3] describe the worker's own stack.
-#if defined(__gfx942__) || defined(__gfx950__) || defined(__gfx9_4_generic__) || !(defined(__GFX9__) || defined(__GFX10__))
+#if !defined(__gfx90a__) && !defined(__GFX10__)
 inline constexpr u32 stack_pointer_scale = 1;
 #define HIPTHREADS_AMD_LOW_SGPRS "4"
 #else
@@ -95,13 +96,11 @@ inline constexpr u32 stack_pointer_scale = HIPTHREADS_AMD_LANES[0] == '6' ? 64 :
     ".set .Lv, .Lj / " HIPTHREADS_AMD_LANES "\n .set .Ll, .Lj & (" HIPTHREADS_AMD_LANES " - 1)\n" \
     each "\n .set .Lj, .Lj + 1\n .endif\n .set .Li, .Li + 1\n .endr\n"
 
-// `direct` for the accumulation registers, or on gfx908, whose memory instructions cannot name them, `by_vgprs`.
-#if defined(__gfx908__)
-#define HIPTHREADS_AMD_EACH_AGPR_QUAD(direct, by_vgprs) HIPTHREADS_AMD_EACH_QUAD("0", "s19", by_vgprs)
-#elif defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__) || defined(__gfx9_4_generic__)
-#define HIPTHREADS_AMD_EACH_AGPR_QUAD(direct, by_vgprs) HIPTHREADS_AMD_EACH_QUAD("0", "s19", direct)
+// `each` for four at a time of the accumulation registers, which only CDNA has.
+#if defined(__GFX9__)
+#define HIPTHREADS_AMD_EACH_AGPR_QUAD(each) HIPTHREADS_AMD_EACH_QUAD("0", "s19", each)
 #else
-#define HIPTHREADS_AMD_EACH_AGPR_QUAD(direct, by_vgprs)
+#define HIPTHREADS_AMD_EACH_AGPR_QUAD(each)
 #endif
 #define HIPTHREADS_AMD_FOUR(each) ".set .Lk, 0\n .rept 4\n" each "\n .set .Lk, .Lk + 1\n .endr\n"
 
@@ -149,10 +148,7 @@ __device__ HIPTHREADS_OUTLINED HIPTHREADS_AMD_LEAF void call_to_suspend(
         "s_mov_b64 s[22:23], exec\n" HIPTHREADS_AMD_SET_EXEC("-1")
         HIPTHREADS_AMD_EACH_QUAD("0", "s18", "scratch_store_dwordx4 off, v[.Li:.Li+3], s17 offset:16+4*.Li")
         "s_lshl2_add_u32 s21, s18, s17\n" HIPTHREADS_AMD_WAIT
-        HIPTHREADS_AMD_EACH_AGPR_QUAD(
-            "scratch_store_dwordx4 off, a[.Li:.Li+3], s21 offset:16+4*.Li",
-            HIPTHREADS_AMD_FOUR("v_accvgpr_read_b32 v[.Lk], a[.Li+.Lk]") "s_nop 4\n"
-            "scratch_store_dwordx4 off, v[0:3], s21 offset:16+4*.Li\n" HIPTHREADS_AMD_WAIT)
+        HIPTHREADS_AMD_EACH_AGPR_QUAD("scratch_store_dwordx4 off, a[.Li:.Li+3], s21 offset:16+4*.Li")
         HIPTHREADS_AMD_FOUR("v_mov_b32 v[.Lk], 0")
         HIPTHREADS_AMD_EACH_SGPR("v_writelane_b32 v[.Lv], s[.Li], .Ll")
         "s_getpc_b64 s[20:21]\n 2:\n" HIPTHREADS_AMD_WAIT "s_add_u32 s20, s20, 3f-2b\n s_addc_u32 s21, s21, 0\n"

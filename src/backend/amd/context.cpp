@@ -28,8 +28,7 @@ template <bool Zeroes>
         HIPTHREADS_AMD_WAIT
         ".if %0\n" HIPTHREADS_AMD_SET_EXEC("-1")
         HIPTHREADS_AMD_EACH_QUAD("0", "s18", HIPTHREADS_AMD_FOUR("v_mov_b32 v[.Li+.Lk], 0"))
-        HIPTHREADS_AMD_EACH_AGPR_QUAD(HIPTHREADS_AMD_FOUR("v_accvgpr_write_b32 a[.Li+.Lk], 0"),
-                                      HIPTHREADS_AMD_FOUR("v_accvgpr_write_b32 a[.Li+.Lk], 0"))
+        HIPTHREADS_AMD_EACH_AGPR_QUAD(HIPTHREADS_AMD_FOUR("v_accvgpr_write_b32 a[.Li+.Lk], 0"))
         ".set .Li, 0\n .rept 128\n scratch_store_dwordx4 off, v[0:3], s17 offset:.Li\n .set .Li, .Li + 16\n .endr\n"
         HIPTHREADS_AMD_WAIT ".endif\n"
         HIPTHREADS_AMD_SET_EXEC(HIPTHREADS_AMD_SAVED_EXEC)
@@ -54,10 +53,7 @@ template <bool Zeroes>
         HIPTHREADS_AMD_EACH_SGPR("v_readlane_b32 s[.Li], v[.Lv], .Ll")
         "v_readlane_b32 s24, v3, 0\n v_readlane_b32 s25, v3, 1\n v_readlane_b32 s22, v3, 2\n v_readlane_b32 s23, v3, 3\n"
         "s_lshl2_add_u32 s21, s18, s17\n" HIPTHREADS_AMD_WAIT
-        HIPTHREADS_AMD_EACH_AGPR_QUAD(
-            "scratch_load_dwordx4 a[.Li:.Li+3], off, s21 offset:16+4*.Li",
-            "scratch_load_dwordx4 v[0:3], off, s21 offset:16+4*.Li\n" HIPTHREADS_AMD_WAIT
-            HIPTHREADS_AMD_FOUR("v_accvgpr_write_b32 a[.Li+.Lk], v[.Lk]") "s_nop 4")
+        HIPTHREADS_AMD_EACH_AGPR_QUAD("scratch_load_dwordx4 a[.Li:.Li+3], off, s21 offset:16+4*.Li")
         HIPTHREADS_AMD_EACH_QUAD("0", "s18", "scratch_load_dwordx4 v[.Li:.Li+3], off, s17 offset:16+4*.Li")
         HIPTHREADS_AMD_WAIT HIPTHREADS_AMD_SET_EXEC(HIPTHREADS_AMD_SAVED_EXEC) HIPTHREADS_AMD_WAIT
         "s_setpc_b64 s[24:25]\n"
@@ -86,13 +82,11 @@ __device__ HIPTHREADS_OUTLINED u32 kernel_number() {
 __device__ void count_registers(lasting_launch& launch) {
     const u32* const descriptor = launch.packet.kernel_descriptor;
     const u32 granules = (descriptor[12] & 63) + 1;  // COMPUTE_PGM_RSRC1
-#if defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__) || defined(__gfx9_4_generic__)
+#if defined(__GFX9__)
     launch.vgprs = ((descriptor[11] & 63) + 1) * 4;  // COMPUTE_PGM_RSRC3.ACCUM_OFFSET
     launch.agprs = granules * 8 - launch.vgprs;
-#elif defined(__gfx908__)
-    launch.vgprs = launch.agprs = granules * 4;
 #else
-    launch.vgprs = granules * (platform::wave_size() == 64 ? 4 : 8);
+    launch.vgprs = granules * 8;
     launch.agprs = 0;
 #endif
 }
