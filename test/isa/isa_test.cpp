@@ -1,4 +1,5 @@
-// No test that runs can be relied on to show a missing fence, so this one reads the code of probes.cpp.
+// No test that runs can be relied on to show a missing fence or wait, so this one reads the code of
+// probes.cpp.
 #include <algorithm>
 #include <regex>
 #include <vector>
@@ -28,6 +29,28 @@ const std::vector<target>& targets() {
 
 std::regex cache_operation() { return std::regex("buffer_(wb|inv|gl._inv)|global_(inv|wb)"); }
 
+std::string assembly_for(const std::string& gpu) {
+    return test::read_file(std::string(ASSEMBLY_FOLDER) + '/' + gpu + ".s");
+}
+
+/// The first piece of inline assembly that has `part`, in the function whose symbol has `name`.
+std::string inline_assembly(const std::string& gpu, const std::string& name, const std::string& part) {
+    std::istringstream assembly(assembly_for(gpu));
+    const std::regex label("^\\w*" + name + "\\w*:");
+    std::string line;
+    while (std::getline(assembly, line) && !std::regex_search(line, label)) {
+    }
+    for (std::string piece; std::getline(assembly, line) && line.rfind(".Lfunc_end", 0) != 0;) {
+        if (line == "\t;;#ASMEND" && piece.find(part) != std::string::npos) return piece;
+        if (line == "\t;;#ASMSTART") {
+            piece.clear();
+        } else {
+            piece += line + '\n';
+        }
+    }
+    return {};
+}
+
 struct instruction {
     std::string text;
     bool is_in_loop;
@@ -37,7 +60,7 @@ class function_code {
 public:
     /// The first function whose symbol has `name`, and after it something like `later`.
     function_code(const target& gpu, const std::string& name, const std::string& later = "") {
-        std::istringstream assembly(test::read_file(std::string(ASSEMBLY_FOLDER) + '/' + gpu.name + ".s"));
+        std::istringstream assembly(assembly_for(gpu.name));
         const std::regex label("^\\w*" + name + "(E\\w*|I\\w*" + later + "\\w*)?:");
         std::string line;
         while (std::getline(assembly, line) && !std::regex_search(line, label)) {
@@ -118,5 +141,24 @@ TEST_CASE("polling loops leave the caches alone", "[isa]") {
             CHECK(function_code(gpu, "17spin_until_review", poll).polls_without_cache_operations());
         }
         CHECK_FALSE(function_code(gpu, "poll_with_acquire").polls_without_cache_operations());
+    }
+}
+
+TEST_CASE("on gfx9 a worker has every SGPR that the switch restores", "[isa]") {
+    for (const std::string gpu : {"gfx90a", "gfx942"}) {
+        const std::string assembly = assembly_for(gpu);
+        const std::size_t count = assembly.find(".set enter_worker.numbered_sgpr,");
+        INFO(gpu);
+        REQUIRE(count != std::string::npos);
+        CHECK_THAT(assembly.substr(count, assembly.find('\n', count) - count), contains("102"));
+    }
+}
+
+TEST_CASE("on gfx12 assembly that writes an SGPR for the compiler starts and ends with a wait", "[isa]") {
+    const std::regex between_waits(R"(\s*s_wait_alu 0\n[\s\S]*\ns_wait_alu 0\s*)");
+    for (const std::string& piece : {inline_assembly("gfx1201", "15call_to_suspend", ", s32"),
+                                     inline_assembly("gfx1201", "13kernel_number", "s_getpc")}) {
+        INFO(piece);
+        CHECK(std::regex_match(piece, between_waits));
     }
 }

@@ -3,6 +3,8 @@
 #include <hip/coordination>
 #include <hip/mutex>
 
+#include "../../src/backend/amd/context.cpp"  // NOLINT(bugprone-suspicious-include)
+
 extern "C" {
 
 __global__ void lock_and_read(hip::mutex* mutex, int* data) HIPTHREADS_UNANALYSED {
@@ -26,6 +28,11 @@ __global__ void wait_at_barrier(hip::barrier<>* barrier) { barrier->arrive_and_w
 __global__ void wait_for_condition(hip::condition_variable* condition, hip::mutex* mutex) {
     condition->wait(*mutex);
 }
+
+// The halves of the scheduler's kernel, with none of the threads that make it need many registers anyway.
+
+__global__ void prepare_switch(unsigned* can_switch) { hip::detail::context::prepare(can_switch); }
+__global__ void enter_worker(unsigned launch) { hip::detail::context::enter(launch); }
 
 // Two planted faults, which the test must find.
 

@@ -75,6 +75,14 @@ __device__ inline worker_block& own_worker_block() {
 #endif
 #endif
 
+// On gfx12 an SGPR that a scalar instruction writes may be read stale until this wait. The compiler puts it where
+// its own code needs it, but does not look into assembly, so assembly with SGPR operands starts and ends with it.
+#if defined(__GFX12__)
+#define HIPTHREADS_AMD_WAIT_FOR_SGPRS "s_wait_alu 0\n"
+#else
+#define HIPTHREADS_AMD_WAIT_FOR_SGPRS ""
+#endif
+
 // Before gfx942 and gfx11, s32 counts the bytes of the whole wave, and s[0:3] describe the worker's own stack.
 #if !defined(__gfx90a__) && !defined(__GFX10__)
 inline constexpr u32 stack_pointer_scale = 1;
@@ -137,7 +145,8 @@ __device__ HIPTHREADS_OUTLINED HIPTHREADS_AMD_LEAF void call_to_suspend(
     [[maybe_unused]] suspend_function function) {
 #ifdef __HIP_DEVICE_COMPILE__
     u32 frame = 0;
-    asm volatile("s_mov_b32 %0, s32" : "=s"(frame));
+    asm volatile(HIPTHREADS_AMD_WAIT_FOR_SGPRS "s_mov_b32 %0, s32\n" HIPTHREADS_AMD_WAIT_FOR_SGPRS
+                 : "=s"(frame));
     frame /= stack_pointer_scale;
     own_worker_block().platform_word = frame;
     const lasting_launch& launch = device_state<lasting_launch>();

@@ -71,11 +71,24 @@ template <bool Zeroes>
 __device__ HIPTHREADS_OUTLINED u32 kernel_number() {
     u64 callee = 0;
 #ifdef __HIP_DEVICE_COMPILE__
-    asm volatile("s_getpc_b64 %0\n s_branch 1f\n v_mov_b32 v0, s15\n s_setpc_b64 s[30:31]\n 1:"
-                 : "=s"(callee));
+    // clang-format off
+    asm volatile(
+        HIPTHREADS_AMD_WAIT_FOR_SGPRS "s_getpc_b64 %0\n s_branch 1f\n"
+        HIPTHREADS_AMD_WAIT_FOR_SGPRS "v_mov_b32 v0, s15\n s_setpc_b64 s[30:31]\n"
+        "1:\n" HIPTHREADS_AMD_WAIT_FOR_SGPRS
+        : "=s"(callee));
+    // clang-format on
 #endif
     constexpr u64 size_of_branch = 4;
     return reinterpret_cast<u32 (*)()>(callee + size_of_branch)();
+}
+
+/// On gfx9, FLAT_SCRATCH, XNACK_MASK and VCC are the top six SGPRs that a wave is given. The switch restores
+/// s101 and below, so in a kernel with fewer it would give a worker the stack of the thread's previous one.
+__device__ __forceinline__ void give_kernel_all_sgprs() {
+#if defined(__GFX9__)
+    asm volatile("" : : : "s101");
+#endif
 }
 
 /// From the kernel's descriptor.
@@ -216,6 +229,7 @@ __device__ void prepare(u32* can_switch) {
 }
 
 __device__ void enter(u32 launch) {
+    give_kernel_all_sgprs();
     platform::own_worker_block().backend_word = u64{launch} << 32 | blockIdx.z;
     restart<false>(check_in_and_work, stack_bottom);
 }
