@@ -4,7 +4,8 @@
 // that locks a mutex the registers of the program's hungriest function.
 //
 // The calling convention passes the dispatch packet and the implicit arguments in registers, and callers keep
-// copies, which would dangle after a move to another launch. So workers run on lasting copies of both.
+// copies, which would dangle after a move to another launch. So workers run on lasting copies of both. A
+// thread gets the implicit arguments of a block of its own width, since that is where blockDim is read.
 #pragma once
 
 #include <hip/__platform/amd_targets.h>
@@ -33,10 +34,18 @@ struct dispatch_packet {
     u64 rest[3];
 };
 
+/// A kernel's implicit arguments, from version 5 of the code object on. Each array is for x, y and z.
+struct implicit_arguments {
+    u32 whole_blocks[3];
+    std::uint16_t block_size[3];
+    std::uint16_t remainder[3];  ///< The size of a further block behind the whole ones, or 0.
+    u64 rest[29];
+};
+
 /// What all workers have in place of their own launch's arguments.
 struct alignas(64) lasting_launch {
     dispatch_packet packet;
-    u64 implicit_arguments[32];
+    implicit_arguments arguments;
     u64 queue;
     u32 kernel_number;  ///< By which a function finds its __shared__ variables.
     u32 vgprs;
@@ -114,15 +123,15 @@ inline constexpr u32 stack_pointer_scale = HIPTHREADS_AMD_LANES[0] == '6' ? 64 :
 
 // Enters the function at s[24:25] as a call would, with the stack pointer s16. It must not return.
 #define HIPTHREADS_AMD_ENTER                                                                     \
-    "s_mov_b32 s32, s16\n s_add_u32 s8, s4, 64\n s_addc_u32 s9, s5, 0\n s_mov_b64 s[10:11], 0\n" \
-    "s_mov_b64 s[12:13], 0\n s_mov_b32 s14, 0\n" HIPTHREADS_AMD_LANE_TO_V31 HIPTHREADS_AMD_WAIT  \
-    "s_setpc_b64 s[24:25]\n"
+    "s_mov_b32 s32, s16\n s_mov_b64 s[10:11], 0\n s_mov_b64 s[12:13], 0\n s_mov_b32 s14, 0\n"    \
+    HIPTHREADS_AMD_LANE_TO_V31 HIPTHREADS_AMD_WAIT "s_setpc_b64 s[24:25]\n"
 
 // Macros, because without optimisation a function's result is in a VGPR, which an SGPR operand rejects.
 #define HIPTHREADS_AMD_SCALAR(sgpr, value) "{" sgpr "}"(__builtin_amdgcn_readfirstlane(static_cast<int>(value)))
 #define HIPTHREADS_AMD_SCALARS(low, high, value) HIPTHREADS_AMD_SCALAR(low, (u64)(value)), HIPTHREADS_AMD_SCALAR(high, (u64)(value) >> 32)
-#define HIPTHREADS_AMD_ENTRY_OPERANDS(launch, function, stack)                                   \
+#define HIPTHREADS_AMD_ENTRY_OPERANDS(launch, arguments, function, stack)                        \
     HIPTHREADS_AMD_SCALARS("s4", "s5", &(launch)), HIPTHREADS_AMD_SCALARS("s6", "s7", (launch).queue), \
+    HIPTHREADS_AMD_SCALARS("s8", "s9", &(arguments)),                                            \
     HIPTHREADS_AMD_SCALAR("s15", (launch).kernel_number),                                        \
     HIPTHREADS_AMD_SCALAR("s16", (stack) * platform::stack_pointer_scale),                       \
     HIPTHREADS_AMD_SCALAR("s18", (launch).vgprs), HIPTHREADS_AMD_SCALAR("s19", (launch).agprs),  \
@@ -150,7 +159,7 @@ __device__ HIPTHREADS_OUTLINED HIPTHREADS_AMD_LEAF void call_to_suspend(
     frame /= stack_pointer_scale;
     own_worker_block().platform_word = frame;
     const lasting_launch& launch = device_state<lasting_launch>();
-    u32 changed[11];
+    u32 changed[13];
     // clang-format off
     asm volatile(
         HIPTHREADS_AMD_WAIT
@@ -168,12 +177,13 @@ __device__ HIPTHREADS_OUTLINED HIPTHREADS_AMD_LEAF void call_to_suspend(
         HIPTHREADS_AMD_ENTER
         "3:\n"
         : "={s4}"(changed[0]), "={s5}"(changed[1]), "={s6}"(changed[2]), "={s7}"(changed[3]),
-          "={s15}"(changed[4]), "={s16}"(changed[5]), "={s17}"(changed[6]), "={s18}"(changed[7]),
-          "={s19}"(changed[8]), "={s24}"(changed[9]), "={s25}"(changed[10])
-        : HIPTHREADS_AMD_ENTRY_OPERANDS(launch, function, frame + size_of_saved_registers()),
+          "={s8}"(changed[4]), "={s9}"(changed[5]), "={s15}"(changed[6]), "={s16}"(changed[7]),
+          "={s17}"(changed[8]), "={s18}"(changed[9]), "={s19}"(changed[10]), "={s24}"(changed[11]),
+          "={s25}"(changed[12])
+        : HIPTHREADS_AMD_ENTRY_OPERANDS(launch, launch.arguments, function, frame + size_of_saved_registers()),
           HIPTHREADS_AMD_SCALAR("s17", frame)
-        : "memory", "scc", "vcc", "s8", "s9", "s10", "s11", "s12", "s13", "s14", "s20", "s21", "s22", "s23",
-          "s26", "s27", "s28", "s29");
+        : "memory", "scc", "vcc", "s10", "s11", "s12", "s13", "s14", "s20", "s21", "s22", "s23", "s26", "s27",
+          "s28", "s29");
     // clang-format on
     keep_caller_from_being_a_leaf();
     asm volatile("");  // Or that would be a tail call.

@@ -15,12 +15,16 @@ constexpr u32 stack_bottom = 16;
 
 __device__ lasting_launch& launch_of_workers() { return platform::device_state<lasting_launch>(); }
 
-/// Runs `function` in `lanes`, with the stack pointer at `stack`. `Zeroes` first clears every lane's
-/// registers, and the 2 KiB of stack that a shallow thread uses.
+/// From width 1 up. A thread that parks keeps its pointer into these, and one that runs in place has the
+/// width of its joiner.
+__device__ platform::implicit_arguments arguments_by_width[64];
+
+/// Runs `function` as a block of `width` lanes, with the stack pointer at `stack`. `Zeroes` first clears
+/// every lane's registers, and the 2 KiB of stack that a shallow thread uses.
 template <bool Zeroes>
 [[noreturn]] __device__ __forceinline__ void restart([[maybe_unused]] void (*function)(),
                                                      [[maybe_unused]] u32 stack,
-                                                     [[maybe_unused]] lane_mask lanes = ~lane_mask{0}) {
+                                                     [[maybe_unused]] u32 width = platform::wave_size()) {
 #ifdef __HIP_DEVICE_COMPILE__
     const lasting_launch& launch = launch_of_workers();
     // clang-format off
@@ -34,8 +38,8 @@ template <bool Zeroes>
         HIPTHREADS_AMD_SET_EXEC(HIPTHREADS_AMD_SAVED_EXEC)
         HIPTHREADS_AMD_ENTER
         :
-        : "n"(int{Zeroes}), HIPTHREADS_AMD_ENTRY_OPERANDS(launch, function, stack), HIPTHREADS_AMD_SCALAR("s17", stack),
-          HIPTHREADS_AMD_SCALARS("s22", "s23", lanes)
+        : "n"(int{Zeroes}), HIPTHREADS_AMD_ENTRY_OPERANDS(launch, arguments_by_width[width - 1], function, stack),
+          HIPTHREADS_AMD_SCALAR("s17", stack), HIPTHREADS_AMD_SCALARS("s22", "s23", low_bits(width))
         : "memory");
     // clang-format on
 #endif
@@ -101,6 +105,25 @@ __device__ void count_registers(lasting_launch& launch) {
 #else
     launch.vgprs = granules * 8;
     launch.agprs = 0;
+#endif
+}
+
+/// The caller's own arguments, but for a grid of one block of `width` lanes.
+__device__ void copy_arguments(platform::implicit_arguments& copy, u32 width) {
+    const auto& own = *(const platform::implicit_arguments*)__builtin_amdgcn_implicitarg_ptr();
+    HIPTHREADS_ROLLED
+    for (u32 index = 0; index < sizeof own.rest / sizeof(u64); ++index) copy.rest[index] = own.rest[index];
+    for (u32 axis = 0; axis < 3; ++axis) {
+        copy.whole_blocks[axis] = 1;
+        copy.block_size[axis] = static_cast<std::uint16_t>(axis == 0 ? width : 1);
+        copy.remainder[axis] = 0;
+    }
+#if defined(__GFX12__)
+    // Here blockIdx.z is in a register that only the hardware writes, and numbers the worker. A block beyond
+    // the whole ones has the size of the remainder, so this gives blockDim.z and gridDim.z of 1 on every
+    // worker.
+    copy.whole_blocks[2] = 0;
+    copy.remainder[2] = 1;
 #endif
 }
 
@@ -218,11 +241,10 @@ __device__ lane_mask blocked_fibers() { return ~lane_mask{0}; }
 __device__ void prepare(u32* can_switch) {
     lasting_launch& launch = launch_of_workers();
     launch.kernel_number = kernel_number();
+    copy_arguments(arguments_by_width[platform::lane_index()], platform::lane_index() + 1);
     if (platform::lane_index() != 0) return;
     launch.packet = platform::dispatch();
-    const auto* const arguments = (const u64*)__builtin_amdgcn_implicitarg_ptr();
-    for (u32 index = 0; index < sizeof launch.implicit_arguments / sizeof(u64); ++index)
-        launch.implicit_arguments[index] = arguments[index];
+    copy_arguments(launch.arguments, platform::wave_size());
     launch.queue = reinterpret_cast<u64>(__builtin_amdgcn_queue_ptr());
     count_registers(launch);
     *can_switch = 1;
@@ -238,7 +260,7 @@ __device__ void leave() { __builtin_amdgcn_endpgm(); }
 
 __device__ void start(u32 width) {
     if (width == platform::wave_size()) restart<false>(run_fibers_and_work, stack_bottom);
-    restart<true>(run_fibers_and_work, stack_bottom, low_bits(width));
+    restart<true>(run_fibers_and_work, stack_bottom, width);
 }
 
 __device__ void suspend(lane_mask /*fibers*/, bool /*has_seat*/) {
