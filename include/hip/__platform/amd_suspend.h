@@ -126,6 +126,24 @@ inline constexpr u32 stack_pointer_scale = HIPTHREADS_AMD_LANES[0] == '6' ? 64 :
     "s_mov_b32 s32, s16\n s_mov_b64 s[10:11], 0\n s_mov_b64 s[12:13], 0\n s_mov_b32 s14, 0\n"    \
     HIPTHREADS_AMD_LANE_TO_V31 HIPTHREADS_AMD_WAIT "s_setpc_b64 s[24:25]\n"
 
+// Pushes the registers at the stack address s17, and enters the function. The archive's pop_registers comes back
+// to the end of this.
+#define HIPTHREADS_AMD_PUSH_AND_ENTER                                                                        \
+    HIPTHREADS_AMD_WAIT                                                                                      \
+    "s_mov_b64 s[22:23], exec\n" HIPTHREADS_AMD_SET_EXEC("-1")                                               \
+    HIPTHREADS_AMD_EACH_QUAD("0", "s18", "scratch_store_dwordx4 off, v[.Li:.Li+3], s17 offset:16+4*.Li")     \
+    "s_lshl2_add_u32 s21, s18, s17\n" HIPTHREADS_AMD_WAIT                                                    \
+    HIPTHREADS_AMD_EACH_AGPR_QUAD("scratch_store_dwordx4 off, a[.Li:.Li+3], s21 offset:16+4*.Li")            \
+    HIPTHREADS_AMD_FOUR("v_mov_b32 v[.Lk], 0")                                                               \
+    HIPTHREADS_AMD_EACH_SGPR("v_writelane_b32 v[.Lv], s[.Li], .Ll")                                          \
+    "s_getpc_b64 s[20:21]\n 2:\n" HIPTHREADS_AMD_WAIT "s_add_u32 s20, s20, 3f-2b\n s_addc_u32 s21, s21, 0\n" \
+    HIPTHREADS_AMD_WAIT                                                                                      \
+    "v_writelane_b32 v3, s20, 0\n v_writelane_b32 v3, s21, 1\n"                                              \
+    "v_writelane_b32 v3, s22, 2\n v_writelane_b32 v3, s23, 3\n"                                              \
+    "scratch_store_dwordx4 off, v[0:3], s17\n" HIPTHREADS_AMD_WAIT                                           \
+    HIPTHREADS_AMD_ENTER                                                                                     \
+    "3:\n"
+
 // Macros, because without optimisation a function's result is in a VGPR, which an SGPR operand rejects.
 #define HIPTHREADS_AMD_SCALAR(sgpr, value) "{" sgpr "}"(__builtin_amdgcn_readfirstlane(static_cast<int>(value)))
 #define HIPTHREADS_AMD_SCALARS(low, high, value) HIPTHREADS_AMD_SCALAR(low, (u64)(value)), HIPTHREADS_AMD_SCALAR(high, (u64)(value) >> 32)
@@ -162,20 +180,7 @@ __device__ HIPTHREADS_OUTLINED HIPTHREADS_AMD_LEAF void call_to_suspend(
     u32 changed[13];
     // clang-format off
     asm volatile(
-        HIPTHREADS_AMD_WAIT
-        "s_mov_b64 s[22:23], exec\n" HIPTHREADS_AMD_SET_EXEC("-1")
-        HIPTHREADS_AMD_EACH_QUAD("0", "s18", "scratch_store_dwordx4 off, v[.Li:.Li+3], s17 offset:16+4*.Li")
-        "s_lshl2_add_u32 s21, s18, s17\n" HIPTHREADS_AMD_WAIT
-        HIPTHREADS_AMD_EACH_AGPR_QUAD("scratch_store_dwordx4 off, a[.Li:.Li+3], s21 offset:16+4*.Li")
-        HIPTHREADS_AMD_FOUR("v_mov_b32 v[.Lk], 0")
-        HIPTHREADS_AMD_EACH_SGPR("v_writelane_b32 v[.Lv], s[.Li], .Ll")
-        "s_getpc_b64 s[20:21]\n 2:\n" HIPTHREADS_AMD_WAIT "s_add_u32 s20, s20, 3f-2b\n s_addc_u32 s21, s21, 0\n"
-        HIPTHREADS_AMD_WAIT
-        "v_writelane_b32 v3, s20, 0\n v_writelane_b32 v3, s21, 1\n"
-        "v_writelane_b32 v3, s22, 2\n v_writelane_b32 v3, s23, 3\n"
-        "scratch_store_dwordx4 off, v[0:3], s17\n" HIPTHREADS_AMD_WAIT
-        HIPTHREADS_AMD_ENTER
-        "3:\n"
+        HIPTHREADS_AMD_PUSH_AND_ENTER
         : "={s4}"(changed[0]), "={s5}"(changed[1]), "={s6}"(changed[2]), "={s7}"(changed[3]),
           "={s8}"(changed[4]), "={s9}"(changed[5]), "={s15}"(changed[6]), "={s16}"(changed[7]),
           "={s17}"(changed[8]), "={s18}"(changed[9]), "={s19}"(changed[10]), "={s24}"(changed[11]),

@@ -127,6 +127,12 @@ __device__ void copy_arguments(platform::implicit_arguments& copy, u32 width) {
 #endif
 }
 
+/// Where a thread's stack is saved.
+struct thread_store {
+    __device__ static void reserve(u32 size) { reserve_saved_stack(size); }
+    __device__ static paged_buffer buffer() { return saved_stack(); }
+};
+
 /// The caller's part of a saved wave: all its words, or else pairs of a word's index and its value.
 ///
 /// The buffer starts with the address of the pushed registers, and then has the size of each lane's part.
@@ -140,15 +146,15 @@ public:
 
     __device__ static u32 frame_in(paged_buffer buffer) { return buffer.at<u32>(0); }
 
-    __device__ void save(u32 frame) {
+    template <class Store> __device__ void save(u32 frame) {
         u32 pairs = 0;
 #pragma unroll 8
         for (u32 index = 0; index < words_; ++index) pairs += u32{stack_word(index) != 0};
         size_ = 2 * pairs < smaller<u32>(words_, is_whole) ? static_cast<size_type>(2 * pairs) : is_whole;
         const u32 total = lay_out();
-        if (platform::lane_index() == 0) reserve_saved_stack(total);
+        if (platform::lane_index() == 0) Store::reserve(total);
         platform::sync_lanes(~lane_mask{0});
-        buffer_ = saved_stack();
+        buffer_ = Store::buffer();
         buffer_.at<u32>(0) = frame;
         own_size() = size_;
         u32 next = 0;
@@ -164,8 +170,8 @@ public:
         }
     }
 
-    __device__ void restore() {
-        buffer_ = saved_stack();
+    template <class Store> __device__ void restore() {
+        buffer_ = Store::buffer();
         size_ = own_size();
         lay_out();
 #pragma unroll 8
@@ -174,6 +180,12 @@ public:
 #pragma unroll 4
         for (u32 next = 0; next < (size_ == is_whole ? 0 : size_); next += 2)
             stack_word(saved_word(next)) = saved_word(next + 1);
+    }
+
+    /// As another thread would.
+    __device__ void overwrite_stack() const {
+        HIPTHREADS_ROLLED
+        for (u32 index = 0; index < words_; ++index) stack_word(index) = ~stack_word(index);
     }
 
 private:
@@ -225,11 +237,143 @@ __device__ void run_fibers_and_work() {
 }
 
 /// It runs above the stack that it fills.
-__device__ void restore_and_go_on() {
-    const u32 frame = lane_image::frame_in(saved_stack());
-    lane_image(frame).restore();
+template <class Store> __device__ void restore_and_go_on() {
+    const u32 frame = lane_image::frame_in(Store::buffer());
+    lane_image(frame).restore<Store>();
     platform::reconverge();
     pop_registers(frame);
+}
+
+// The self-test: a wave is suspended twice, and each time other values take its stack and all its registers.
+//
+// The first time, compiled code holds values, as a thread's does. It holds few, since the kernel is given the
+// registers of its hungriest function. The second time, assembly holds a value in every register that the
+// kernel has, which the compiler does not see. The wave ends at the first sign of a fault.
+
+/// The self-test runs before there is any thread storage.
+struct trial_store {
+    /// There are at most 2 KiB of registers, and the rest is for the frames of unoptimised code.
+    static constexpr u32 deepest_stack = 3072;
+    static constexpr u32 page_count = 64 * deepest_stack / paged_buffer::page_size + 1;
+
+    struct memory {
+        void* table[page_count];
+        u32 pages[page_count][paged_buffer::page_size / sizeof(u32)];
+    };
+
+    __device__ static void reserve(u32 /*size*/) {
+        memory& own = platform::device_state<memory>();
+        HIPTHREADS_ROLLED
+        for (u32 page = 0; page < page_count; ++page) own.table[page] = own.pages[page];
+    }
+    __device__ static paged_buffer buffer() {
+        return {platform::device_state<memory>().table, page_count * paged_buffer::page_size};
+    }
+};
+
+// clang-format off
+// `each` for the SGPRs that get a mark. The last trial keeps what it needs afterwards in s30 to s35.
+#define HIPTHREADS_AMD_EACH_MARKED_SGPR(each) HIPTHREADS_AMD_EACH_SGPR(".if .Li < 30 || .Li > 35\n" each "\n .endif")
+
+// Puts `seed` times a number of its own in each register. In VGPRs and AGPRs that is XORed with the lane's index,
+// which v0 has.
+#define HIPTHREADS_AMD_MARK_REGISTERS(seed)                                                                  \
+    HIPTHREADS_AMD_WAIT HIPTHREADS_AMD_SET_EXEC("-1") HIPTHREADS_AMD_LANE_TO_V31 "v_mov_b32 v0, v31\n"       \
+    HIPTHREADS_AMD_EACH_AGPR_QUAD(HIPTHREADS_AMD_FOUR(                                                       \
+        "v_xor_b32 v1, " seed "*(256+.Li+.Lk), v0\n v_accvgpr_write_b32 a[.Li+.Lk], v1"))                    \
+    HIPTHREADS_AMD_EACH_QUAD("0", "s18", HIPTHREADS_AMD_FOUR("v_xor_b32 v[.Li+.Lk], " seed "*(.Li+.Lk), v0")) \
+    HIPTHREADS_AMD_EACH_MARKED_SGPR("s_mov_b32 s[.Li], " seed "*(512+.Li)")
+
+// Branches to `fault` unless each register has that mark.
+#if defined(__GFX9__)
+#define HIPTHREADS_AMD_VCC "vcc"
+#else
+#define HIPTHREADS_AMD_VCC "vcc_lo"
+#endif
+#define HIPTHREADS_AMD_CHECK_VGPR(vgpr, mark, fault)                                                         \
+    "v_xor_b32 " vgpr ", " mark ", " vgpr "\n v_cmp_ne_u32 " HIPTHREADS_AMD_VCC ", v0, " vgpr "\n"           \
+    HIPTHREADS_AMD_WAIT_FOR_SGPRS "s_cbranch_vccnz " fault
+#define HIPTHREADS_AMD_CHECK_REGISTERS(seed, fault)                                                          \
+    HIPTHREADS_AMD_EACH_MARKED_SGPR("s_cmp_lg_u32 s[.Li], " seed "*(512+.Li)\n s_cbranch_scc1 " fault)       \
+    HIPTHREADS_AMD_EACH_QUAD("0", "s18", HIPTHREADS_AMD_FOUR(                                                \
+        HIPTHREADS_AMD_CHECK_VGPR("v[.Li+.Lk]", seed "*(.Li+.Lk)", fault)))                                  \
+    HIPTHREADS_AMD_EACH_AGPR_QUAD(HIPTHREADS_AMD_FOUR(                                                       \
+        "v_accvgpr_read_b32 v1, a[.Li+.Lk]\n" HIPTHREADS_AMD_CHECK_VGPR("v1", seed "*(256+.Li+.Lk)", fault)))
+// clang-format on
+
+[[maybe_unused]] __device__ void disturb_and_resume_trial(own_signature /*tag*/) {
+    const auto frame = static_cast<u32>(platform::own_worker_block().platform_word);
+    const u32 top = frame + platform::size_of_saved_registers();
+    if (platform::ballot(~lane_mask{0}, top > trial_store::deepest_stack) != 0) leave();
+    lane_image image(frame);
+    image.save<trial_store>(frame);
+    image.overwrite_stack();
+    platform::sync_lanes(~lane_mask{0});
+#ifdef __HIP_DEVICE_COMPILE__
+    const lasting_launch& launch = launch_of_workers();
+    // clang-format off
+    asm volatile(
+        HIPTHREADS_AMD_MARK_REGISTERS("0x2a6b9")
+        "s_mov_b64 s[30:31], -1\n s_mov_b64 s[34:35], -1\n"
+        HIPTHREADS_AMD_ENTER
+        :
+        : HIPTHREADS_AMD_ENTRY_OPERANDS(launch, launch.arguments, &restore_and_go_on<trial_store>, top)
+        : "memory");
+    // clang-format on
+#endif
+    __builtin_unreachable();
+}
+
+/// Ends the wave, and first sets the word whose address is in the worker's backend_word if all has held.
+[[noreturn]] __device__ __forceinline__ void hold_every_register() {
+#ifdef __HIP_DEVICE_COMPILE__
+    const lasting_launch& launch = launch_of_workers();
+    platform::own_worker_block().platform_word = stack_bottom;
+    // clang-format off
+    asm volatile(
+        HIPTHREADS_AMD_MARK_REGISTERS("0x1f3d5")
+        "s_mov_b64 s[30:31], s[26:27]\n s_mov_b64 s[34:35], s[18:19]\n"
+        HIPTHREADS_AMD_PUSH_AND_ENTER
+        "s_mov_b64 s[18:19], s[34:35]\n" HIPTHREADS_AMD_WAIT
+        HIPTHREADS_AMD_CHECK_REGISTERS("0x1f3d5", "4f")
+        HIPTHREADS_AMD_SET_EXEC("1")
+        "v_mov_b32 v0, 0\n v_mov_b32 v1, 1\n global_store_dword v0, v1, s[30:31]\n" HIPTHREADS_AMD_WAIT
+        "4:\n s_endpgm\n"
+        :
+        : HIPTHREADS_AMD_ENTRY_OPERANDS(launch, launch.arguments, disturb_and_resume_trial,
+                                        stack_bottom + platform::size_of_saved_registers()),
+          HIPTHREADS_AMD_SCALAR("s17", stack_bottom),
+          HIPTHREADS_AMD_SCALARS("s26", "s27", platform::own_worker_block().backend_word)
+        : "memory");
+    // clang-format on
+#endif
+    __builtin_unreachable();
+}
+
+/// Whether values in a VGPR, an SGPR and the stack, `Count` of each, are as they were before the switch.
+template <u32 Count> __device__ __forceinline__ bool holds_across_switch() {
+    if constexpr (Count == 0) {
+        // The other lanes are inactive, as the siblings of a waiting fiber are.
+        if (platform::lane_index() % 3 == 1) platform::call_to_suspend(disturb_and_resume_trial);
+        platform::reconverge();
+        return true;
+    } else {
+        constexpr u32 common = 0x0101'0101 * Count;
+        const u32 own = common ^ platform::lane_index();
+        const volatile u32 on_stack = ~own;
+        u32 in_vgpr = own;
+        u32 in_sgpr = 0;
+#ifdef __HIP_DEVICE_COMPILE__
+        asm volatile("" : "+v"(in_vgpr), "=s"(in_sgpr) : "1"(u32{common}));
+#endif
+        const bool others_hold = holds_across_switch<Count - 1>();
+        return all_of(others_hold, on_stack == ~own, in_vgpr == own, in_sgpr == common);
+    }
+}
+
+__device__ void run_trial() {
+    if (platform::ballot(~lane_mask{0}, !holds_across_switch<8>()) == 0) hold_every_register();
+    leave();
 }
 
 }  // namespace
@@ -242,12 +386,19 @@ __device__ void prepare(u32* can_switch) {
     lasting_launch& launch = launch_of_workers();
     launch.kernel_number = kernel_number();
     copy_arguments(arguments_by_width[platform::lane_index()], platform::lane_index() + 1);
-    if (platform::lane_index() != 0) return;
-    launch.packet = platform::dispatch();
-    copy_arguments(launch.arguments, platform::wave_size());
-    launch.queue = reinterpret_cast<u64>(__builtin_amdgcn_queue_ptr());
-    count_registers(launch);
-    *can_switch = 1;
+    if (platform::lane_index() == 0) {
+        launch.packet = platform::dispatch();
+        copy_arguments(launch.arguments, platform::wave_size());
+        launch.queue = reinterpret_cast<u64>(__builtin_amdgcn_queue_ptr());
+        count_registers(launch);
+        platform::own_worker_block().backend_word = reinterpret_cast<u64>(can_switch);
+    }
+    // The self-test reads those copies in all lanes, and through the scalar cache.
+    platform::sync_lanes(~lane_mask{0});
+    platform::full_fence();
+    platform::refresh_constants();
+    // As a narrow thread starts, so that the first trial saves lanes that are mostly zero.
+    restart<true>(run_trial, stack_bottom);
 }
 
 __device__ void enter(u32 launch) {
@@ -265,7 +416,7 @@ __device__ void start(u32 width) {
 
 __device__ void suspend(lane_mask /*fibers*/, bool /*has_seat*/) {
     const auto frame = static_cast<u32>(platform::own_worker_block().platform_word);
-    lane_image(frame).save(frame);
+    lane_image(frame).save<thread_store>(frame);
     platform::reconverge();
     restart<false>(work, stack_bottom);
 }
@@ -273,7 +424,7 @@ __device__ void suspend(lane_mask /*fibers*/, bool /*has_seat*/) {
 __device__ void prefetch_saved_stack() {}
 
 __device__ void resume(lane_mask /*fibers*/) {
-    restart<false>(restore_and_go_on,
+    restart<false>(restore_and_go_on<thread_store>,
                    lane_image::frame_in(saved_stack()) + platform::size_of_saved_registers());
 }
 
