@@ -28,3 +28,9 @@ install_packages() {
     as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
+
+install_test_packages() {
+    install_packages "${build_packages[@]}" libstb-dev libbenchmark-dev libboost-fiber-dev
+    # Debian 12 has Catch2 2, and later releases have Catch2 3 under another name.
+    [[ -d /usr/include/catch2 ]] || install_packages "$(apt-cache pkgnames libcatch2-dev | grep . || echo catch2)"
+}
