@@ -270,6 +270,12 @@ struct __attribute__((packed)) packed {
     const int* address;
 };
 
+struct message {
+    const int* source;
+    char text[71];
+    bool is_urgent;
+};
+
 struct large {
     long numbers[100];
     const int* address;
@@ -344,7 +350,7 @@ TEST_CASE("nor does a result, a task, a channel or a worklist", "[address]") {
         count_up(local);
         const large holder{{}, local};
         const auto note = [count](const large& arrived) {
-            if (reinterpret_cast<std::uintptr_t>(arrived.address) >> 56 == 0) atomicAdd(count, 1U);
+            if (reinterpret_cast<std::uintptr_t>(arrived.address) >> 40 != 0xa5) atomicAdd(count, 1U);
         };
         // A result is returned also when it is reported.
         hip::promise<large> promise;
@@ -366,4 +372,20 @@ TEST_CASE("nor does a result, a task, a channel or a worklist", "[address]") {
     });
     CHECK(*unspoiled == 0);
     CHECK(recorder.count() == (is_by_type ? 3 : 0));
+}
+
+TEST_CASE("a member behind unused bytes arrives as it was, whatever those hold", "[address]") {
+    using addresses::message;
+    const watch device;
+    const on_device<int> value;
+    in_thread([global = value.get()] __device__ {
+        int local = 0;
+        message stale;
+        addresses::soil(stale, &local);
+        stale.source = global;
+        stale.text[0] = '\0';
+        stale.is_urgent = false;
+        hip::wthread([](const message& own) { DEVICE_CHECK(!own.is_urgent && *own.source == 0); }, stale)
+            .join();
+    });
 }

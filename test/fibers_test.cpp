@@ -74,7 +74,8 @@ TEST_CASE("__syncthreads and blockDim are right in a thread, or are reported whe
             numbers[threadIdx.x] += 100;
             __syncthreads();
             DEVICE_CHECK(numbers[width - 1 - threadIdx.x] == 100 + width - 1 - threadIdx.x);
-            const unsigned step = blockDim.x;
+            const dim3 block = blockDim;
+            const unsigned step = block.x * block.y * block.z;
             for (unsigned item = threadIdx.x; item < 700; item += step) atomicAdd(count, 1U);
         }).join();
         // NVIDIA gives no way to change blockDim.

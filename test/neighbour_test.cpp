@@ -76,9 +76,15 @@ TEST_CASE("the scheduler shares no queue with the user's streams, even if priori
         CHECK_THAT(succeeds("scenarios " + scenario, "HIPTHREADS_CPU_QUEUES=1"), contains("finished"));
 }
 
-TEST_CASE("threads see a copy into a texture, and a burst of them ends beside CUDA's own free", "[cuda]") {
+TEST_CASE("threads see a copy into a texture, and start beside CUDA's own free", "[cuda]") {
     CHECK(std::stoi(succeeds("scenarios texture_after_a_copy")) == 0);
     CHECK_THAT(succeeds("scenarios burst_before_a_direct_free"), contains("1000 ended"));
+    CHECK_THAT(succeeds("scenarios spawn_beside_a_direct_free"), !contains("STALL"));
+}
+
+TEST_CASE("a channel's destructor returns even if no worker becomes free", "[neighbour]") {
+    CHECK_THAT(succeeds("scenarios channel_destroyed_while_no_worker_is_free", "HIPTHREADS_WORKERS=1"),
+               !contains("hipThreads"));
 }
 
 TEST_CASE("a free that waits for a thread in a sleep loop is reported, with the cure", "[neighbour]") {

@@ -247,3 +247,18 @@ TEST_CASE("a thread starts after a stream of another device, which cannot wait f
     hip::jthread thread(read_value(), value.data());
     if (devices > 1) CHECK_THROWS_WITH(thread.join_on(stream.get()), contains("the thread's device"));
 }
+
+TEST_CASE("a thread after an event that is complete waits for nothing that its handle stood for",
+          "[stream]") {
+    const watch device;
+    const hip::unique_stream busy(hipStreamNonBlocking);
+    const hip::unique_event event;
+    const slow_writer writer(busy.get());
+    HIPTHREADS_CHECK(hipEventRecord(event.get(), busy.get()));
+    hip::future<int> held = hip::async(hip::after(event.get()), read_value(), writer.value());
+    HIPTHREADS_CHECK(hipEventRecord(event.get(), nullptr));
+    HIPTHREADS_CHECK(hipEventSynchronize(event.get()));
+    CHECK(hip::async(hip::after(event.get()), read_value(), writer.value()).get() == 0);
+    writer.release();
+    CHECK(held.get() == 7);
+}

@@ -70,7 +70,7 @@ endif()
 if(backend STREQUAL "cpu")
     add_test(NAME static.device_pass COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/device_pass.cmake)
     set_tests_properties(static.device_pass PROPERTIES TIMEOUT 300
-        PASS_REGULAR_EXPRESSION "sides.h[ \n]+tests[ \n]+__HIP_DEVICE_COMPILE__")
+        PASS_REGULAR_EXPRESSION "sides.h[ \n]+tests[ \n]+__HIP_DEVICE_COMPILE__.*dynamic.cpp[ \n]+has[ \n]+extern[ \n]+__shared__")
 else()
     must_not_compile(recorder_without_rdc "needs relocatable device code")
     use_headers_without_rdc(recorder_without_rdc)

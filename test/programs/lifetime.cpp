@@ -179,7 +179,19 @@ SCENARIO(print_while_a_static_destructor_joins) {
 
 /// The child inherits every kind of static handle. What it would add to a trace is looked for by the test.
 SCENARIO(fork_and_exit) {
-    static const hip::channel<int> channel(1, hip::flow::to_device);
+    struct service {
+        service() = default;
+        service(const service&) = delete;
+        service& operator=(const service&) = delete;
+        ~service() {  // NOLINT(bugprone-exception-escape): the test is that it does not throw
+            requests.close();
+            thread.join();
+        }
+
+        hip::channel<int> requests{1, hip::flow::to_device};
+        hip::wthread thread{answer()};
+    };
+    static service owner;
     static hip::thread_group group;
     static const hip::future<int> result = hip::async(answer());
     static_cast<void>(group.spawner());

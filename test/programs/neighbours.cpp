@@ -1,6 +1,9 @@
 // Threads and the user's kernels, streams and calls that wait for each other.
+#include <hip/channel>
 #include <hip/coordination>
 #include <hip/future>
+
+#include <optional>
 
 #include "scenario.h"
 
@@ -145,6 +148,17 @@ SCENARIO(burst_before_a_direct_free) {
     std::printf("%u ended\n", *ended);
 }
 
+/// The free waits for the first thread, and the second spawn for the free.
+SCENARIO(spawn_beside_a_direct_free) {
+    void* memory = nullptr;
+    HIPTHREADS_CHECK(cudaMalloc(&memory, 1));
+    hip::wthread([] __device__ { hip::this_thread::sleep_for(200ms); }).detach();
+    std::thread frees([memory] { static_cast<void>(cudaFree(memory)); });
+    std::this_thread::sleep_for(50ms);
+    in_thread(nothing());
+    frees.join();
+}
+
 SCENARIO(texture_after_a_copy) {
     const on_device<int> texel;
     cudaResourceDesc resource{};
@@ -162,6 +176,17 @@ SCENARIO(texture_after_a_copy) {
     std::printf("%d stale\n", stale);
 }
 #endif
+
+SCENARIO(channel_destroyed_while_no_worker_is_free) {
+    const host_signals signals;
+    std::optional<hip::channel<int>> channel(std::in_place, 1, hip::flow::to_host);
+    hip::wthread spins([release = signals.to_device()] __device__ { release->spin_until(); });
+    channel.reset();
+    signals.to_device()->set();
+    spins.join();
+    HIPTHREADS_CHECK(hipDeviceSynchronize());
+    hip::shutdown();
+}
 
 SCENARIO(free_beside_a_sleep_loop) {
     const host_signals signals;

@@ -56,11 +56,13 @@ inline constexpr bool
 template <class T>
 inline constexpr bool shows_members = std::conjunction_v<std::is_aggregate<T>, std::is_copy_assignable<T>>;
 
+/// The compiler takes long to find out whether a larger class is only numbers.
+inline constexpr std::size_t largest_cast = 16 << 10;
+
 enum class insight { no_address, marks, all_doubtful };
 
 template <class T> __host__ __device__ constexpr insight insight_into() {
-    constexpr std::size_t largest_marked = 512;     // Its marks may be on the stack.
-    constexpr std::size_t largest_cast = 16 << 10;  // The compiler takes long over a larger one.
+    constexpr std::size_t largest_marked = 512;  // Its marks may be on the stack.
     constexpr bool is_packed = alignof(T) < alignof(void*);
     if constexpr (!std::is_class_v<T> || sizeof(T) < sizeof(void*)) {
         return std::is_pointer_v<T> && !std::is_function_v<std::remove_pointer_t<T>> ? insight::marks
@@ -108,12 +110,12 @@ template <class T, std::size_t Count = 1> __device__ words_of<T> mark_aggregate(
     constexpr std::size_t most_members = 64;
     using members = std::make_index_sequence<Count>;
     if constexpr (Count > most_members) {
-        return mark_all<T>(doubtful);
+        return mark_all<T>(is_only_numbers<T> ? 0 : doubtful);
     } else if constexpr (!takes_markers<T, members> ||
                          takes_markers<T, std::make_index_sequence<Count + 1>>) {
         return mark_aggregate<T, Count + 1>();
     } else if constexpr (takes_more<T, members>) {
-        return mark_all<T>(doubtful);
+        return mark_all<T>(is_only_numbers<T> ? 0 : doubtful);
     } else {
         return mark_members<T>(members());
     }
@@ -169,8 +171,12 @@ __device__ u32 classify_addresses([[maybe_unused]] const T& object, [[maybe_unus
     return found;
 }
 
+/// This sets the layout of objects that the host shares, so it must not rest on what only one compiler can
+/// tell.
 template <class T, bool = std::is_class_v<T>> inline constexpr bool may_have_doubts = false;
-template <class T> inline constexpr bool may_have_doubts<T, true> = insight_into<T>() != insight::no_address;
+template <class T>
+inline constexpr bool may_have_doubts<T, true> =
+    sizeof(T) >= sizeof(void*) && (alignof(T) >= alignof(void*) || sizeof(T) <= largest_cast);
 
 template <class T, bool = may_have_doubts<T>> class doubtful_words : public no_doubtful_words {};
 
@@ -200,14 +206,15 @@ public:
 
     __device__ bool has_any() const { return has_any_; }
 
-    /// Changes the top byte of each. Padding does not mind that, and a pointer then faults when it is
-    /// followed.
+    /// Changes the top byte of each one's 48 bits of address. Padding does not mind that, and a pointer then
+    /// faults when it is followed. The two bytes above are zero in any address, and so may well be data.
     __device__ void spoil(T& copy) const {
+        constexpr std::size_t top_byte = 5;
         constexpr unsigned char no_address = 0xa5;
         auto* const bytes = reinterpret_cast<volatile unsigned char*>(__builtin_addressof(copy));
         for (std::size_t index = 0; index < count; ++index) {
             if ((found_[index / 32] >> index % 32 & 1) != 0)
-                bytes[index * word_step<T> + sizeof(void*) - 1] = no_address;
+                bytes[index * word_step<T> + top_byte] = no_address;
         }
     }
 
@@ -220,7 +227,7 @@ private:
             for (std::size_t index = 0; index < count; ++index) {
                 if (marks.words[index] == doubtful) each(index, word_at(object, index));
             }
-        } else {
+        } else if constexpr (insight_into<T>() == insight::all_doubtful) {
             for (std::size_t index = 0; index < count; ++index) each(index, word_at(object, index));
         }
     }

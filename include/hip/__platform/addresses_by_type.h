@@ -118,7 +118,7 @@ private:
     u32 of_references_ = 0;
 };
 
-template <class T> using doubtful_words = no_doubtful_words;
+template <class T> struct doubtful_words : no_doubtful_words {};
 
 template <class T, class Classify> __device__ u32 classify_addresses(const T& object, Classify classify) {
     constexpr int deepest = 8;  // A class may refer to its own type.

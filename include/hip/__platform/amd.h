@@ -193,7 +193,7 @@ __device__ inline bool is_stack_guard_intact(u32 size) {
 }
 
 // The rate is fixed for each architecture, and the runtime's query for it returns 0 on some cards.
-#if defined(__GFX9__) && !defined(__gfx942__) && !defined(__gfx950__) && !defined(__gfx9_4_generic__)
+#ifdef __gfx90a__
 inline constexpr u64 nanoseconds_per_tick = 40;
 #else
 inline constexpr u64 nanoseconds_per_tick = 10;

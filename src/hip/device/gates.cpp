@@ -1,7 +1,7 @@
 // How a stream starts a thread.
 //
-// The host posts an ordered thread at once, and launches open_gate on its stream. A worker fetches the thread
-// while that launch is on its way. Whichever of the two comes to the gate second has the thread started.
+// The host launches open_gate on the stream, and posts the thread. A worker fetches the thread while that
+// launch is on its way. Whichever of the two comes to the gate second has the thread started.
 //
 // a gate's word | meaning
 // 0             | it has never been opened
@@ -21,14 +21,20 @@ constexpr u64 patience_at_gate = 30 * microsecond;
 __device__ bool is_record(u64 word) { return word != 0 && word % 2 == 0; }
 __device__ bool is_open_for(u64 pass, u64 word) { return word >= pass || is_record(word); }
 
-/// False if the gate is still shut when the worker has something better to do. `seen` is then its word.
+/// Acquires what came before the opening. False if the gate is still shut when the worker has something
+/// better to do, and `seen` is then its word.
 __device__ bool opens_shortly(const u64& gate, u64 pass, u64& seen) {
+    // The kernel has often come first, and then this is the only round trip.
+    seen = load<order::acquire, scope::system>(gate);
+    if (is_open_for(pass, seen)) return true;
     for (const u64 start = platform::nanoseconds();; platform::pause(0)) {
         const bool is_wanted = run_queue::length() > 0;
         seen = load<order::relaxed, scope::device>(gate);
-        if (is_open_for(pass, seen)) return true;
+        if (is_open_for(pass, seen)) break;
         if (is_wanted || platform::nanoseconds() - start > patience_at_gate) return false;
     }
+    acquire_after<scope::system>(gate);
+    return true;
 }
 
 }  // namespace
@@ -38,11 +44,8 @@ __device__ HIPTHREADS_OUTLINED bool pass_gate(thread_record& thread) {
     const bool are_others_aside = load<order::relaxed, scope::device>(state().set_aside) != 0;
     u64 seen = 0;
     const bool is_open = thread.pass == gate_pass::already_open || opens_shortly(gate, thread.pass, seen);
-    if (is_open) {
-        acquire_after<scope::system>(gate);
-        // A thread that was made earlier and set aside may be in the run queue by now, and must go first.
-        if (!are_others_aside || run_queue::length() <= 0) return true;
-    }
+    // A thread that was made earlier and set aside may be in the run queue by now, and must go first.
+    if (is_open && (!are_others_aside || run_queue::length() <= 0)) return true;
     fetch_add<order::relaxed, scope::device>(state().set_aside, 1);
     if (is_open ||
         compare_exchange<order::release, scope::device>(gate, seen, reinterpret_cast<u64>(&thread)) != seen) {

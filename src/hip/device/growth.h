@@ -47,6 +47,12 @@ public:
         store<order::release, scope::system>(orders.count, ++order_count_);
     }
 
+    /// For each launch of the scheduler. Some blocks of a large crew may have ended with the last one, so it
+    /// no longer has one for every post.
+    __device__ void dismiss_large_crew() {
+        if (large_ != 0) fetch_or<order::relaxed, scope::device>(crew_at(take(large_)).word, crew::is_over);
+    }
+
     /// Notes the crews that have ended, and lets the others go as far as the rule allows.
     __device__ void shrink(u64 now) {
         u32 lasting = 0;

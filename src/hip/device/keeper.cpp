@@ -223,6 +223,7 @@ __device__ void reset_keeper() { keeper() = keeper_state(); }
 __device__ HIPTHREADS_OUTLINED void keep_pool() {
     if (is_first_lane()) {
         keeper().quiet_since = platform::nanoseconds();
+        keeper().crews.dismiss_large_crew();
         store<order::relaxed, scope::system>(state().box->started_launch, this_worker().launch);
         platform::pause(20 * microsecond);  // The first worker takes the first thread sooner by itself.
     }

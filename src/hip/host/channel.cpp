@@ -53,19 +53,22 @@ public:
         port_ = port({words, capacity, direction}, ends_.pair, ends_.generation);
     }
 
-    /// Has every port find the channel closed. False if one may still touch the ring.
-    bool try_to_cut_off_ports() noexcept try {
+    /// Has every port find the channel closed. False if one may still touch the ring by then, and the caller
+    /// must try again.
+    bool try_to_cut_off_ports(deadline limit) noexcept try {
         device_runtime& known = device_runtime::of(later_ ? *later_ : *home_);
-        if (known.threads().has_failed()) return true;
-        if (!known.threads().is_over()) {
-            join(run_on_device(channel_destroyer{port_}, source_location::current()));
-        } else {
+        if (destroyer_ == nullptr && known.threads().has_failed()) return true;
+        if (destroyer_ == nullptr && known.threads().is_over()) {
             // After a shutdown a thread would take all of the runtime's memory again.
             const relaxed_capture capture;
             const on_device scope(known.device());
             const backend::private_stream stream = backend::make_private_stream(false);
             launch(destroy_channel, dim3(1), dim3(1), 0, stream.get(), channel_destroyer{port_});
             HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
+        } else {
+            if (destroyer_ == nullptr)
+                destroyer_.reset(&run_on_device(channel_destroyer{port_}, source_location::current()));
+            if (!await(*destroyer_, limit)) return false;
         }
         give_back_channel_ends(known.device(), ends_);
         return true;
@@ -195,6 +198,7 @@ private:
 
     std::mutex mutex_;
     held_record later_;
+    held_record destroyer_;
     ring_end end_{};
     u64 answered_sleeps_ = 0;
     std::chrono::steady_clock::time_point next_look_ = std::chrono::steady_clock::now() + query_period;
@@ -204,7 +208,13 @@ host::channel::channel(std::size_t capacity, std::size_t item_size, flow directi
     : state_(new state(capacity, item_size, direction)) {}
 
 void host::channel::state_destroyer::operator()(state* dying) const noexcept {
-    if (!is_forked_child() && dying->try_to_cut_off_ports()) delete dying;
+    if (is_forked_child()) return;
+    release_dying_channels(deadline::after(std::chrono::seconds(0)));
+    const auto try_to_release = [dying](deadline limit) {
+        return dying->try_to_cut_off_ports(limit) && (delete dying, true);
+    };
+    // The GPU may have no room for a worker until the caller has gone on.
+    if (!try_to_release(deadline::after(std::chrono::seconds(2)))) keep_dying_channel(try_to_release);
 }
 
 host::channel::state& host::channel::own() const {
@@ -218,7 +228,9 @@ bool host::channel::send(const void* item, bool may_wait) const { return own().s
 bool host::channel::receive(void* item, deadline limit, bool may_wait) const {
     return own().receive(item, limit, may_wait);
 }
-void host::channel::close(source_location where) const { own().close(where); }
+void host::channel::close(source_location where) const {
+    if (!is_forked_child()) own().close(where);
+}
 bool host::channel::closed(source_location where) const { return own().closed(where); }
 
 }  // namespace hipthreads::detail

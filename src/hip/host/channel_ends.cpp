@@ -10,24 +10,25 @@ struct spare_ends {
     std::vector<channel_ends> all;
 };
 
-struct spare_ends_by_device {
+struct channel_leftovers {
     /// Never destroyed: channels may have static storage duration.
-    static spare_ends_by_device& get() {
-        static auto* const instance = new spare_ends_by_device;
+    static channel_leftovers& get() {
+        static auto* const instance = new channel_leftovers;
         return *instance;
     }
 
     std::mutex mutex;
-    std::map<int, spare_ends> of;
+    std::map<int, spare_ends> spare;  ///< For each device.
+    std::vector<std::function<bool(deadline)>> dying;
 };
 
 }  // namespace
 
 channel_ends take_channel_ends(device_runtime& runtime) {
     constexpr std::size_t pairs_at_once = 256;
-    spare_ends_by_device& devices = spare_ends_by_device::get();
-    std::unique_lock<std::mutex> lock(devices.mutex);
-    spare_ends& spare = devices.of[runtime.device()];
+    channel_leftovers& left = channel_leftovers::get();
+    std::unique_lock<std::mutex> lock(left.mutex);
+    spare_ends& spare = left.spare[runtime.device()];
     if (spare.memory.is_freed()) spare = {};
     if (spare.all.empty()) {
         // These calls may wait, and other channels must be able to go meanwhile.
@@ -46,9 +47,25 @@ channel_ends take_channel_ends(device_runtime& runtime) {
 }
 
 void give_back_channel_ends(int device, channel_ends ends) {
-    spare_ends_by_device& devices = spare_ends_by_device::get();
-    const std::lock_guard<std::mutex> lock(devices.mutex);
-    devices.of[device].all.push_back({ends.pair, ends.generation + 1});
+    channel_leftovers& left = channel_leftovers::get();
+    const std::lock_guard<std::mutex> lock(left.mutex);
+    left.spare[device].all.push_back({ends.pair, ends.generation + 1});
+}
+
+void keep_dying_channel(std::function<bool(deadline)> try_to_release) {
+    channel_leftovers& left = channel_leftovers::get();
+    const std::lock_guard<std::mutex> lock(left.mutex);
+    left.dying.push_back(std::move(try_to_release));
+}
+
+void release_dying_channels(deadline limit) {
+    channel_leftovers& left = channel_leftovers::get();
+    std::unique_lock<std::mutex> lock(left.mutex);
+    auto dying = std::exchange(left.dying, {});
+    lock.unlock();
+    for (auto& try_to_release : dying) {
+        if (!try_to_release(limit)) keep_dying_channel(std::move(try_to_release));
+    }
 }
 
 }  // namespace hipthreads::detail

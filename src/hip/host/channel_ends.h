@@ -18,4 +18,8 @@ channel_ends take_channel_ends(device_runtime& runtime);
 /// After port::destroy.
 void give_back_channel_ends(int device, channel_ends ends);
 
+/// For a destroyed channel whose ports could not be cut off in time. `try_to_release` waits until a deadline.
+void keep_dying_channel(std::function<bool(deadline)> try_to_release);
+void release_dying_channels(deadline limit);
+
 }  // namespace hipthreads::detail

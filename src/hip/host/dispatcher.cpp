@@ -60,6 +60,12 @@ void dispatcher::publish_requests(const lock_type& /*lock*/) noexcept {
     __atomic_store_n(&resources_->box().requests, requests, __ATOMIC_RELEASE);
 }
 
+void dispatcher::start_if_down() {
+    if (is_up()) return;
+    hold();
+    let_go();
+}
+
 void dispatcher::hold() {
     const lock_type lock(mutex_);
     throw_if_over(lock);

@@ -32,6 +32,7 @@ public:
     /// Under a hold.
     void post_held(const std::vector<thread_record*>& threads);
 
+    void start_if_down();
     /// Brings the scheduler up, and keeps it so until `let_go`.
     void hold();
     void let_go() noexcept;

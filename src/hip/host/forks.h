@@ -1,5 +1,6 @@
 // A child of `fork` has none of the runtime's host threads, and cannot use its parent's GPU or pinned memory.
-// So there the handles that it inherits are let go of in silence, and any other use of threads throws.
+// So there all that a static destructor may do, such as a join or a close, does nothing. Any other use of
+// threads throws.
 #pragma once
 
 #include <hip/__thread/scheduler.h>

@@ -141,8 +141,7 @@ group_link host::link_for_spawner(group* threads, source_location where) {
     return threads->link_for_spawner(where);
 }
 void host::wait(group* threads, source_location where) {
-    refuse_in_forked_child();
-    threads->wait(false, where);
+    if (!is_forked_child()) threads->wait(false, where);
 }
 
 void host::close(group* threads, source_location where) noexcept {

@@ -56,6 +56,7 @@ bool host::await(const thread_record& thread, deadline limit) {
 }
 
 void host::join(thread_record& thread) {
+    if (is_forked_child()) return;
     const scope_exit let_go([&] { release(thread); });
     await(thread, deadline::never());
 }
@@ -85,7 +86,6 @@ void host::join_on(thread_record*& thread, hipStream_t stream) {
 }
 
 void host::join_quietly(thread_record& thread) noexcept {
-    if (is_forked_child()) return;
     try {
         join(thread);
     } catch (const error& failure) {

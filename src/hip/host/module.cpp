@@ -31,7 +31,10 @@ void keep_module_loaded() {
 }
 
 void destroy_static_objects_of_program() {
-    if (own_library() == nullptr) abi::__cxa_finalize(static_cast<void*>(&__dso_handle));
+    // Unless the program is position-independent, its atexit handlers are registered under no name. They
+    // would then run after the objects that they use had gone.
+    if (own_library() == nullptr && __dso_handle != nullptr)
+        abi::__cxa_finalize(static_cast<void*>(&__dso_handle));
 }
 
 u64 first_id_of_module() {

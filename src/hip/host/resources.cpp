@@ -65,6 +65,8 @@ device_resources::device_resources()
 
 void device_resources::prepare() {
     backend::load(run_scheduler);
+    // Where bursts need it, making it later could wait for the scheduler.
+    if (backend::needs_launch_to_see_copies()) side_stream();
     const auto in_nanoseconds = [](double seconds) { return static_cast<u64>(seconds * 1e9); };
     const settings& given = settings::get();
     scheduler_setup setup{&box(),
@@ -90,7 +92,8 @@ void device_resources::prepare() {
         throw error(
             hipErrorNotSupported, "the self-test of parking",
             "this compiler's code does not keep a thread's registers across a switch; build the archive "
-            "with a compiler that the manual names, and with optimisation of device code");
+            "with a compiler that the manual names, and with optimisation of device code. If it was, this "
+            "GPU is not one that the switch was written for");
     }
 }
 

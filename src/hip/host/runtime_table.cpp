@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "channel_ends.h"
 #include "module.h"
 #include "program_end.h"
 #include "report_output.h"
@@ -106,6 +107,7 @@ void host::shut_down() {
     if (table == nullptr) return;
     int device = 0;
     HIPTHREADS_CHECK(hipGetDevice(&device));
+    release_dying_channels(deadline::never());
     for (device_runtime* runtime : table->all_on(device)) {
         if (runtime->has_groups() && !runtime->threads().is_over()) {
             throw std::logic_error(
@@ -120,6 +122,7 @@ void host::shut_down() {
 bool prepare_for_reset() noexcept {
     runtime_table* const table = runtime_table::if_made();
     if (table == nullptr) return true;
+    release_dying_channels(deadline::never());
     // After a fault ROCm 7 does not tell which device is current, and all of them are lost.
     int device = 0;
     const bool is_known = hipGetDevice(&device) == hipSuccess;

@@ -44,7 +44,7 @@ private:
 void start_gate::admit(thread_record& thread, start_order order) {
     switch (order.what) {
         case start_order::kind::after_stream: return admit_after_stream(thread, order.stream);
-        case start_order::kind::after_event: return admit_after_event(thread, order.event);
+        case start_order::kind::after_event: return admit_after_event(thread, order.event, order.event);
         case start_order::kind::at_once: return threads_.post(thread);
     }
 }
@@ -79,22 +79,25 @@ void start_gate::admit_after_other_device(thread_record& thread, hipStream_t str
         HIPTHREADS_CHECK(hipEventRecord(recorded.get(), stream));
         return recorded;
     }();
-    admit_after_event(thread, event.get());
+    admit_after_event(thread, event.get(), stream);
 }
 
-void start_gate::admit_after_event(thread_record& thread, hipEvent_t event) {
+void start_gate::admit_after_event(thread_record& thread, hipEvent_t event, const void* handle) {
     const watched_call call;
-    if (!backend::needs_launch_to_see_copies() && is_ready(hipEventQuery(event), "hipEventQuery"))
-        return post_now(thread);
+    // This also refuses an event that was recorded during a capture.
+    if (is_ready(hipEventQuery(event), "hipEventQuery")) {
+        if (!backend::needs_launch_to_see_copies()) return post_now(thread);
+        handle = nullptr;  // The handle's relay may still wait for what it stood for earlier.
+    }
     const std::lock_guard<std::mutex> lock(relaying_);
-    auto relay =
-        std::find_if(relays_.begin(), relays_.end(), [&](const auto& each) { return each.first == event; });
+    auto relay = std::find_if(relays_.begin(), relays_.end(),
+                              [&](const auto& each) { return handle != nullptr && each.first == handle; });
     if (relay == relays_.end()) {
         relay = std::find_if(relays_.begin(), relays_.end(),
                              [](const auto& each) { return is_idle(each.second.get()); });
     }
-    if (relay == relays_.end()) relay = relays_.emplace(relay, event, unique_stream(hipStreamNonBlocking));
-    relay->first = event;
+    if (relay == relays_.end()) relay = relays_.emplace(relay, handle, unique_stream(hipStreamNonBlocking));
+    relay->first = handle;
     HIPTHREADS_CHECK(hipStreamWaitEvent(relay->second.get(), event, 0));
     hold(thread, relay->second.get(), {relay->second.get(), {}}, false);
 }
@@ -121,21 +124,18 @@ bool start_gate::try_to_post_with_gate(thread_record& thread, hipStream_t stream
     const gate_pass pass(last_gate_ = gate, ++passes_);
     gates_[gate] = {pass.word(), since};
     lock.unlock();
-    // The posting comes first. A worker then fetches the thread during the launch, and the scheduler cannot
-    // be stuck in a hardware queue behind the gate's kernel.
-    thread.pass = pass.word();
     scope_exit give_back([&] {
         lock.lock();
         gates_[gate].pass = gate_pass::none;
     });
-    threads_.post(thread);
+    // The gate's kernel may block the last hardware queue, so the scheduler is launched before it.
+    threads_.start_if_down();
+    // The posting comes last. It keeps the scheduler up, and another host thread's cudaFree lets no launch
+    // through until the scheduler has left.
+    resources_.launch_opening(pass, stream);
     give_back.release();
-    try {
-        resources_.launch_opening(pass, stream);
-    } catch (const error& failure) {
-        threads_.fail(failure);  // Or the scheduler would wait for this thread for ever.
-        throw;
-    }
+    thread.pass = pass.word();
+    threads_.post(thread);
     return true;
 }
 

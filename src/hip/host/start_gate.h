@@ -9,8 +9,8 @@
 
 namespace hipthreads::detail {
 
-/// The thread is posted at once, with a pass for a gate that a kernel on its stream opens; gates.cpp has the
-/// device's side. That launch also makes the workers read __constant__ memory and textures anew.
+/// The thread is posted by its spawn, with a pass for a gate that a kernel on its stream opens; gates.cpp has
+/// the device's side. That launch also makes the workers read __constant__ memory and textures anew.
 ///
 /// A launch for each thread of a burst would be slow, so those go through `event_lines`. So do threads that
 /// find every gate in use.
@@ -34,7 +34,8 @@ private:
     };
 
     void admit_after_stream(thread_record& thread, hipStream_t stream);
-    void admit_after_event(thread_record& thread, hipEvent_t event);
+    /// The threads that are given one `handle` start in the order made.
+    void admit_after_event(thread_record& thread, hipEvent_t event, const void* handle);
     void admit_after_other_device(thread_record& thread, hipStream_t stream, int device);
     /// For a thread whose earlier work is done, where the workers need no launch to see what that wrote.
     void post_now(thread_record& thread);
@@ -53,7 +54,7 @@ private:
     std::mutex relaying_;
     std::optional<unique_stream> stand_in_;
     /// Each waits for a user's event, which may be gone or recorded anew by the time that it is due.
-    std::vector<std::pair<hipEvent_t, unique_stream>> relays_;
+    std::vector<std::pair<const void*, unique_stream>> relays_;
 
     std::mutex mutex_;
     std::array<gate_use, gate_count> gates_{};
