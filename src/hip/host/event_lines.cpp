@@ -6,8 +6,9 @@
 
 namespace hipthreads::detail {
 
-void event_lines::add(thread_record& thread, hipStream_t stream, line_key key, held_since since) {
-    constexpr u64 spawns_for_each_look = 128;
+void event_lines::add(thread_record& thread, hipStream_t stream, line_key key, held_since since,
+                      bool is_in_burst) {
+    constexpr u64 spawns_for_each_look = 512;
     thread.pass = gate_pass::already_open;
     std::unique_lock<std::mutex> in_order(recording_);
     if (events_at_hand_.empty()) events_at_hand_.emplace_back(hipEventDisableTiming);
@@ -20,6 +21,8 @@ void event_lines::add(thread_record& thread, hipStream_t stream, line_key key, h
         events_at_hand_.pop_back();
         if (events_at_hand_.empty()) events_at_hand_.swap(spare_events_);
     }
+    // A look from the service thread, and the launch that follows, would slow the burst down.
+    if (is_in_burst) is_tended_.store(true, std::memory_order_relaxed);
     if (++recorded_ % spawns_for_each_look != 0) return;
     in_order.unlock();
     release_due();

@@ -32,7 +32,7 @@ public:
     event_lines(dispatcher& threads, const mailbox& box, errand_thread& errands)
         : threads_(threads), box_(box), errands_(errands) {}
 
-    void add(thread_record& thread, hipStream_t stream, line_key key, held_since since);
+    void add(thread_record& thread, hipStream_t stream, line_key key, held_since since, bool is_in_burst);
 
     bool holds_any() const noexcept { return holds_any_.load(std::memory_order_relaxed); }
     bool has(line_key key);

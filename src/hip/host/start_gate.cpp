@@ -112,7 +112,7 @@ void start_gate::hold(thread_record& thread, hipStream_t stream, line_key key, b
     const held_since since{thread.made_at, std::chrono::steady_clock::now(), key.first == nullptr};
     // A thread must not pass those of its stream that are in a line.
     if (is_in_burst || lines_.has(key) || !try_to_post_with_gate(thread, stream, since))
-        lines_.add(thread, stream, key, since);
+        lines_.add(thread, stream, key, since, is_in_burst);
 }
 
 bool start_gate::try_to_post_with_gate(thread_record& thread, hipStream_t stream, held_since since) {
