@@ -19,7 +19,7 @@ using scheduler_kernel = void (*)(u32);
 struct runtime_traits {
     const char* queue_setting;  ///< What sets the number of hardware queues, which streams share.
     bool waits_for_kernels_at_exit;
-    bool shuts_down_before_static_objects;
+    bool holds_back_output;     ///< What the device prints, until a stream is synchronised.
     bool launches_hold_stacks;  ///< See scheduler_shape.
     bool reset_frees_lasting_memory;
 };

@@ -13,6 +13,8 @@
 #include <catch2/matchers/catch_matchers.hpp>
 #endif
 
+#include <hip/__platform/catch2_pragmas.h>
+
 #include <functional>
 #include <string>
 #include <utility>

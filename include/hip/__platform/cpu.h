@@ -155,6 +155,7 @@ inline bool is_shared(const void* address) {
 inline bool is_in_shared_variable(const void* address) { return is_shared(address); }
 
 /// `extern __shared__` does not compile.
+inline constexpr bool has_dynamic_shared_memory = false;
 inline u32* shared_guard() { return nullptr; }
 inline void note_fibers(lane_mask /*fibers*/) {}
 

@@ -44,6 +44,7 @@ __device__ inline stall_rule kernel_stall_rule() {
 __device__ inline bool may_be_host_memory(const void* /*address*/) { return true; }
 
 inline constexpr bool can_inspect_kernels = true;
+inline constexpr bool has_dynamic_shared_memory = true;
 
 template <class Argument> const void* launchable(void (*kernel)(Argument)) {
     return reinterpret_cast<const void*>(kernel);

@@ -32,13 +32,12 @@
 // in_global_memory(address)    the address, with that promise to the optimiser
 // prefetch(address)            a hint
 // shared_memory()              all of a worker's __shared__ variables
-// shared_guard()               where a worker's dynamic __shared__ memory begins, or null if it has none
-// note_fibers(fibers)          those of the thread that the caller's worker is about to run
-// note_spoiled_address(...)    for a platform on which the host cannot explain the fault that may follow
-// stack_address(), stack_capacity(configured)
-// through_stack(value)         the value, by way of a stack slot that no optimiser removes
-// stack_guard_size             bytes at a stack's end that show an overrun; 0 where one faults by itself
-// is_stack_guard_intact(size)  looks at that many of them
+// shared_guard()               where a worker's dynamic __shared__ memory begins, if
+// has_dynamic_shared_memory note_fibers(fibers)          those of the thread that the caller's worker is
+// about to run note_spoiled_address(...)    for a platform on which the host cannot explain the fault that
+// may follow stack_address(), stack_capacity(configured) through_stack(value)         the value, by way of a
+// stack slot that no optimiser removes stack_guard_size             bytes at a stack's end that show an
+// overrun; 0 where one faults by itself is_stack_guard_intact(size)  looks at that many of them
 // nanoseconds(), pause(ns), print_error(text, length), trap()
 // refuse_host_clock()          a compile error, where the device cannot read std::chrono's clocks
 // device_state<T>()            one zero-initialised T for each device

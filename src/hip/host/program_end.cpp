@@ -64,12 +64,16 @@ void at_exit(int status, void* /*unused*/) {
     }
     // CUDA shuts down before the static objects that are older than its first call, and then drops what the
     // threads that they join print. So those go first.
-    if (backend::traits.shuts_down_before_static_objects && has_handles) destroy_static_objects_of_program();
+    if (backend::traits.holds_back_output && has_handles) destroy_static_objects_of_program();
 }
 
 /// After the static destructors.
 __attribute__((destructor(101))) void end_of_program() {
-    if (host::is_forked_child()) return;
+    if (host::is_forked_child()) {
+        // AMD's HIP would go on to wait for its thread that serves the kernels' output, which a child lacks.
+        if (backend::traits.waits_for_kernels_at_exit) cut_exit_short();
+        return;
+    }
     const bool have_left = stop_schedulers();
     trace_buffer::write_all();
     if (!have_left) {

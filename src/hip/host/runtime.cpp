@@ -208,6 +208,7 @@ void device_runtime::begin_exit(bool pauses) noexcept {
 }
 
 void device_runtime::flush_output() noexcept {
+    if (!backend::traits.holds_back_output) return;
     while_alive([this] {
         const on_device scope(device_);
         // An idle stream, so that a thread that still runs is not waited for.

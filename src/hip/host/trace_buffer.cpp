@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "forks.h"
 #include "settings.h"
 #include "trace_file.h"
 #include "trace_timeline.h"
@@ -75,7 +76,7 @@ void trace_buffer::write_all() noexcept {
 }
 
 void trace_buffer::write_before_death() noexcept {
-    if (!settings::get().is_traced()) return;
+    if (!settings::get().is_traced() || host::is_forked_child()) return;
     write_all();
     trace_file::have_others_write();
 }
