@@ -38,9 +38,9 @@ TEST_CASE("a library's threads work after the program has reset the device", "[l
 }
 
 TEST_CASE("a thread that stays held is named, with the cure", "[neighbour]") {
-    CHECK_THAT(
-        fails("scenarios kernel_that_waits_for_a_later_thread", fatal_stall),
-        contains("STALL: the thread made at ") && contains("neighbours.cpp:") && contains("hip::unordered"));
+    CHECK_THAT(fails("scenarios kernel_that_waits_for_a_later_thread", fatal_stall),
+               contains("STALL: the thread made at ") && contains("neighbours.cpp:") &&
+                   contains("hip::unordered") && contains("hardware queues"));
 }
 
 TEST_CASE("a scheduler or a pool that gets no room says so", "[neighbour][large]") {

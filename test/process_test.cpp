@@ -48,13 +48,13 @@ TEST_CASE("of many erring threads one reports, and the host's join throws", "[fa
 
 TEST_CASE("a local's address that the compiler hides is never read through, and is named", "[fatal]") {
     CHECK_THAT(fails("scenarios hidden_address_of_a_local"),
-               contains("private_address") && contains("fatal.cpp:") && !contains("joined"));
+               contains("private_address") && contains("fatal.cpp:") && !contains("read "));
 }
 
 TEST_CASE("extern __shared__ in a thread is an error that says so", "[gpu_only]") {
     const std::string output = fails("scenarios extern_shared_in_a_thread");
     check_one_fatal_report(output, "not_a_block", "fatal.cpp");
-    CHECK_THAT(output, contains("extern __shared__") && !contains("joined"));
+    CHECK_THAT(output, contains("extern __shared__"));
 }
 
 TEST_CASE("a call with no value to return traps in test mode too", "[fatal]") {
@@ -278,8 +278,9 @@ TEST_CASE("threads are made before main and in static destructors, or that is a 
 }
 
 TEST_CASE("a program ends while threads run", "[lifetime]") {
-    for (const std::string scenario : {"return_with_a_thread_running", "exit_with_a_thread_running",
-                                       "static_handle_at_exit", "return_with_a_wait_for_the_host"}) {
+    for (const std::string scenario :
+         {"return_with_a_thread_running", "exit_with_a_thread_running", "static_handle_at_exit",
+          "static_handle_beside_a_running_thread", "return_with_a_wait_for_the_host"}) {
         CHECK_THAT(succeeds("scenarios " + scenario), !contains("hipThreads"));
     }
 }

@@ -212,7 +212,7 @@ SCENARIO(hidden_address_of_a_local) {
         const int local = 7;
         hip::wthread(hidden_reader(&local)).join();
     });
-    try_join(thread);
+    thread.join();
 }
 
 #ifndef HIPTHREADS_CPU_RUNTIME
@@ -221,6 +221,6 @@ SCENARIO(extern_shared_in_a_thread) {
         extern __shared__ int dynamic[];
         dynamic[threadIdx.x] = 1;
     });
-    try_join(thread);
+    thread.join();
 }
 #endif

@@ -112,6 +112,11 @@ SCENARIO(shutdown_at_exit) {
     }).detach();
 }
 
+SCENARIO(static_handle_beside_a_running_thread) {
+    static_handle = hip::jthread(answer());
+    hip::wthread(run_for_ever()).detach();
+}
+
 SCENARIO(static_handle_at_exit) {
     static_handle = hip::jthread([] __device__(const hip::stop_token& token) {
         while (!token.stop_requested()) hip::this_thread::sleep_for(1ms);

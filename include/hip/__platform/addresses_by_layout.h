@@ -162,7 +162,7 @@ __device__ u32 classify_addresses([[maybe_unused]] const T& object, [[maybe_unus
         const auto marks = mark_addresses<std::remove_cv_t<T>>();
         for (std::size_t index = 0; index < marks.count; ++index) {
             if (marks.words[index] != pointer_word && marks.words[index] != unpadded) continue;
-            const void* const word = word_at(object, index);
+            const void* const word = platform::word_at(object, index);
             // Numbers are far less likely to spell the address of a variable that exists.
             if (marks.words[index] == pointer_word || is_in_live_frame(word) || is_in_shared_variable(word))
                 found |= classify(word);
@@ -225,10 +225,10 @@ private:
         if constexpr (insight_into<T>() == insight::marks) {
             const auto marks = mark_addresses<T>();
             for (std::size_t index = 0; index < count; ++index) {
-                if (marks.words[index] == doubtful) each(index, word_at(object, index));
+                if (marks.words[index] == doubtful) each(index, platform::word_at(object, index));
             }
         } else if constexpr (insight_into<T>() == insight::all_doubtful) {
-            for (std::size_t index = 0; index < count; ++index) each(index, word_at(object, index));
+            for (std::size_t index = 0; index < count; ++index) each(index, platform::word_at(object, index));
         }
     }
 

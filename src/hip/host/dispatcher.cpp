@@ -84,31 +84,20 @@ void dispatcher::count_stream_join() {
     __atomic_store_n(&resources_->box().stream_joins, resources_->box().stream_joins + 1, __ATOMIC_RELAXED);
 }
 
-u32 dispatcher::open_stream_joins(const lock_type& /*lock*/) const {
-    const mailbox& box = resources_->box();
-    // A join's kernel can end before it is counted.
-    const auto open =
-        static_cast<int>(box.stream_joins - __atomic_load_n(&box.ended_stream_joins, __ATOMIC_RELAXED));
-    return static_cast<u32>(std::max(open, 0));
-}
-
-bool dispatcher::has_stream_joins() {
-    const lock_type lock(mutex_);
-    return !reason_ && open_stream_joins(lock) != 0;
-}
-
 bool dispatcher::begins_to_need_full_pool(hipStream_t stream) {
     // One queue is for the launch of the workers, and one for a blocked stream that we do not know of.
     constexpr std::size_t spare_queues = 2;
     const std::optional<u32> queues = backend::queues_shared_with_user();
     const lock_type lock(mutex_);
     if (!queues || reason_ || resources_->shape().crews == 0) return false;
-    const u32 open = open_stream_joins(lock);
+    mailbox& box = resources_->box();
+    const u32 ended = __atomic_load_n(&box.ended_stream_joins, __ATOMIC_RELAXED);
+    // A join's kernel can end before it is counted.
+    const auto open = static_cast<std::size_t>(std::max(static_cast<int>(box.stream_joins - ended), 0));
     if (open == 0) joined_streams_.clear();
     if (joined_streams_.size() < *queues) joined_streams_.insert(stream);
-    if (std::min<std::size_t>(joined_streams_.size(), open + 1) + spare_queues < *queues) return false;
-    mailbox& box = resources_->box();
-    const bool was_kept = static_cast<int>(box.full_pool_until - (box.stream_joins - open)) > 0;
+    if (std::min(joined_streams_.size(), open + 1) + spare_queues < *queues) return false;
+    const bool was_kept = static_cast<int>(box.full_pool_until - ended) > 0;
     __atomic_store_n(&box.full_pool_until, box.stream_joins + 1, __ATOMIC_RELAXED);
     return !was_kept;
 }

@@ -46,8 +46,6 @@ public:
     /// Under a hold, before that. If many streams then wait for threads, it has the pool kept full until they
     /// go on. True unless it was being kept so already.
     bool begins_to_need_full_pool(hipStream_t stream);
-    /// Whether a stream waits for a thread.
-    bool has_stream_joins();
 
     bool is_up() const noexcept { return is_up_.load(std::memory_order_acquire); }
     /// Of the launch that is up, or else of the next.
@@ -92,7 +90,6 @@ private:
     void throw_if_over(const lock_type& lock) const;
     bool try_post(thread_record& thread, const lock_type& lock);
     void post_or_queue(thread_record& thread, const lock_type& lock);
-    u32 open_stream_joins(const lock_type& lock) const;
     void bring_up(const lock_type& lock);
     void tell_to_leave(const lock_type& lock) noexcept;
     void publish_requests(const lock_type& lock) noexcept;

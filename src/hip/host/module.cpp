@@ -6,6 +6,7 @@
 #include <link.h>
 
 #include <atomic>
+#include <csetjmp>
 
 // The C++ ABI's name for this module, under which its static destructors are registered.
 // NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
@@ -23,6 +24,18 @@ const link_map* own_library() {
     return map != nullptr && *map->l_name != '\0' ? map : nullptr;
 }
 
+std::jmp_buf* after_static_objects = nullptr;
+
+void stop_before_runtime_teardown(void* /*unused*/) {
+    if (after_static_objects != nullptr) std::longjmp(*after_static_objects, 1);
+}
+
+/// CUDA's static runtime registers its own teardown under the program's name too, at priority 150. While the
+/// driver is still up, that waits for running kernels. This handler is between it and the static objects.
+__attribute__((constructor(1000))) void mark_start_of_static_objects() {
+    abi::__cxa_atexit(stop_before_runtime_teardown, nullptr, static_cast<void*>(&__dso_handle));
+}
+
 }  // namespace
 
 void keep_module_loaded() {
@@ -33,8 +46,12 @@ void keep_module_loaded() {
 void destroy_static_objects_of_program() {
     // Unless the program is position-independent, its atexit handlers are registered under no name. They
     // would then run after the objects that they use had gone.
-    if (own_library() == nullptr && __dso_handle != nullptr)
-        abi::__cxa_finalize(static_cast<void*>(&__dso_handle));
+    if (own_library() != nullptr || __dso_handle == nullptr) return;
+    std::jmp_buf here;
+    after_static_objects = &here;
+    // Only the C library's frames are left in this way.
+    if (setjmp(here) == 0) abi::__cxa_finalize(static_cast<void*>(&__dso_handle));
+    after_static_objects = nullptr;
 }
 
 u64 first_id_of_module() {

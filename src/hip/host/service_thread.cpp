@@ -118,7 +118,7 @@ void service_thread::answer_census() {
     if (is_stall(census)) {
         report_stall(
             describe(census, resources_.shape().workers, threads_.made_after(census.taken_from_host)) +
-            describe_held_beside(gate_.count_held(), threads_.has_stream_joins()));
+            describe_held_beside(gate_.count_held()));
     }
     __atomic_store_n(&census.read, posted, __ATOMIC_RELEASE);
 }

@@ -34,11 +34,10 @@ std::string causes_of_no_room() {
            backend::traits.queue_setting;
 }
 
-std::string cure_for_stream_joins(bool has_stream_joins) {
-    if (!has_stream_joins) return "";
+std::string cure_for_blocked_queues() {
     return std::string(
-               "\n  streams that wait for threads in join_on may hold all the hardware queues, and with them"
-               " this stream; if those threads wait for one that is held, use fewer streams, or raise ") +
+               "\n  other streams that wait, in join_on or behind a kernel, may hold all the hardware queues;"
+               " if they wait for a held thread, use fewer streams, or raise ") +
            backend::traits.queue_setting;
 }
 
@@ -154,19 +153,18 @@ std::string describe_late_launch() {
            causes_of_no_room();
 }
 
-std::string describe_held_beside(u64 held, bool has_stream_joins) {
+std::string describe_held_beside(u64 held) {
     if (held == 0) return "";
-    return "\n  and " + count_of(held, "thread") + " held for a stream" +
-           cure_for_stream_joins(has_stream_joins);
+    return "\n  and " + count_of(held, "thread") + " held for a stream" + cure_for_blocked_queues();
 }
 
-std::string describe_held_thread(source_location made_at, bool is_by_default, bool has_stream_joins) {
+std::string describe_held_thread(source_location made_at, bool is_by_default) {
     return std::string("the thread made at ") + made_at.file + ':' + std::to_string(made_at.line) +
            " has been held " + for_stall_time() + " by earlier work on " +
            (is_by_default ? "the default stream or a blocking one"
                           : "the stream or event in its hip::after") +
            "\n  if a kernel there waits for this thread, make the thread with hip::unordered" +
-           cure_for_stream_joins(has_stream_joins);
+           cure_for_blocked_queues();
 }
 
 std::string describe_blocked_call() {

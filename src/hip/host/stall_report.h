@@ -10,9 +10,9 @@ namespace hipthreads::detail {
 /// Who waits for what and where. `on_host` threads have yet to reach the device.
 std::string describe(const stall_census& census, u32 workers, u64 on_host);
 std::string describe(const room_report& report);
-/// To follow the first of these, if threads are held too. `has_stream_joins` if a stream waits for a thread.
-std::string describe_held_beside(u64 held, bool has_stream_joins);
-std::string describe_held_thread(source_location made_at, bool is_by_default, bool has_stream_joins);
+/// To follow the first of these, if threads are held too.
+std::string describe_held_beside(u64 held);
+std::string describe_held_thread(source_location made_at, bool is_by_default);
 std::string describe_late_launch();
 std::string describe_blocked_call();
 std::string describe_polling();

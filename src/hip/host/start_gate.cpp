@@ -166,7 +166,7 @@ void start_gate::watch() {
     const auto now = std::chrono::steady_clock::now();
     if (!oldest || now - oldest->time < std::chrono::duration<double>(settings::get().stall_seconds)) return;
     last_report_ = now;
-    report_stall(describe_held_thread(oldest->made_at, oldest->is_by_default, threads_.has_stream_joins()));
+    report_stall(describe_held_thread(oldest->made_at, oldest->is_by_default));
 }
 
 }  // namespace hipthreads::detail
