@@ -48,7 +48,7 @@ TEST_CASE("of many erring threads one reports, and the host's join throws", "[fa
 
 TEST_CASE("a local's address that the compiler hides is never read through, and is named", "[fatal]") {
     CHECK_THAT(fails("scenarios hidden_address_of_a_local"),
-               contains("private_address") && contains("fatal.cpp:") && !contains("read "));
+               contains("private_address") && contains("fatal.cpp:") && !contains("the value is"));
 }
 
 TEST_CASE("extern __shared__ in a thread is an error that says so", "[gpu_only]") {

@@ -202,7 +202,7 @@ struct hidden_reader {
         : address(other.address) {}  // NOLINT(*-equals-default)
     hidden_reader& operator=(const hidden_reader&) = delete;
 
-    __device__ void operator()() const { printf("read %d\n", *address); }
+    __device__ void operator()() const { printf("the value is %d\n", *address); }
 
     const int* address;
 };
