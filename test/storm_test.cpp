@@ -117,3 +117,15 @@ TEST_CASE("a fiber that wakes others does not wait for its siblings", "[storm]")
     };
     in_threads(3, pass_phases, 4);
 }
+
+TEST_CASE("lanes that come to one place with one key act as a group", "[storm]") {
+    const watch device;
+    on_device<unsigned> largest;
+    in_kernel(2, wave_size(), [size = largest.get()] __device__ {
+        const unsigned key = threadIdx.x % 4 == 3 ? 1 : 0;
+        const hip::detail::lane_group group(std::uint64_t{key});
+        DEVICE_CHECK(group.once([key] { return key; }) == key);
+        atomicMax(size, group.size());
+    });
+    CHECK(*largest == wave_size() / 4 * 3);
+}

@@ -38,6 +38,7 @@ using cpu::ballot;
 using cpu::broadcast;
 using cpu::full_fence;
 using cpu::lane_index;
+using cpu::lanes_at_hand;
 using cpu::launch_id;
 using cpu::nanoseconds;
 using cpu::note_spoiled_address;
@@ -52,7 +53,6 @@ inline worker_block& own_worker_block() { return *static_cast<worker_block*>(cpu
 inline bool is_worker() { return own_worker_block().platform_word != 0; }
 inline void call_to_suspend(suspend_function function) { function({}); }
 
-inline lane_mask lanes_at_hand() { return lane_mask{1} << lane_index(); }
 inline void reconverge() {}
 inline void sync_lanes(lane_mask lanes) { ballot(lanes, true); }
 inline bool try_to_sync_lanes(lane_mask lanes) {

@@ -25,9 +25,11 @@ __device__ inline u64 key_of_object(const void* address) {
 /// The lanes that come together with the key of the first of them. Any other is by itself.
 class lane_group {
 public:
-    __device__ explicit lane_group(const void* address) : lane_group(key_of_object(address)) {}
+    // Inline, as the CPU back end tells by the instruction which lanes have come to the same place.
+    __device__ __forceinline__ explicit lane_group(const void* address)
+        : lane_group(key_of_object(address)) {}
 
-    __device__ explicit lane_group(u64 key) : lanes_(platform::lanes_at_hand()) {
+    __device__ __forceinline__ explicit lane_group(u64 key) : lanes_(platform::lanes_at_hand()) {
         if (is_alone()) return;
         const bool joins = platform::broadcast(lanes_, key, lowest_bit(lanes_)) == key;
         const lane_mask joined = platform::ballot(lanes_, joins);

@@ -40,6 +40,13 @@ std::uint64_t active_lanes(const char* file, unsigned line) {
     return block.own_wave().result_for(lane_index());
 }
 
+std::uint64_t lanes_at_hand() {
+    block_runner& block = block_runner::current();
+    block.own_wave().ask_who_is_at_hand(lane_index(), __builtin_return_address(0));
+    block.run_others();
+    return block.own_wave().result_for(lane_index());
+}
+
 std::uint64_t ballot(std::uint64_t lanes, bool predicate) {
     if (is_alone(lanes)) return predicate ? lanes : 0;
     return exchange(lanes, predicate ? 1 : 0, wave::everyone);

@@ -10,10 +10,17 @@ template <class Action> void for_each_lane(wave::mask lanes, Action action) {
 }  // namespace
 
 void wave::ask_who_is_active(unsigned lane, const char* file, unsigned line) {
-    parked_[lane].file = file;
+    ask(lane, file, line, asking_);
+}
+void wave::ask_who_is_at_hand(unsigned lane, const void* instruction) {
+    ask(lane, instruction, 0, gathering_);
+}
+
+void wave::ask(unsigned lane, const void* place, unsigned line, mask& among) {
+    parked_[lane].place = place;
     parked_[lane].line = line;
     parked_[lane].arrival = arrivals_++;
-    park(lane, asking_);
+    park(lane, among);
 }
 
 void wave::exchange(unsigned lane, mask lanes, std::uint64_t value, unsigned from) {
@@ -43,21 +50,22 @@ void wave::end(unsigned lane) {
 }
 
 bool wave::can_run() {
-    if (runnable_ == 0 && paused_ == 0 && asking_ != 0) release_oldest_askers();
+    if (runnable_ == 0 && gathering_ != 0) release_oldest(gathering_);
+    if (runnable_ == 0 && paused_ == 0 && asking_ != 0) release_oldest(asking_);
     return runnable_ != 0;
 }
 
-void wave::release_oldest_askers() {
-    const parked_lane* oldest = &parked_[static_cast<unsigned>(__builtin_ctzll(asking_))];
-    for_each_lane(asking_, [&](unsigned lane) {
+void wave::release_oldest(mask& askers) {
+    const parked_lane* oldest = &parked_[static_cast<unsigned>(__builtin_ctzll(askers))];
+    for_each_lane(askers, [&](unsigned lane) {
         if (parked_[lane].arrival < oldest->arrival) oldest = &parked_[lane];
     });
     mask active = 0;
-    for_each_lane(asking_, [&](unsigned lane) {
-        if (parked_[lane].line == oldest->line && parked_[lane].file == oldest->file) active |= bit(lane);
+    for_each_lane(askers, [&](unsigned lane) {
+        if (parked_[lane].line == oldest->line && parked_[lane].place == oldest->place) active |= bit(lane);
     });
     for_each_lane(active, [&](unsigned lane) { parked_[lane].result = active; });
-    release(active, asking_);
+    release(active, askers);
 }
 
 }  // namespace hipthreads::cpu

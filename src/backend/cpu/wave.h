@@ -6,9 +6,10 @@
 
 namespace hipthreads::cpu {
 
-/// A lane runs until it parks. When none can run, the wave releases, in this order: lanes that only paused;
-/// one set of lanes that asked who is active; and, with the block's other waves, those at __syncthreads. So
-/// lanes that diverged run one set after another, and a set that waits holds up the rest, as on AMD.
+/// A lane runs until it parks. When none can run, the wave releases, in this order: one set of lanes
+/// that asked who is at hand; lanes that only paused; one set of lanes that asked who is active; and, with
+/// the block's other waves, those at __syncthreads. So lanes that diverged run one set after another, and a
+/// set that waits holds up the rest, as on AMD.
 class wave {
 public:
     using mask = std::uint64_t;
@@ -21,6 +22,7 @@ public:
     void pause(unsigned lane) { park(lane, paused_); }
     void wait_for_block(unsigned lane) { park(lane, at_barrier_); }
     void ask_who_is_active(unsigned lane, const char* file, unsigned line);
+    void ask_who_is_at_hand(unsigned lane, const void* instruction);
     /// Waits for `lanes`. The result is the value of lane `from`, or if that is `everyone` a ballot of the
     /// values.
     void exchange(unsigned lane, mask lanes, std::uint64_t value, unsigned from);
@@ -44,7 +46,7 @@ public:
 
 private:
     struct parked_lane {
-        const char* file;
+        const void* place;  ///< A file or an instruction.
         unsigned line;
         std::uint64_t arrival;
         mask partners;
@@ -63,12 +65,14 @@ private:
         runnable_ |= lanes;
         from &= ~lanes;
     }
-    void release_oldest_askers();
+    void ask(unsigned lane, const void* place, unsigned line, mask& among);
+    void release_oldest(mask& askers);
 
     mask runnable_;
     mask live_;
     mask paused_ = 0;
     mask asking_ = 0;
+    mask gathering_ = 0;
     mask exchanging_ = 0;
     mask at_barrier_ = 0;
     std::uint64_t arrivals_ = 0;

@@ -59,6 +59,9 @@ inline void expect_whole_block(const char* what, const char* file, const char* f
 
 /// Parks the lane until its siblings have parked or ended. Those at the same place are the active lanes.
 std::uint64_t active_lanes(const char* file, unsigned line);
+/// Parks the lane until its siblings have parked, paused or ended. The result is those that called this from
+/// the same instruction, which then go on together.
+std::uint64_t lanes_at_hand();
 std::uint64_t ballot(std::uint64_t lanes, bool predicate);
 std::uint64_t broadcast(std::uint64_t lanes, std::uint64_t value, unsigned from);
 void sync_block();
