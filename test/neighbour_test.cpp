@@ -43,6 +43,10 @@ TEST_CASE("a thread that stays held is named, with the cure", "[neighbour]") {
                    contains("hip::unordered") && contains("hardware queues"));
 }
 
+TEST_CASE("a thread behind others that start one after another is no stall", "[neighbour]") {
+    CHECK_THAT(succeeds("scenarios threads_between_many_kernels", fatal_stall), !contains("STALL"));
+}
+
 TEST_CASE("a scheduler or a pool that gets no room says so", "[neighbour][large]") {
     CHECK_THAT(fails("scenarios full_gpu_that_waits_for_a_thread", fatal_stall),
                contains("no room to start") && contains("launch fewer blocks"));

@@ -78,6 +78,15 @@ SCENARIO(kernel_that_waits_for_a_later_thread) {
     hip::wthread(answer_kernel()).join();
 }
 
+SCENARIO(threads_between_many_kernels) {
+    std::vector<hip::jthread> threads;
+    for (int step = 0; step < 40; ++step) {
+        launch(1, 1, [] __device__ { hip::this_thread::sleep_for(20ms); });
+        threads.emplace_back([] __device__ {});
+    }
+    threads.back().join();
+}
+
 SCENARIO(full_gpu_that_waits_for_a_thread) {
     start_the_runtime();
     fill_the_gpu();

@@ -163,8 +163,11 @@ void start_gate::watch() {
             if (is_in_use(gate)) consider(gates_[gate].since);
         }
     }
+    if (!oldest) return;
+    // A thread is not stuck while those before it start, so its time counts from when it became the oldest.
     const auto now = std::chrono::steady_clock::now();
-    if (!oldest || now - oldest->time < std::chrono::duration<double>(settings::get().stall_seconds)) return;
+    if (std::exchange(oldest_made_, oldest->time) != oldest->time) oldest_since_ = now;
+    if (now - oldest_since_ < std::chrono::duration<double>(settings::get().stall_seconds)) return;
     last_report_ = now;
     report_stall(describe_held_thread(oldest->made_at, oldest->is_by_default));
 }

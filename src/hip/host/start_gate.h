@@ -24,7 +24,7 @@ public:
     event_lines& lines() noexcept { return lines_; }
     /// How many threads wait for their stream.
     u64 count_held();
-    /// Reports those that have been held for the stall time.
+    /// Reports a thread that has been the oldest held one for the stall time.
     void watch();
 
 private:
@@ -61,7 +61,10 @@ private:
     u32 last_gate_ = 0;
     u64 passes_ = 0;
 
-    std::chrono::steady_clock::time_point last_report_;  ///< For the service thread.
+    // For the service thread.
+    std::chrono::steady_clock::time_point last_report_;
+    std::chrono::steady_clock::time_point oldest_made_;
+    std::chrono::steady_clock::time_point oldest_since_;
 };
 
 }  // namespace hipthreads::detail
