@@ -258,7 +258,9 @@ __device__ HIPTHREADS_OUTLINED inline void count_up(int* numbers) {
 /// Neither g++ nor nvcc can tell its pointer from its unused bytes.
 struct opaque {
     opaque() = default;
-    __device__ opaque(const opaque& other) { memcpy(static_cast<void*>(this), &other, sizeof other); }
+    __device__ opaque(const opaque& other) {
+        memcpy(static_cast<void*>(this), static_cast<const void*>(&other), sizeof other);
+    }
     opaque& operator=(const opaque&) = delete;
 
     char tag;
@@ -287,7 +289,7 @@ struct bits_of_address {
         return reinterpret_cast<std::uintptr_t>(holder.address);
     }
     __device__ std::uintptr_t operator()(const std::optional<const int*>& holder) const {
-        return reinterpret_cast<std::uintptr_t>(*holder);
+        return reinterpret_cast<std::uintptr_t>(holder.value_or(nullptr));
     }
 };
 
