@@ -34,9 +34,9 @@ TEST_CASE("a trace shows who made and woke each thread, and where and how long i
     CHECK(seen.arrows("wake")["conductor > listener"] == 40);
 
     const std::vector<trace::slice> waits =
-        trace::named(seen.waits, "waits on a condition variable at traces.cpp:18");
+        trace::named(seen.waits, "waits on a condition variable at traces.cpp:19");
     CHECK(waits.size() == 40);
-    const trace::slice sleep = trace::named(seen.waits, "sleeps at traces.cpp:43").at(0);
+    const trace::slice sleep = trace::named(seen.waits, "sleeps at traces.cpp:44").at(0);
     CHECK(sleep.end - sleep.start >= 500'000'000);
     for (const trace::slice& each : waits) CHECK(each.end >= sleep.end);
     for (const std::string& thread : {std::string("conductor"), std::string("listener"), odd_name})
@@ -53,6 +53,12 @@ TEST_CASE("each shutdown and each library adds to the trace", "[trace]") {
     const trace seen = trace_of(succeeds, "scenarios traced_shutdowns");
     CHECK(seen.arrows("spawn") == std::map<std::string, int>{{"host > before", 1}, {"host > after", 1}});
     CHECK(trace_of(succeeds, "linked_plugins").processes.size() >= 2);
+}
+
+TEST_CASE("each run in a trace has a length, whatever the clocks say", "[trace]") {
+    const trace seen = trace_of(succeeds, "scenarios traced_in_no_time");
+    CHECK(seen.runs.size() == 3);
+    for (const trace::slice& each : seen.runs) CHECK(each.end - each.start == 1);
 }
 
 TEST_CASE("a full trace keeps the newest events, and counts the rest", "[trace]") {

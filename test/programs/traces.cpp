@@ -4,6 +4,7 @@
 #include <hip/mutex>
 #include <hip/parallel>
 
+#include "../../src/hip/host/trace_timeline.h"
 #include "plugin.h"
 #include "scenario.h"
 
@@ -77,6 +78,21 @@ SCENARIO(traced_shutdowns) {
     in_thread([] __device__ { hip::this_thread::set_name("after"); });
     hip::shutdown();
     std::_Exit(EXIT_SUCCESS);
+}
+
+/// The device's clock stands still, and is ahead of the host's.
+SCENARIO(traced_in_no_time) {
+    using hip::detail::trace_event;
+    hip::detail::recorded_trace recorded{0, 0, 1000, 0, {}, {"file.cpp"}};
+    for (const trace_event::kind what : {trace_event::resumed, trace_event::ended, trace_event::resumed,
+                                         trace_event::ended, trace_event::resumed}) {
+        trace_event& event = recorded.events.emplace_back();
+        event.time = 2000;
+        event.what = what;
+    }
+    hip::detail::trace_file::section section;
+    hip::detail::write_timeline(recorded, section);
+    section.finish();
 }
 
 SCENARIO(traced_hundred) {

@@ -139,6 +139,8 @@ private:
             if (last.stopped == nullptr) last.end = std::max(time, last.start + 1);
             time = std::max(time, last.end);
         }
+        // The run needs a length even if its start is the last event, and seems later than the host's now.
+        end_ = std::max(end_, time + 1);
         own.push_back(runs_.size());
         thread_history& thread = threads_[event.thread];
         thread.runs.push_back(runs_.size());
