@@ -81,6 +81,13 @@ template <class T> T read(const T* on_device) {
     return value;
 }
 
+template <class T> std::vector<T> read_all(const hip::device_buffer<T>& on_device) {
+    std::vector<T> values(on_device.size());
+    HIPTHREADS_CHECK(
+        hipMemcpy(values.data(), on_device.data(), values.size() * sizeof(T), hipMemcpyDeviceToHost));
+    return values;
+}
+
 template <class T> hip::device_buffer<T> zeroed(std::size_t count = 1) {
     hip::device_buffer<T> memory(count);
     HIPTHREADS_CHECK(hipMemset(static_cast<void*>(memory.data()), 0, count * sizeof(T)));

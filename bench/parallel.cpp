@@ -54,8 +54,7 @@ double time_kernel_spawn() {
         run_waves(waves, spawn);
         group.wait();
     });
-    std::vector<unsigned char> found(lanes);
-    HIPTHREADS_CHECK(hipMemcpy(found.data(), marks.data(), lanes, hipMemcpyDeviceToHost));
+    const std::vector<unsigned char> found = read_all(marks);
     require(std::count(found.begin(), found.end(), runs + 1) == lanes, "each thread runs once");
     return seconds / lanes;
 }

@@ -1,9 +1,8 @@
-// Threads while a stream is captured into a graph. The CPU back end has no graphs.
+// Threads and algorithms while a stream is captured into a graph. The CPU back end has no graphs.
 #include <hip/future>
 #include <hip/parallel>
 
-#include "support/device_test.h"
-#include "support/threads.h"
+#include "support/algorithms.h"
 
 namespace {
 
@@ -77,4 +76,73 @@ TEST_CASE("a runtime starts during a capture, and does not break it", "[capture]
     hip::shutdown();
     const capture captured(stream.get());
     CHECK(hip::async([] __device__() -> int { return 42; }).get() == 42);
+}
+
+TEST_CASE("each algorithm is captured, and each replay does all of its work again", "[capture]") {
+    const watch device;
+    const hip::unique_stream stream;
+    const dirty_workspace memory(hip::workspace_size<tree_node<>>(1000));
+    hip::stream_place place = hip::on(stream.get());
+    SECTION("with memory of the graph's") {}
+    SECTION("with a workspace") { place = memory.on(stream.get()); }
+    const tree_node<> tree{3, 5, {}};
+    const on_device<tree_node<>> root(tree);
+    const hip::pinned_buffer<u64> results(2);
+    on_device<unsigned> items;
+    const auto count = [sum = items.get()] __device__(int) { atomicAdd(sum, 1U); };
+    const auto next = [] __device__(unsigned round) { return round < 3 ? 300 : 0; };
+    const auto fibonacci = [] __device__(int n, hip::parts<int>& parts) -> u64 {
+        for (int less = 1; n >= 2 && less <= 2; ++less) parts.add(n - less);
+        return n == 1 ? 1 : 0;
+    };
+
+    hipGraph_t graph = nullptr;
+    HIPTHREADS_CHECK(hipStreamBeginCapture(stream.get(), hipStreamCaptureModeGlobal));
+    hip::parallel_for(place, 0, 100, count);
+    hip::parallel_while(place, next, [count] __device__(unsigned, int item) { count(item); });
+    hip::parallel_reduce(place, root.get(), root.get() + 1, u64{0}, visit_node{}, add_up{}, results.data());
+    hip::parallel_recurse(
+        place, 12, fibonacci, [] __device__(int, u64 sum, u64 part) { return sum + part; },
+        results.data() + 1);
+    HIPTHREADS_CHECK(hipStreamEndCapture(stream.get(), &graph));
+    CHECK(*items == 0);
+
+    hipGraphExec_t runnable = nullptr;
+    HIPTHREADS_CHECK(hipGraphInstantiateWithFlags(&runnable, graph, 0));
+    for (unsigned replay = 1; replay <= 2; ++replay) {
+        std::fill_n(results.data(), 2, 0);
+        HIPTHREADS_CHECK(hipGraphLaunch(runnable, stream.get()));
+        HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
+        CHECK(*items == 1000 * replay);
+        CHECK(results.data()[0] == sum_on_host(tree));
+        CHECK(results.data()[1] == 144);
+    }
+    HIPTHREADS_CHECK(hipGraphExecDestroy(runnable));
+    HIPTHREADS_CHECK(hipGraphDestroy(graph));
+}
+
+TEST_CASE("what is freed during another stream's capture is not lost, and does not break it", "[capture]") {
+    const watch device;
+    const hip::unique_stream stream;
+    const tree_node<> tree{3, 4, {}};
+    const on_device<tree_node<>> root(tree);
+    const auto use_memory = [&] {
+        const hip::device_buffer<char> buffer(std::size_t{48} << 20);
+        CHECK(hip::parallel_reduce(root.get(), root.get() + 1, u64{0}, visit_node{}, add_up{}) ==
+              sum_on_host(tree));
+    };
+    const auto free_memory = [&] {
+        use_memory();
+        HIPTHREADS_CHECK(hipDeviceSynchronize());
+        std::size_t free = 0;
+        std::size_t total = 0;
+        HIPTHREADS_CHECK(hipMemGetInfo(&free, &total));
+        return free;
+    };
+    const std::size_t before = free_memory();
+    {
+        const capture captured(stream.get());
+        for (int round = 0; round < 3; ++round) use_memory();
+    }
+    CHECK(free_memory() + (std::size_t{100} << 20) > before);
 }

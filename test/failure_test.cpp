@@ -3,10 +3,12 @@
 #include <hip/future>
 #include <hip/misuse_catch2>
 #include <hip/mutex>
+#include <hip/parallel>
 #include <hip/shared_mutex>
 #include <hip/thread>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <string>
 #include <vector>
@@ -264,6 +266,49 @@ TEST_CASE("no allocation is tried that would fail, since it would wait for the t
     // Such tasks fill three quarters of a slab, so the first storage holds 192 MiB of them.
     CHECK(hip::async(count_until_full).get() > std::size_t{220} << 20);
     CHECK_THAT(recorder, hip::reported_only(hip::misuse::out_of_resources));
+}
+
+TEST_CASE("a worklist grows until the device is full, and is then stopped and not left to hang", "[rocm]") {
+    HIPTHREADS_CHECK(hipDeviceReset());
+    hip::cpu::set_memory_size(std::size_t{200} << 20);
+    const hip::scope_exit no_limit([] {
+        static_cast<void>(hipDeviceReset());
+        hip::cpu::set_memory_size(0);
+    });
+    using kilobyte = std::array<char, 1000>;
+    static const kilobyte root{};
+    static std::size_t added = 0;
+    const auto add_for_ever = [](const kilobyte& item, hip::feeder<kilobyte>& more) {
+        for (;; ++added) more.add(item);
+    };
+    CHECK_THROWS_WITH(hip::parallel_for_each(&root, &root + 1, add_for_ever),
+                      contains("has printed a report"));
+    CHECK(added * sizeof root > 150 << 20);
+}
+
+TEST_CASE("each call that fails under an algorithm is thrown, and nothing is kept", "[failure]") {
+    static const int root = 3;
+    const auto count_nodes = [] {
+        const auto visit = [](int left, hip::feeder<int>& more) {
+            for (int child = 0; left != 0 && child < 2; ++child) more.add(left - 1);
+            return 1;
+        };
+        return hip::parallel_reduce(&root, &root + 1, 0, visit, std::plus<>());
+    };
+    HIPTHREADS_CHECK(hipDeviceReset());
+    for (const std::string failed :
+         {"hipMallocAsync", "hipMemsetAsync", "hipEventCreateWithFlags", "hipLaunchKernel",
+          "hipDeviceSetLimit", "hipEventRecord", "hipMemcpyAsync", "hipStreamSynchronize"}) {
+        INFO(failed);
+        {
+            const injection failure(
+                [&](const auto& so_far) { return so_far.back() == failed ? hipErrorUnknown : hipSuccess; });
+            CHECK_THROWS_AS(count_nodes(), hip::error);
+        }
+        CHECK(count_nodes() == 15);
+        HIPTHREADS_CHECK(hipDeviceSynchronize());
+        CHECK(hip::cpu::live_resources() == 0);
+    }
 }
 
 TEST_CASE("no queue keeps scratch for the scheduler, and shutdown restores that limit", "[rocm]") {

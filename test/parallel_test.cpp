@@ -7,12 +7,10 @@
 #include <climits>
 #include <numeric>
 
-#include "support/device_test.h"
-#include "support/threads.h"
+#include "support/algorithms.h"
+#include "support/backend.h"
 
 namespace loops {
-
-using u64 = unsigned long long;
 
 struct tally {
     __device__ void add(u64 value) {
@@ -141,7 +139,8 @@ TEST_CASE("loops nest from any lanes, and lock", "[parallel]") {
     const watch device;
     on_device<tally> seen;
     hip::parallel_for(0, 2, nested_loop{seen.get(), 3});
-    CHECK(seen->calls == 2 * 27);
+    in_thread([s = seen.get()] __device__ { hip::parallel_for(0, 2, nested_loop{s, 3}); });
+    CHECK(seen->calls == 4 * 27);
 
     on_device<guarded<hip::mutex>> state;
     in_thread([s = state.get()] __device__ {
@@ -155,45 +154,49 @@ TEST_CASE("loops nest from any lanes, and lock", "[parallel]") {
     });
 }
 
-TEST_CASE("a host's loop is a plain kernel only if its function needs no worker", "[parallel]") {
+TEST_CASE("a host's loop may call through a pointer, and on AMD has a thread's stack", "[parallel]") {
     using namespace loops;
     const watch device;
-    on_device<tally> on_workers;
-    hip::parallel_for(0, 300, [s = on_workers.get()] __device__(int index) {
-        s->add(hip::detail::is_in_thread() ? 1 : 0);
-        if (threadIdx.x != static_cast<unsigned>(index) % warpSize) s->add(0);
-    });
-    CHECK(on_workers->calls == 300);
-    CHECK(on_workers->sum == (hip::detail::platform::can_inspect_kernels ? 0 : 300));
-
     on_device<tally> nested;
     hip::parallel_for(0, 2, [s = nested.get()] __device__(int) { by_pointer(s); });
     CHECK(nested->calls == 8);
 
+    const auto stack_limit = [] {
+        std::size_t limit = 0;
+        HIPTHREADS_CHECK(hipDeviceGetLimit(&limit, hipLimitStackSize));
+        return limit;
+    };
+    const std::size_t before = stack_limit();
+    const unsigned levels = backend == "nvidia" ? 1 : 30;
     on_device<tally> deep;
-    hip::parallel_for(30U, 31U, [s = deep.get()] __device__(unsigned levels) { s->add(descend(levels)); });
-    CHECK(deep->sum == 30 * 31 / 2);
-
-    on_device<tally> named;
-    hip::parallel_for(3U, 4U, [s = named.get()] __device__(unsigned levels) { name_at_depth(s, levels); });
-    CHECK(named->calls == 3);
-
-    on_device<tally> fibers;
-    hip::parallel_for(0, 3, [s = fibers.get()] __device__(int) { s->add(hip::this_thread::get_fiber_id()); });
-    hip::parallel_for(0, 1, [s = fibers.get()] __device__(int) { s->add(hip::this_thread::get_width()); });
-    CHECK(fibers->sum == 0 + 1 + 2 + wave_size());
+    hip::parallel_for(0, 200, [s = deep.get(), levels] __device__(int) { s->add(descend(levels)); });
+    CHECK(deep->sum == 200 * levels * (levels + 1) / 2);
+    CHECK(stack_limit() == before);
 }
 
-TEST_CASE("a loop is shared among the workers", "[parallel]") {
+TEST_CASE("a thread's loop may recurse, and call what needs a thread", "[parallel]") {
+    using namespace loops;
+    const watch device;
+    on_device<tally> seen;
+    in_thread([s = seen.get()] __device__ {
+        hip::parallel_for(30U, 31U, [s](unsigned levels) { s->add(descend(levels)); });
+        hip::parallel_for(3U, 4U, [s](unsigned levels) { name_at_depth(s, levels); });
+    });
+    CHECK(seen->sum == 30 * 31 / 2 + 3);
+}
+
+TEST_CASE("a thread's loop is shared among the workers", "[parallel]") {
     using namespace loops;
     const watch device;
     const unsigned waves = std::min(hip::wthread::hardware_concurrency(), 40U);
     const unsigned width = wave_size();
     on_device<signal_word> inside;
-    hip::parallel_for(0U, waves * width, [all = inside.get(), waves, width] __device__(unsigned index) {
-        if (index % width == 0) all->add();
-        hip::fibers::sync();
-        all->spin_until(waves);
+    in_thread([all = inside.get(), waves, width] __device__ {
+        hip::parallel_for(0U, waves * width, [all, waves, width](unsigned index) {
+            if (index % width == 0) all->add();
+            hip::fibers::sync();
+            all->spin_until(waves);
+        });
     });
     CHECK(inside->get() == waves);
 }
@@ -238,7 +241,7 @@ TEST_CASE("a worklist starts from many items, in a thread, with items of any siz
     });
 }
 
-TEST_CASE("a loop reports local addresses, and a call from an ordinary kernel", "[parallel]") {
+TEST_CASE("a loop reports local addresses, and a thread that a host's loop makes", "[parallel]") {
     using namespace loops;
     watch device;
     on_device<tally> seen;
@@ -259,7 +262,8 @@ TEST_CASE("a loop reports local addresses, and a call from an ordinary kernel", 
                            });
     CHECK(device.expect(misuse::private_address).line == __LINE__ - 2);
 
-    in_one_lane([s = seen.get()] __device__ { hip::parallel_for(0, 4, add_index<int>{s}); });
+    hip::parallel_for(0, 1,
+                      [s = seen.get()] __device__(int) { const hip::jthread made(add_index<int>{s}, 1); });
     CHECK_THAT(device.expect(misuse::no_runtime).what, contains("hip::spawner"));
     CHECK(seen->calls == 0);
 }

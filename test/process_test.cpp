@@ -108,6 +108,19 @@ TEST_CASE("running out of storage or stack names the setting", "[resources]") {
     CHECK_THAT(too_deep, contains("raise HIPTHREADS_STACK_SIZE"));
 }
 
+TEST_CASE("a workspace that is used up is reported at the user's line, with the cure", "[resources]") {
+    for (const std::string scenario : {"worklist_beyond_its_workspace", "recursion_beyond_its_workspace"}) {
+        const std::string output = fails("scenarios " + scenario);
+        check_one_fatal_report(output, "out_of_resources", "fatal.cpp");
+        CHECK_THAT(output, contains("give the call a larger one"));
+    }
+}
+
+TEST_CASE("the algorithms need no archive and no rdc, and work again after a reset", "[lifetime]") {
+    for (const std::string program : {"headers_only", "without_rdc"})
+        CHECK_THAT(succeeds(program + " algorithms"), contains("15 nodes\n15 nodes\ncounted 100"));
+}
+
 TEST_CASE("an overrun of the stack names the setting, before the join returns", "[resources]") {
     for (const std::string scenario : {"overrun_in_place", "overrun_in_one_fiber", "overrun_before_parking",
                                        "argument_larger_than_the_stack"}) {

@@ -1,5 +1,4 @@
 // The word count examples, as a user runs them.
-#include <fstream>
 #include <iterator>
 #include <random>
 #include <set>
@@ -8,14 +7,6 @@
 #include "support/temporary_folder.h"
 
 namespace {
-
-class text_file {
-public:
-    explicit text_file(const std::string& text) { std::ofstream(path, std::ios::binary) << text; }
-
-    temporary_folder folder;
-    std::string path = folder / "text";
-};
 
 std::string count(const std::string& text) {
     return succeeds("../examples/word_count " + text_file(text).path);

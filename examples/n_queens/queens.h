@@ -65,7 +65,7 @@ inline unsigned long long count_queens(int size) {
             atomicAdd(total, found);
         }
     };
-    hip::parallel_for_each(empty.get(), empty.get() + 1, visit);
+    hip::parallel_for_each(hip::on(nullptr), empty.get(), empty.get() + 1, visit);
     return solutions.read();
 }
 

@@ -25,13 +25,12 @@ struct tree {
         return static_cast<unsigned>(fmin(100.0, floor(log(1 - chance) / log(0.8))));
     }
 
-    /// Calls `add` with each child, and returns their number.
-    template <class Add> __host__ __device__ unsigned visit(const node& next, Add add) const {
+    /// Calls `add` with each child.
+    template <class Add> __host__ __device__ void visit(const node& next, Add add) const {
         const auto [a, b, c, d, e] = next.parent.words;
         const digest own = next.depth == 0 ? next.parent : sha1(a, b, c, d, e, next.number);
         const unsigned children = children_of(own, next.depth);
         for (unsigned child = 0; child < children; ++child) add(node{own, child, next.depth + 1});
-        return children;
     }
 
     node root() const { return {sha1(0U, 0U, 0U, 0U, seed), 0, 0}; }
@@ -48,12 +47,13 @@ inline constexpr tree t3{"T3", 42, 0, 4'112'897};
 
 inline unsigned long long count_nodes(tree shape) {
     const device_value<node> root(shape.root());
-    const device_value<unsigned long long> nodes(1);
-    const auto visit = [shape, count = nodes.get()] __device__(const node& next, hip::feeder<node>& more) {
-        const unsigned long long children = shape.visit(next, [&](const node& child) { more.add(child); });
-        if (children != 0) atomicAdd(count, children);
+    const device_value<unsigned long long> nodes;
+    const auto visit = [shape] __device__(const node& next, hip::feeder<node>& more) {
+        shape.visit(next, [&](const node& child) { more.add(child); });
+        return 1;
     };
-    hip::parallel_for_each(root.get(), root.get() + 1, visit);
+    const auto add = [] __device__(unsigned long long a, unsigned long long b) { return a + b; };
+    hip::parallel_reduce(hip::on(nullptr), root.get(), root.get() + 1, 0ULL, visit, add, nodes.get());
     return nodes.read();
 }
 

@@ -3,9 +3,9 @@
 // Counts the words of a file on the GPU. Words are separated by ASCII whitespace.
 #include <iostream>
 
+#include "../text_file.h"
 #include "count_words.h"
 #include "summary.h"
-#include "text_file.h"
 
 int main(int argc, char** argv) try {
     if (argc != 2) {

@@ -4,10 +4,10 @@
 #include <array>
 #include <unordered_map>
 
+#include "../text_file.h"
 #include "count_words.h"
 #include "mpi_job.h"
 #include "summary.h"
-#include "text_file.h"
 
 namespace {
 

@@ -31,6 +31,8 @@ __device__ void start(u32 width);
 /// For `fibers`, under platform::call_to_suspend: saves them, and has the worker begin afresh. Returns when
 /// they are resumed.
 __device__ void suspend(lane_mask fibers, bool has_seat);
+/// Under platform::call_to_suspend, as the last call: the caller of that goes on, on the same worker.
+__device__ void go_on();
 /// For the worker's lanes: starts to fetch what `resume` will read.
 __device__ void prefetch_saved_stack();
 /// For the worker's lanes: goes on with the saved `fibers`. It may begin afresh.

@@ -1,16 +1,12 @@
 // What the host's runtime needs beyond HIP's portable calls, from a back end's host.cpp.
 #pragma once
 
-#include <hip/__platform/platform.h>
+#include <hip/__host/error.h>
 
 #include <memory>
 #include <optional>
 
 namespace hipthreads::detail {
-
-inline constexpr const char* no_code_advice =
-    "if there is no code for this GPU, build the program and the archive for it (CMAKE_HIP_ARCHITECTURES or "
-    "CMAKE_CUDA_ARCHITECTURES); before main, the code may not be loaded yet";
 
 namespace backend {
 
@@ -31,21 +27,6 @@ std::size_t dynamic_shared_size();
 
 /// Before its first launch. Throws if it cannot run threads.
 void load(scheduler_kernel kernel);
-
-struct kernel_needs {
-    std::size_t stack;
-    std::size_t shared_memory;
-    int registers;
-};
-
-kernel_needs needs_of(const void* kernel);
-
-/// Then the limit can be lowered right after a launch. Elsewhere a change waits for running kernels.
-bool reads_stack_limit_at_launch();
-
-/// The most scratch memory that a queue keeps between launches, or 0 if that cannot be set.
-std::size_t most_kept_scratch() noexcept;
-hipError_t set_most_kept_scratch(std::size_t bytes) noexcept;
 
 /// Whether a worker can read stale __constant__ memory and textures after a copy, until any kernel is
 /// launched.

@@ -5,6 +5,7 @@
 #include <hip/coordination>
 #include <hip/fibers>
 #include <hip/future>
+#include <hip/parallel>
 #include <hip/shared_mutex>
 #include <hip/thread>
 
@@ -22,4 +23,12 @@ __device__ inline void use_both(hip::atomic<int, hip::thread_scope_device>& coun
 
     __shared__ cub::WarpReduce<int>::TempStorage storage;
     count += cub::WarpReduce<int>(storage).Sum(hipthreads::async([] { return 1; }).get());
+}
+
+struct bump_item {
+    __device__ void operator()(int& item) const { ++item; }
+};
+
+inline void bump_all(thrust::device_ptr<int> first) {
+    hip::parallel_for_each(first, first + 10, bump_item{});
 }

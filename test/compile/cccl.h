@@ -1,5 +1,6 @@
 #pragma once
 
+#include <thrust/device_ptr.h>
 #include <cub/cub.cuh>
 #include <cuda/atomic>
 #include <cuda/std/chrono>

@@ -5,6 +5,7 @@
 #include <hip/fibers>
 #include <hip/future>
 #include <hip/guards>
+#include <hip/parallel>
 #include <hip/pseudo_mutex>
 #include <hip/shared_mutex>
 
@@ -61,4 +62,30 @@ __device__ void use_locks(fragile value, hip::timed_mutex& mutex, hip::shared_ti
 void use_on_host(fragile value) {
     const hip::scope_exit at_end(nothing{});
     hip::async(identity(), value).wait_until(std::chrono::steady_clock::now());
+}
+
+struct algorithms {
+    __device__ fragile operator()(fragile item, hip::priority_feeder<fragile>& more) const {
+        more.for_each(0, 2, [item](int, hip::priority_feeder<fragile>& own) { own.add(item, 1); });
+        return item;
+    }
+    __device__ fragile operator()(fragile problem, hip::parts<fragile>& parts) const {
+        parts.add(problem);
+        return problem;
+    }
+    __device__ fragile operator()(fragile first, fragile /*second*/, fragile /*third*/ = nullptr) const {
+        return first;
+    }
+    __device__ void operator()(int /*index*/, hip::loop& loop) const { loop.cancel(); }
+};
+
+struct rounds {
+    __device__ int operator()(std::uint64_t /*round*/, int /*item*/ = 0) const { return 0; }
+};
+
+void use_algorithms(fragile* items) {
+    hip::parallel_for(0, 1, algorithms());
+    hip::parallel_reduce(hip::on(nullptr), items, items + 1, *items, algorithms(), algorithms(), items);
+    hip::parallel_recurse(hip::on(nullptr), *items, algorithms(), algorithms(), items);
+    hip::parallel_while(rounds(), rounds());
 }

@@ -26,6 +26,12 @@ __device__ HIPTHREADS_OUTLINED int recurse(std::size_t bytes) {
     return (goes_on ? recurse(bytes) : 0) + frame[0];
 }
 
+struct add_for_ever {
+    __device__ void operator()(int item, hip::feeder<int>& more) const {
+        for (int child = 0; child < 100; ++child) more.add(item);
+    }
+};
+
 __device__ void park_and_respawn() {
     hip::wthread(park_and_respawn).detach();
     hip::this_thread::sleep_for(1h);
@@ -109,9 +115,28 @@ SCENARIO(endless_spawning_of_large_tasks) {
 
 SCENARIO(endless_worklist) {
     const on_device<int> root;
-    hip::parallel_for_each(root.get(), root.get() + 1, [] __device__(int item, hip::feeder<int>& more) {
-        for (int child = 0; child < 100; ++child) more.add(item);
-    });
+    in_thread([first = root.get()] __device__ { hip::parallel_for_each(first, first + 1, add_for_ever{}); });
+}
+
+SCENARIO(worklist_beyond_its_workspace) {
+    const on_device<int> root;
+    const hip::device_buffer<char> memory(hip::workspace_size<int>(100));
+    hip::parallel_for_each(hip::on(nullptr).workspace(memory.data(), memory.size()), root.get(),
+                           root.get() + 1, add_for_ever{});
+    HIPTHREADS_CHECK(hipDeviceSynchronize());
+}
+
+SCENARIO(recursion_beyond_its_workspace) {
+    const on_device<int> result;
+    const hip::device_buffer<char> memory(hip::workspace_size<int>(100));
+    const auto divide = [] __device__(int problem, hip::parts<int>& parts) -> int {
+        parts.add(problem);
+        return 0;
+    };
+    hip::parallel_recurse(
+        hip::on(nullptr).workspace(memory.data(), memory.size()), 0, divide,
+        [] __device__(int, int, int) { return 0; }, result.get());
+    HIPTHREADS_CHECK(hipDeviceSynchronize());
 }
 
 SCENARIO(trap_while_the_host_receives) {

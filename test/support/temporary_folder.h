@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <string>
 
 #include "catch.h"
@@ -22,6 +23,14 @@ public:
 
 private:
     std::string path_ = std::filesystem::temp_directory_path() / "hipthreads-XXXXXX";
+};
+
+class text_file {
+public:
+    explicit text_file(const std::string& text) { std::ofstream(path, std::ios::binary) << text; }
+
+    temporary_folder folder;
+    std::string path = folder / "text";
 };
 
 }  // namespace test

@@ -3,7 +3,7 @@
 
 #include <hip/fibers>
 #include <hip/future>
-#include <hip/thread>
+#include <hip/parallel>
 
 #include "world.h"
 
@@ -28,7 +28,7 @@ public:
     }
 
 private:
-    static constexpr unsigned kinds = 20;
+    static constexpr unsigned kinds = 21;
 
     /// A linear congruential generator's high bits.
     __device__ unsigned below(unsigned limit) {
@@ -70,6 +70,7 @@ private:
             case 16: return use_own_lock(at);
             case 17: return wait_in_time_for_child();
             case 18: return take_all_or_none(at, any_station(), below(3) == 0);
+            case 19: return run_worklist();
             default: return run_wide_thread(at);
         }
     }
@@ -262,6 +263,15 @@ private:
         const hip::stop_callback count(thread.get_stop_token(), [&] { ++callbacks; });
         hip::this_thread::sleep_for(any_timeout());
         DEVICE_CHECK(thread.request_stop() && callbacks == 1);
+    }
+
+    /// Wide threads are slow on the CPU, so most draws pass.
+    __device__ void run_worklist() {
+        if (below(8) != 0) return;
+        const auto* const depth = new unsigned(below(search::deepest));
+        DEVICE_CHECK(hip::parallel_reduce(depth, depth + 1, 0U, search{&any_station()}, search::add{}) ==
+                     search::nodes(*depth));
+        delete depth;
     }
 
     __device__ void run_wide_thread(station& at) {

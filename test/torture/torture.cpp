@@ -25,7 +25,22 @@ bool run(unsigned long long seed, unsigned long long operations, flaw planted) {
 
     test::in_kernel(shared.station_count, 1,
                     [shared] __device__ { ::new (shared.stations + blockIdx.x) station; });
-    test::in_threads(players, [=] __device__(unsigned index) { player(shared, seed, index).play(rounds); });
+    const hip::pinned_buffer<unsigned> deepest(1);
+    *deepest.data() = search::deepest;
+    const auto search_in_kernels = [&] {
+        const search tree{shared.stations};
+        return hip::parallel_reduce(deepest.data(), deepest.data() + 1, 0U, tree, search::add{}) ==
+                   search::nodes(search::deepest) &&
+               hip::parallel_recurse(search::deepest + 0, tree, search::add{}) ==
+                   search::nodes(search::deepest);
+    };
+    const auto play = [=] __device__(unsigned index) { player(shared, seed, index).play(rounds); };
+    std::vector<hip::jthread> threads;
+    threads.reserve(players);
+    for (unsigned index = 0; index < players; ++index) threads.emplace_back(play, index);
+    // These kernels want a mutex that the threads take, and park with.
+    if (planted == flaw::none && !search_in_kernels()) throw std::logic_error("a search has missed a node");
+    for (hip::jthread& thread : threads) thread.join();
     HIPTHREADS_CHECK(hipDeviceSynchronize());
     test::in_kernel(shared.station_count, 1, [shared] __device__ { shared.stations[blockIdx.x].audit(); });
 

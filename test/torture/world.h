@@ -3,6 +3,7 @@
 
 #include <hip/condition_variable>
 #include <hip/coordination>
+#include <hip/parallel>
 #include <hip/shared_mutex>
 
 #include "../support/device_check.h"
@@ -84,6 +85,30 @@ struct station {
 
     hip::once_flag once_flag;
     ledger once;
+};
+
+/// A ternary tree, as a worklist and as a recursion. Some of its nodes write at a station.
+struct search {
+    static constexpr unsigned deepest = 6;
+
+    struct add {
+        __device__ unsigned operator()(unsigned a, unsigned b) const { return a + b; }
+        __device__ unsigned operator()(unsigned /*depth*/, unsigned a, unsigned b) const { return a + b; }
+    };
+
+    __host__ __device__ static unsigned nodes(unsigned depth) {
+        unsigned count = 1;
+        for (; depth != 0; --depth) count = 3 * count + 1;
+        return count;
+    }
+
+    template <class More> __device__ unsigned operator()(unsigned depth, More& more) const {
+        for (int child = 0; depth != 0 && child < 3; ++child) more.add(depth - 1);
+        if (depth == 3) hip::with_lock(at->plain.mutex, [this] { at->plain.write(); });
+        return 1;
+    }
+
+    station* at;
 };
 
 struct count_round {

@@ -4,7 +4,7 @@
 #include <hip/__base/invoke.h>
 #include <hip/__base/result_slot.h>
 #include <hip/__thread/fork_join.h>
-#include <hip/__thread/private_address.h>
+#include <hip/__wait/private_address.h>
 #include <hip/__wait/waiter.h>
 
 #include <future>

@@ -33,6 +33,10 @@ private:
 
 namespace detail {
 
+inline constexpr const char* no_code_advice =
+    "if there is no code for this GPU, build the program and the archive for it (CMAKE_HIP_ARCHITECTURES or "
+    "CMAKE_CUDA_ARCHITECTURES); before main, the code may not be loaded yet";
+
 inline void check(hipError_t code, const char* call, const char* advice = "",
                   source_location where = source_location::current()) {
     if (code == hipSuccess) return;
@@ -47,6 +51,16 @@ inline void check(hipError_t code, const char* call, const char* advice = "",
     throw error(code, call, advice, where);
 }
 
+namespace host {
+
+/// A call stops the build. It throws where the compiler cannot tell host code from device code.
+HIPTHREADS_NEEDS_COPYABLE HIPTHREADS_OUTLINED inline void reject_callable() {
+    throw std::invalid_argument(
+        "hipThreads: a thread or loop of the host's takes a trivially copyable lambda or function object and "
+        "trivially copyable arguments, and its result must be trivially copyable too");
+}
+
+}  // namespace host
 }  // namespace detail
 }  // namespace hipthreads
 

@@ -1,11 +1,12 @@
 // Host-side owners of HIP resources.
 #pragma once
 
-#include <hip/__host/error.h>
+#include <hip/__host/queries.h>
 
 #include <cstdio>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -121,6 +122,20 @@ private:
 
 namespace detail {
 
+/// The default stream, unless a blocking stream is being captured: any use of it would then break the
+/// capture. A new blocking stream stands in, which waits for the default stream's work too.
+class default_stream {
+public:
+    default_stream() {
+        if (is_captured(nullptr)) stand_in_.emplace(hipStreamDefault);
+    }
+
+    hipStream_t get() const noexcept { return stand_in_ ? stand_in_->get() : nullptr; }
+
+private:
+    std::optional<unique_stream> stand_in_;
+};
+
 /// On an MI300, an allocation that finds no room first waits for every kernel that has a stack, the
 /// scheduler's among them, and holds up all other allocations meanwhile. So there it must not be tried.
 inline bool may_fit_on_device(std::size_t bytes) {
@@ -148,7 +163,11 @@ struct device_memory {
     }
     void operator()(void* memory) const noexcept {
         const relaxed_capture capture;
-        check_release(hipFreeAsync(memory, nullptr), "hipFreeAsync");
+        try {
+            check_release(platform::free_to_pool(memory, default_stream().get()), "hipFreeAsync");
+        } catch (const error& failure) {
+            check_release(failure.code(), "hipFreeAsync");
+        }
     }
 };
 

@@ -1,140 +1,155 @@
+// The loops that have no place: from the host a kernel, from a thread the workers, and in a kernel its wave.
 #pragma once
 
-#include <hip/__parallel/loop_kernel.h>
-#include <hip/__parallel/team.h>
+#include <hip/__algorithm/range_kernel.h>
+#include <hip/__parallel/team_range.h>
 
 namespace hipthreads {
 namespace detail {
 
-/// Calls `body(offset)` for each offset under `count`. The members take a chunk at a time.
-template <class Body> class counted_job {
-public:
-    __device__ counted_job(u64 count, Body body) : count_(count), body_(body) {
-        // Enough chunks to even out the members, and no more than keeps `next_` cool.
-        constexpr u64 chunks_each = 8;
-        constexpr u64 most_rounds = 64;
-        const u64 workers = this_worker().constants.most_workers;
-        const u64 rounds = (count - 1) / platform::wave_size() + 1;
-        chunk_ = static_cast<u32>(platform::wave_size() *
-                                  smaller(rounds / (workers * chunks_each) + 1, most_rounds));
-        wanted_ = static_cast<u32>(smaller(workers, rounds));
-    }
-
-    __device__ void work(team<counted_job>& all, u64 number) {
-        const auto call = body_.bind();
-        const u64 count = count_;
-        const u32 chunk = chunk_;
-        // The members are numbered as the nodes of a tree.
-        const u64 recruit = fan_out * number + 1 + threadIdx.x;
-        bool has_recruited = threadIdx.x >= fan_out || recruit >= wanted_;
-        for (;;) {
-            const u64 start =
-                from_fiber_0([&] { return fetch_add<order::relaxed, scope::device>(next_, chunk); });
-            if (start >= count) return;
-            if (!has_recruited && count - start > chunk && is_queue_short()) {
-                all.recruit(recruit);
-                has_recruited = true;
-            }
-            sync_fibers(whole_wave());
-            const auto length = static_cast<u32>(smaller<u64>(count - start, chunk));
-            for (u32 offset = threadIdx.x; offset < length; offset += platform::wave_size())
-                call(start + offset);
-            sync_fibers(whole_wave());
-        }
-    }
-
-private:
-    /// So many that the pool, which grows by what is queued, goes to its full size at once.
-    static constexpr u32 fan_out = 16;
-
-    u64 next_ = 0;
-    u64 count_;
-    u32 chunk_ = 0;
-    u32 wanted_ = 0;
-    Body body_;
-};
-
-/// Gives `fn` the element at an offset from an iterator, or the integer at one from another.
-struct plain_step {
-    template <class Start, class Fn>
-    __device__ static void take(const Start& first, u64 offset, const Fn& fn) {
-        if constexpr (std::is_integral_v<Start>) {
-            const u64 index = static_cast<u64>(first) + offset;
-            static_cast<void>(fn(static_cast<Start>(index)));
-        } else {
-            static_cast<void>(fn(first[static_cast<std::ptrdiff_t>(offset)]));
-        }
-    }
-};
-
-template <class Start, class Fn> struct at_offset {
-    struct bound {
-        __device__ void operator()(u64 offset) const { plain_step::take(first, offset, fn); }
-
-        Start first;
-        lane_copy<Fn> fn;
-    };
-
-    __device__ bound bind() const { return {first, *fn}; }
-
-    Start first;
-    const Fn* fn;
-};
-
-template <class Start, class Fn> __device__ void run_counted(Start first, u64 count, const Fn& fn) {
-    using job = counted_job<at_offset<Start, Fn>>;
-    team<job>::run(job(count, {first, __builtin_addressof(fn)}));
+template <class Start, class Fn, class Result, class Op>
+__device__ Result run_in_lane(const Start& first, u64 count, const Fn& fn, const Result& identity,
+                              const Op& op) {
+    partial<Result, Op> sum{identity, op};
+    u32 is_cancelled = 0;
+    for (u64 offset = 0; offset < count && detail::run_item(first, offset, fn, sum, &is_cancelled);) ++offset;
+    return sum.value;
 }
 
-template <class Index> struct counting_role {
-    template <bool MayBeWide, class Call> __device__ void run(Call& call) {
-        detail::run_counted(first, count, call.fn);
-    }
-
-    Index first;
-    u64 count;
-};
-
-/// A short loop stays in its lane if the wave's other lanes are busy too. So does one whose function may or
-/// may not refer to a local, since it is right there either way. False if it needs threads.
+/// For the lanes of an ordinary kernel that call together.
 template <class Start, class Fn>
-__device__ bool try_to_loop_in_lane(Start first, u64 count, const Fn& fn, source_location where) {
-    const bool is_wave_busy = 2 * count_bits(active_lanes(where)) >= platform::wave_size();
-    const bool is_short = is_wave_busy && count <= platform::wave_size();
-    if (!(is_short || doubts<Fn>::arise_from(fn)) || !is_in_thread() || !has_stack_for_thread() ||
-        !reach::of(fn).is_everyone()) {
-        return false;
+__device__ __forceinline__ void run_in_wave(const Start& first, u64 count, const Fn& fn) {
+    struct items {
+        Start first;
+        Fn fn;
+    };
+    detail::share_steps(count, items{first, fn}, [](const items& some, u64 offset) {
+        const no_op op;
+        partial<nothing, no_op> none{{}, op};
+        detail::run_item(some.first, offset, some.fn, none, nullptr);
+    });
+}
+
+template <class Start, class Given, class Result, class Op>
+__device__ Result run_from_device(const Start& first, u64 count, Given&& given, const Result& identity,
+                                  const Op& op, source_location where) {
+    using fn_type = std::decay_t<Given>;
+    constexpr form taken = form_of<Start, fn_type>::value;
+    const fn_type& fn = given;
+    const bool is_thread = is_in_thread();
+    const auto is_shared_enough = [is_thread](reach some) {
+        return is_thread ? some.is_everyone() : some.has_block();
+    };
+    if (!expect(
+            is_shared_enough(reach::of(fn)) && is_shared_enough(reach::of(first)) &&
+                is_shared_enough(reach::of(op)),
+            misuse::private_address,
+            "this loop is given the address of a local or __shared__ variable, which its other lanes cannot "
+            "reach; pass the value, or keep the variable in global memory. To feed a worklist from an inner "
+            "loop, use the feeder's for_each",
+            where)) {
+        return identity;
     }
-    const typename at_offset<Start, Fn>::bound call{first, fn};
-    for (u64 offset = 0; offset < count; ++offset) call(offset);
-    return true;
+    if constexpr (is_worklist(taken)) {
+        if (!expect(is_thread, misuse::no_runtime,
+                    "a worklist cannot start in an ordinary kernel or in a host's loop; call the outer loop "
+                    "from a "
+                    "thread, or make one through a hip::spawner",
+                    where)) {
+            return identity;
+        }
+    } else {
+        // A function that may or may not refer to a local is right in its own lane either way.
+        const bool is_doubtful = doubts<fn_type>::arise_from(fn);
+        if constexpr (taken == form::plain && std::is_same_v<Result, nothing> &&
+                      std::is_trivially_copyable_v<fn_type>) {
+            if (!is_thread && !is_doubtful) {
+                detail::run_in_wave(first, count, fn);
+                return identity;
+            }
+        }
+        // A short loop stays in its lane if the wave's other lanes are busy too.
+        const auto is_short = [&] {
+            return 2 * count_bits(active_lanes(where)) >= platform::wave_size() &&
+                   count <= platform::wave_size();
+        };
+        if (!is_thread || ((is_short() || is_doubtful) && has_stack_for_thread()))
+            return detail::run_in_lane(first, count, fn, identity, op);
+    }
+    return detail::run_on_workers(first, count, std::forward<Given>(given), identity, op, where);
+}
+
+template <class Start, class Fn, class Result, class Op>
+Result run_from_host([[maybe_unused]] const char* name, [[maybe_unused]] const Start& first,
+                     [[maybe_unused]] u64 count, [[maybe_unused]] const Fn& fn, const Result& identity,
+                     [[maybe_unused]] const Op& op, [[maybe_unused]] source_location where) {
+    if constexpr (has_range_kernel<Start, Fn, Op>) {
+        stream_call call(nullptr, name, where);
+        [[maybe_unused]] const Result* const result =
+            range_kernel<Start, Fn, Result, Op>::enqueue(call, first, count, fn, identity, op, nullptr);
+        if constexpr (!std::is_same_v<Result, nothing>) return call.finish(result);
+        call.finish();
+    } else {
+        host::reject_callable();
+    }
+    return identity;
+}
+
+HIPTHREADS_EITHER_SIDE
+template <class Start, class Given, class Result, class Op>
+HIPTHREADS_PER_MODULE __host__ __device__ Result run_from_either_side([[maybe_unused]] const char* name,
+                                                                      const Start& first, u64 count,
+                                                                      Given&& fn, const Result& identity,
+                                                                      const Op& op, source_location where) {
+    using fn_type = std::decay_t<Given>;
+    // The device's compilation must make the kernel that the host will launch.
+    if constexpr (has_range_kernel<Start, fn_type, Op>)
+        static_cast<void>(sizeof(typename range_kernel<Start, fn_type, Result, Op>::registration));
+    if (count == 0) return identity;
+    HIPTHREADS_BY_SIDE(
+        (return detail::run_from_device(first, count, std::forward<Given>(fn), identity, op, where);),
+        (return detail::run_from_host<Start, fn_type>(name, first, count, fn, identity, op, where);))
 }
 
 }  // namespace detail
 
-/// Calls `fn(i)` for each integer from `first` up to `last`, a lane each, and returns when all are done.
+/// Calls `fn(i)` for each integer from `first` up to `last`, a lane each, and returns when all are done. If
+/// it cannot, it calls `fn(i, loop)`.
 ///
-/// For the host, and for any set of a thread's fibers. `fn` is copied as a thread's callable is, and called
-/// as const. It locks through `atomically` or `with_lock`, and never waits for another index.
+/// For the host, and for any set of lanes. `fn` is copied, and called as const. It locks through `atomically`
+/// or `with_lock`, and never waits for another index.
 HIPTHREADS_EITHER_SIDE
 template <class First, class Last, class Fn>
 __host__ __device__ void parallel_for(First first, Last last, Fn&& fn,
                                       detail::source_location where = detail::source_location::current()) {
-    static_assert(std::is_integral_v<First> && std::is_integral_v<Last>,
-                  "hip::parallel_for takes two integers; for a range of items use hip::parallel_for_each");
-    using index = std::common_type_t<First, Last>;
-    if constexpr (std::is_signed_v<Last> && !std::is_signed_v<index>) {
-        if (last < 0) return;
-    }
-    const auto begin = static_cast<index>(first);
-    const auto end = static_cast<index>(last);
-    if (begin >= end) return;
-    const detail::u64 count = static_cast<detail::u64>(end) - static_cast<detail::u64>(begin);
-    HIPTHREADS_BY_SIDE(
-        (if (detail::try_to_loop_in_lane<index, std::decay_t<Fn>>(begin, count, fn, where)) return;), ())
-    if (detail::try_to_loop_in_kernel<detail::plain_step, index, std::decay_t<Fn>>(begin, count, fn, where))
-        return;
-    detail::run_loop(detail::counting_role<index>{begin, count}, where, std::forward<Fn>(fn));
+    const detail::integer_range<First, Last> range(first, last);
+    detail::run_from_either_side("hip::parallel_for", range.first, range.count, std::forward<Fn>(fn),
+                                 detail::nothing{}, detail::no_op{}, where);
+}
+
+/// Calls `fn(item)` for each item of a range in device or pinned memory, as `parallel_for` does for integers.
+///
+/// If it can, it calls `fn(item, feeder)` with a copy of the item instead, and then for each item that is
+/// added to the feeder, roughly newest first.
+HIPTHREADS_EITHER_SIDE
+template <class Iterator, class Fn>
+__host__ __device__ void parallel_for_each(
+    Iterator first, Iterator last, Fn&& fn,
+    detail::source_location where = detail::source_location::current()) {
+    detail::run_from_either_side("hip::parallel_for_each", first, detail::count_items(first, last),
+                                 std::forward<Fn>(fn), detail::nothing{}, detail::no_op{}, where);
+}
+
+/// As one of the two above, for a function that returns a value. The result is `op` over all those, in any
+/// order and with any number of `identity` among them.
+HIPTHREADS_EITHER_SIDE
+template <class First, class Last, class Result, class Fn, class Op>
+[[nodiscard]] __host__ __device__ Result
+parallel_reduce(First first, Last last, const Result& identity, Fn&& fn, const Op& op,
+                detail::source_location where = detail::source_location::current()) {
+    const auto range = detail::range_between(first, last);
+    return detail::run_from_either_side("hip::parallel_reduce", range.first, range.count,
+                                        std::forward<Fn>(fn), identity, op, where);
 }
 
 }  // namespace hipthreads

@@ -4,7 +4,7 @@
 #include <hip/__parallel/ring.h>
 #include <hip/__sync/atomic_wait.h>
 #include <hip/__sync/with_lock.h>
-#include <hip/__thread/private_address.h>
+#include <hip/__wait/private_address.h>
 
 namespace hipthreads {
 namespace detail {

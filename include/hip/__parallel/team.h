@@ -2,19 +2,11 @@
 // the rest.
 #pragma once
 
+#include <hip/__algorithm/lanes.h>
 #include <hip/__parallel/work_count.h>
 #include <hip/__thread/wthread.h>
 
 namespace hipthreads::detail {
-
-__device__ inline lane_mask whole_wave() { return low_bits(platform::wave_size()); }
-
-/// For all of a member's fibers: what `fn` returns in fiber 0.
-template <class Fn> __device__ u64 from_fiber_0(Fn fn) {
-    const u64 result = threadIdx.x == 0 ? u64{fn()} : 0;
-    sync_fibers(whole_wave());
-    return platform::broadcast(whole_wave(), result, 0);
-}
 
 /// Further members are of no use while as many threads as there can be workers are already queued.
 __device__ inline bool is_queue_short() {
@@ -29,11 +21,12 @@ using lane_copy =
 /// `Job` has `work(team, start)` for all of a member's fibers. The first member starts from zero.
 template <class Job> class team {
 public:
-    /// For all of the first member's fibers.
-    __device__ static void run(const Job& job) {
+    /// For all of the first member's fibers. The job is made from `arguments`.
+    template <class... Arguments> __device__ static void run(const Arguments&... arguments) {
         const source_location where = this_worker_thread().made_at;
-        auto* const all = reinterpret_cast<team*>(from_fiber_0([&] {
-            return reinterpret_cast<u64>(::new (device::allocate(sizeof(team), where)) team(job, where));
+        auto* const all = reinterpret_cast<team*>(from_lane_0([&] {
+            return reinterpret_cast<u64>(::new (device::allocate(sizeof(team), where))
+                                             team(where, arguments...));
         }));
         member{all, 0}();
         if (threadIdx.x != 0) return;
@@ -65,21 +58,15 @@ private:
         u64 start;
     };
 
-    __device__ team(const Job& job, source_location where) : job_(job), where_(where) { members_.add(); }
+    template <class... Arguments>
+    __device__ explicit team(source_location where, const Arguments&... arguments)
+        : job_(arguments...), where_(where) {
+        members_.add();
+    }
 
     Job job_;
     source_location where_;
     alignas(128) work_count members_;
 };
-
-/// Runs the first member of a loop, from either side, and waits for it.
-HIPTHREADS_EITHER_SIDE
-template <class Role, class Fn, class... Args>
-__host__ __device__ void run_loop(Role role, source_location where, Fn&& fn, Args... args) {
-    thread_record* const first =
-        detail::spawn<true>({}, role, {wthread::native_width(), where}, std::forward<Fn>(fn), args...);
-    if (first == nullptr) return;
-    HIPTHREADS_BY_SIDE((if (!device::join(*first, where)) device::detach(*first);), (host::join(*first);))
-}
 
 }  // namespace hipthreads::detail

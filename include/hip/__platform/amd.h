@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hip/__platform/addresses_by_type.h>
+#include <hip/__platform/amd_host.h>
 #include <hip/__platform/amd_pool.h>
 #include <hip/__platform/amd_suspend.h>
 #include <hip/__platform/gpu.h>
@@ -164,9 +165,16 @@ __device__ inline u32* shared_guard() {
 __device__ inline void note_fibers(lane_mask /*fibers*/) {}
 __device__ inline void note_spoiled_address(const char* /*file*/, u32 /*line*/, const char* /*advice*/) {}
 
-__device__ inline u32 through_stack(u32 value) {
-    const volatile u32 kept = value;
-    return kept;
+__device__ inline void mark_loop() {}
+__device__ inline bool is_in_loop() {
+    return dispatch().group_segment_size % loop_mark_period == loop_mark && blockDim.x == wave_size();
+}
+
+inline constexpr bool overruns_stack_in_silence = true;
+__device__ inline bool has_dynamic_stack() {
+    constexpr u32 properties = 14;
+    constexpr u32 uses_dynamic_stack = 1 << 11;
+    return (dispatch().kernel_descriptor[properties] & uses_dynamic_stack) != 0;
 }
 
 inline constexpr u32 stack_guard_size = 1024;
@@ -236,6 +244,7 @@ __device__ inline void refuse_host_clock() {}
 [[noreturn]] __device__ HIPTHREADS_AMD_LEAF void trap() { __builtin_trap(); }
 
 template <class T> inline constexpr bool can_leave_host = std::is_trivially_copyable_v<T>;
+template <class T> inline constexpr bool can_name_kernel = true;
 template <class Callable> inline constexpr bool result_is_known = true;
 
 }  // namespace hipthreads::detail::platform

@@ -1,4 +1,4 @@
-// Where device_buffer and hip::malloc get their memory on AMD.
+// Where device_buffer, hip::malloc and the algorithms get their memory on AMD.
 //
 // When ROCm 7's default pool grows, it maps the new memory on the default stream and waits for that, and so
 // for a kernel there that may be waiting for the caller. A pool that can be shared between processes takes
@@ -9,6 +9,7 @@
 
 #include <map>
 #include <mutex>
+#include <vector>
 
 namespace hipthreads::detail::platform {
 
@@ -53,10 +54,80 @@ HIPTHREADS_PER_MODULE inline hipMemPool_t own_pool() {
     return own.pool;
 }
 
+/// While any blocking stream is captured, HIP refuses hipFreeAsync on all other streams. Such a free is kept
+/// here, and made with the first allocation or free after the capture.
+class HIPTHREADS_PER_MODULE postponed_frees {
+public:
+    /// Never destroyed: static destructors may free.
+    static postponed_frees& get() {
+        static auto* const all = new postponed_frees;
+        return *all;
+    }
+
+    hipError_t add(void* memory, hipStream_t stream) {
+        entry made{memory, 0, 0, nullptr};
+        hipError_t code = get_allocation_number(memory, &made.number);
+        if (code == hipSuccess) code = hipGetDevice(&made.device);
+        if (code == hipSuccess) code = hipEventCreateWithFlags(&made.last_use, hipEventDisableTiming);
+        if (code == hipSuccess) code = hipEventRecord(made.last_use, stream);
+        const std::lock_guard<std::mutex> lock(mutex_);
+        if (code == hipSuccess) entries_.push_back(made);
+        return code;
+    }
+
+    void catch_up() {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        int device = 0;
+        hipStream_t stream = nullptr;
+        if (entries_.empty() || hipGetDevice(&device) != hipSuccess ||
+            hipStreamCreateWithFlags(&stream, hipStreamNonBlocking) != hipSuccess) {
+            return;
+        }
+        for (auto next = entries_.begin(); next != entries_.end();)
+            next = next->device == device && try_to_free(*next, stream) ? entries_.erase(next) : next + 1;
+        static_cast<void>(hipStreamDestroy(stream));
+    }
+
+private:
+    struct entry {
+        void* memory;
+        u64 number;  ///< It tells whether a reset has freed the memory, and with it the event.
+        int device;
+        hipEvent_t last_use;
+    };
+
+    static bool try_to_free(const entry& old, hipStream_t stream) {
+        u64 number = 0;
+        if (get_allocation_number(old.memory, &number) != hipSuccess || number != old.number) return true;
+        const bool is_freed = hipStreamWaitEvent(stream, old.last_use, 0) == hipSuccess &&
+                              hipFreeAsync(old.memory, stream) == hipSuccess;
+        static_cast<void>(is_freed ? hipEventDestroy(old.last_use) : hipGetLastError());
+        return is_freed;
+    }
+
+    std::mutex mutex_;
+    std::vector<entry> entries_;
+};
+
+inline hipError_t free_to_pool(void* memory, hipStream_t stream) {
+    const hipError_t code = hipFreeAsync(memory, stream);
+    if (code == hipSuccess) postponed_frees::get().catch_up();
+    if (code != hipErrorStreamCaptureUnsupported) return code;
+    static_cast<void>(hipGetLastError());
+    return postponed_frees::get().add(memory, stream);
+}
+
 inline hipError_t allocate_from_pool(void** memory, std::size_t bytes, hipStream_t stream) {
+    postponed_frees::get().catch_up();
     hipMemPool_t pool = own_pool();
     return pool != nullptr ? hipMallocFromPoolAsync(memory, bytes, pool, stream)
                            : hipMallocAsync(memory, bytes, stream);
+}
+
+inline hipError_t allocate_workspace(void** memory, std::size_t bytes, hipStream_t stream, u64 kept_bytes) {
+    if (hipMemPool_t pool = own_pool())
+        static_cast<void>(hipMemPoolSetAttribute(pool, hipMemPoolAttrReleaseThreshold, &kept_bytes));
+    return allocate_from_pool(memory, bytes, stream);
 }
 
 inline void trim_pool() {

@@ -121,11 +121,45 @@ inline void print_error(const char* text, std::size_t /*length*/) { std::fputs(t
 inline hipError_t allocate_from_pool(void** memory, std::size_t bytes, hipStream_t stream) {
     return hipMallocAsync(memory, bytes, stream);
 }
+inline hipError_t allocate_workspace(void** memory, std::size_t bytes, hipStream_t stream,
+                                     u64 /*kept_bytes*/) {
+    return hipMallocAsync(memory, bytes, stream);
+}
+inline hipError_t free_to_pool(void* memory, hipStream_t stream) { return hipFreeAsync(memory, stream); }
 inline void trim_pool() {}
 inline bool failed_allocation_waits() { return cpu::has_memory_limit(); }
 
-inline constexpr bool can_inspect_kernels = false;
-template <class Argument> auto launchable(void (*kernel)(Argument)) { return kernel; }
+// As on AMD, so that they can be tested.
+inline constexpr bool overruns_stack_in_silence = true;
+inline bool has_dynamic_stack() { return true; }
+inline constexpr bool reads_stack_limit_at_launch = true;
+
+inline std::size_t most_kept_scratch() noexcept {
+    std::size_t bytes = 0;
+    return hipDeviceGetLimit(&bytes, hipExtLimitScratchCurrent) == hipSuccess ? bytes : 0;
+}
+
+inline hipError_t set_most_kept_scratch(std::size_t bytes) noexcept {
+    return hipDeviceSetLimit(hipExtLimitScratchCurrent, bytes);
+}
+
+/// Any kernel may have `__shared__` variables here.
+template <class... Parameters>
+hipError_t get_shared_size(std::size_t* bytes, void (* /*kernel*/)(Parameters...)) {
+    *bytes = 64 << 10;
+    return hipSuccess;
+}
+
+inline std::size_t shared_size_to_mark_loop(std::size_t /*of_variables*/) { return 0; }
+inline void mark_loop() { own_worker_block().backend_word = 1; }
+inline bool is_in_loop() { return own_worker_block().backend_word != 0; }
+
+template <class Constant> hipError_t get_device_constant(u32* value) {
+    *value = static_cast<u32>(Constant::value);
+    return hipSuccess;
+}
+
+template <class... Parameters> auto launchable(void (*kernel)(Parameters...)) { return kernel; }
 
 inline stall_rule kernel_stall_rule() { return {cpu::stall_nanoseconds(), cpu::is_stall_fatal()}; }
 inline bool may_be_host_memory(const void* address) { return cpu::is_pinned(address); }
@@ -159,7 +193,6 @@ inline constexpr bool has_dynamic_shared_memory = false;
 inline u32* shared_guard() { return nullptr; }
 inline void note_fibers(lane_mask /*fibers*/) {}
 
-inline u32 through_stack(u32 value) { return value; }
 inline u32 stack_capacity(u32 configured) { return configured; }
 inline constexpr u32 stack_guard_size = 0;
 inline bool is_stack_guard_intact(u32 /*size*/) { return true; }
@@ -178,6 +211,7 @@ template <class T> words_of<T> mark_value_words() {
 #endif
 
 template <class T> inline constexpr bool can_leave_host = std::is_trivially_copyable_v<T>;
+template <class T> inline constexpr bool can_name_kernel = true;
 template <class Callable> inline constexpr bool result_is_known = true;
 
 }  // namespace hipthreads::detail::platform

@@ -20,9 +20,9 @@
 
 // Not a static_assert: the host pass also instantiates the templates that only device code calls, and
 // would reject those. This fails only where host code is generated.
-#define HIPTHREADS_NEEDS_COPYABLE                                                            \
-    __attribute__((                                                                          \
-        error("hipthreads: a thread made on the host takes a trivially copyable __device__ " \
+#define HIPTHREADS_NEEDS_COPYABLE                                                                 \
+    __attribute__((                                                                               \
+        error("hipthreads: a thread or loop of the host's takes a trivially copyable __device__ " \
               "lambda or function object, and trivially copyable arguments")))
 
 namespace hipthreads::detail::platform {
@@ -43,12 +43,23 @@ __device__ inline stall_rule kernel_stall_rule() {
 
 __device__ inline bool may_be_host_memory(const void* /*address*/) { return true; }
 
-inline constexpr bool can_inspect_kernels = true;
 inline constexpr bool has_dynamic_shared_memory = true;
 
-template <class Argument> const void* launchable(void (*kernel)(Argument)) {
+template <class... Parameters> const void* launchable(void (*kernel)(Parameters...)) {
     return reinterpret_cast<const void*>(kernel);
 }
+
+template <class... Parameters> hipError_t get_shared_size(std::size_t* bytes, void (*kernel)(Parameters...)) {
+    hipFuncAttributes attributes{};
+    const hipError_t code = hipFuncGetAttributes(&attributes, launchable(kernel));
+    *bytes = attributes.sharedSizeBytes;
+    return code;
+}
+
+/// An algorithm's kernel has blocks as wide as a wave, and an odd size of __shared__ memory that no other
+/// kernel has a reason to ask for. That marks it, and costs it no instruction.
+inline constexpr u32 loop_mark = 61;
+inline constexpr u32 loop_mark_period = 128;
 
 __device__ inline u32 stack_address() {
     u32 here = 0;

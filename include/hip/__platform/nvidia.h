@@ -4,6 +4,7 @@
 #include <hip/__platform/addresses_by_layout.h>
 #include <hip/__platform/gpu.h>
 #include <hip/__platform/nvidia_atomics.h>
+#include <hip/__platform/nvidia_host.h>
 #include <hip/__platform/nvidia_worker.h>
 
 #include <cstdio>
@@ -88,12 +89,13 @@ __device__ inline void note_spoiled_address(const char* /*file*/, u32 /*line*/, 
 
 __device__ inline void call_to_suspend(suspend_function function) { function({}); }
 
-/// nvcc would keep even a volatile variable in a register.
-__device__ inline u32 through_stack(u32 value) {
-    u32 result;
-    asm volatile("ld.volatile.u32 %0, [%1];" : "=r"(result) : "l"(veiled(&value)) : "memory");
-    return result;
+__device__ inline void mark_loop() {}
+__device__ inline bool is_in_loop() {
+    return dynamic_shared_size() == loop_mark && blockDim.x == wave_size();
 }
+
+inline constexpr bool overruns_stack_in_silence = false;
+__device__ inline bool has_dynamic_stack() { return false; }
 
 __device__ inline u32 stack_capacity(u32 configured) { return configured; }
 inline constexpr u32 stack_guard_size = 0;
@@ -162,12 +164,6 @@ template <class T> __device__ words_of<T> mark_value_words() {
     }
 }
 
-inline hipError_t allocate_from_pool(void** memory, std::size_t bytes, hipStream_t stream) {
-    return hipMallocAsync(memory, bytes, stream);
-}
-inline void trim_pool() {}
-inline bool failed_allocation_waits() { return false; }
-
 /// nvcc refuses a kernel that is instantiated on a lambda of device code, and has no trait for one.
 template <class T> constexpr bool names_a_lambda() {
     return std::string_view(__PRETTY_FUNCTION__).find("lambda [") != std::string_view::npos;
@@ -186,6 +182,8 @@ struct is_kernel_argument<Template<Parts...>>
     : std::bool_constant<(
           (__nv_is_extended_device_lambda_closure_type(Parts) || is_kernel_argument<Parts>::value) && ...)> {
 };
+
+template <class T> inline constexpr bool can_name_kernel = is_kernel_argument<T>::value;
 
 template <class Callable>
 inline constexpr bool result_is_known = !__nv_is_extended_device_lambda_closure_type(Callable) ||

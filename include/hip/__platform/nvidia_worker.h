@@ -22,6 +22,12 @@ __device__ inline u32 total_shared_size() {
     return total;
 }
 
+__device__ inline u32 dynamic_shared_size() {
+    u32 size;
+    asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(size));
+    return size;
+}
+
 /// Not found by blockIdx, which the compiler takes for a constant.
 __device__ inline worker_block& own_worker_block() {
     return *static_cast<worker_block*>(
@@ -33,9 +39,7 @@ inline constexpr u64 worker_mark = 0x6869'7074'6872'6473;
 
 /// The workers are laid out along z. With that, ordinary kernels rule themselves out by their shape.
 __device__ inline bool is_worker() {
-    u32 dynamic_size;
-    asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(dynamic_size));
-    return gridDim.z != 1 && dynamic_size == scheduler_shared_size &&
+    return gridDim.z != 1 && dynamic_shared_size() == scheduler_shared_size &&
            own_worker_block().platform_word == worker_mark;
 }
 

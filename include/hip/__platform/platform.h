@@ -32,23 +32,32 @@
 // in_global_memory(address)    the address, with that promise to the optimiser
 // prefetch(address)            a hint
 // shared_memory()              all of a worker's __shared__ variables
-// shared_guard()               where a worker's dynamic __shared__ memory begins, if
-// has_dynamic_shared_memory note_fibers(fibers)          those of the thread that the caller's worker is
-// about to run note_spoiled_address(...)    for a platform on which the host cannot explain the fault that
-// may follow stack_address(), stack_capacity(configured) through_stack(value)         the value, by way of a
-// stack slot that no optimiser removes stack_guard_size             bytes at a stack's end that show an
-// overrun; 0 where one faults by itself is_stack_guard_intact(size)  looks at that many of them
+// shared_guard()               where a worker's dynamic __shared__ memory begins; null on the CPU
+// note_fibers(fibers)          those of the thread that the caller's worker is about to run
+// note_spoiled_address(...)    for a platform on which the host cannot explain the fault that may follow
+// mark_loop(), is_in_loop()    an algorithm's kernel calls the first, and its function can ask the second
+// overruns_stack_in_silence    then has_dynamic_stack() tells whether the kernel's stack has the limit's size
+// stack_address(), stack_capacity(configured)
+// stack_guard_size             bytes at a stack's end that show an overrun; 0 where one faults by itself
+// is_stack_guard_intact(size)  looks at that many of them
 // nanoseconds(), pause(ns), print_error(text, length), trap()
 // refuse_host_clock()          a compile error, where the device cannot read std::chrono's clocks
 // device_state<T>()            one zero-initialised T for each device
 // classify_addresses(object, classify)    ORs what `classify` returns for each address among its members
 // doubtful_words<T>            the words of a T that may be a local's address, if the compiler cannot tell
-// can_inspect_kernels          whether the host can learn what stack and registers a kernel needs
 // launchable(kernel)           as hipLaunchKernel takes it
 // allocate_from_pool(...)      for the host: hipMallocAsync, but it never waits for other work
+// allocate_workspace(...)      the same, from a pool that keeps some memory for the next call
+// free_to_pool(memory, stream) for either
 // trim_pool()                  gives back what that pool has cached
 // failed_allocation_waits()    whether an allocation that finds no room waits for the running kernels
 // can_leave_host<T>            whether the host can hand a T to a kernel
+// can_name_kernel<T>           whether a kernel template can be instantiated on a T
+// get_device_constant<C>(...)  for the host: C::value, under 32, as the device's compilation has it
+// get_shared_size(...)         of a kernel's __shared__ variables
+// shared_size_to_mark_loop(..) the dynamic __shared__ memory to launch an algorithm's kernel with
+// reads_stack_limit_at_launch  if not, a change of the limit waits for the running kernels
+// most_kept_scratch()          the scratch memory that a queue keeps between launches; 0 if it cannot be set
 // result_is_known<F>           whether the host can see what F returns
 //
 // HIPTHREADS_SHARES_GLOBALS    1 if a __device__ variable can be one object across files

@@ -17,9 +17,16 @@ namespace hipthreads::detail::platform {
 template <class T> __device__ T shuffle([[maybe_unused]] lane_mask lanes, const T& value, u32 from) {
 #if defined(HIPTHREADS_CPU_RUNTIME)
     T result = value;
-    const u64 source = broadcast(lanes, reinterpret_cast<u64>(&value), from);
-    std::memcpy(static_cast<void*>(&result), reinterpret_cast<const void*>(source), sizeof result);
-    sync_lanes(lanes);
+    if constexpr (sizeof(T) <= sizeof(u64)) {
+        u64 bits = 0;
+        std::memcpy(&bits, &value, sizeof value);
+        bits = broadcast(lanes, bits, from);
+        std::memcpy(static_cast<void*>(&result), &bits, sizeof result);
+    } else {
+        const u64 source = broadcast(lanes, reinterpret_cast<u64>(&value), from);
+        std::memcpy(static_cast<void*>(&result), reinterpret_cast<const void*>(source), sizeof result);
+        sync_lanes(lanes);
+    }
     return result;
 #elif defined(__HIP__)
     return rocprim::warp_shuffle(value, static_cast<int>(from), static_cast<int>(wave_size()));

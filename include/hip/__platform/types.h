@@ -66,6 +66,10 @@ struct no_doubtful_words {
     static constexpr bool can_be_any = false;
 };
 
+/// A stack is this part larger than a thread is promised. In that part, threads start on top of their
+/// joiners.
+inline constexpr u32 promise_over_nesting = 4;
+
 struct byte_range {
     void* data;
     std::size_t size;

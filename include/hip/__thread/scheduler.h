@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hip/__base/clock.h>
+#include <hip/__host/error.h>
 #include <hip/__thread/record.h>
 #include <hip/__thread/start_order.h>
 
@@ -92,9 +93,6 @@ unsigned hardware_concurrency() noexcept;
 unsigned native_width();
 void shut_down();
 void print_threads();
-
-/// Throws where the compiler cannot tell host code from device code.
-HIPTHREADS_NEEDS_COPYABLE void reject_callable();
 
 }  // namespace host
 }  // namespace hipthreads::detail

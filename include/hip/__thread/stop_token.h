@@ -2,8 +2,8 @@
 #pragma once
 
 #include <hip/__sync/condition_variable.h>
-#include <hip/__thread/private_address.h>
 #include <hip/__thread/stop_state.h>
+#include <hip/__wait/private_address.h>
 
 namespace hipthreads {
 

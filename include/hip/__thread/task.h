@@ -2,8 +2,8 @@
 #pragma once
 
 #include <hip/__base/invoke.h>
-#include <hip/__thread/private_address.h>
 #include <hip/__thread/record.h>
+#include <hip/__wait/private_address.h>
 #include <hip/__wait/sync_fibers.h>
 
 #include <utility>

@@ -1,4 +1,5 @@
-// The calling thread. In an ordinary kernel each lane counts as a thread of width 1.
+// The calling thread. In an ordinary kernel each lane counts as a thread of width 1, and in a host's loop
+// each wave has the fibers of a thread of full width.
 #pragma once
 
 #include <hip/__thread/id.h>
@@ -9,10 +10,6 @@
 
 namespace hipthreads {
 namespace detail {
-
-/// For an answer that would be another on a worker. It takes a few bytes of stack, by which the host tells
-/// that a loop which asks must not run as a plain kernel.
-__device__ inline unsigned outside_threads(unsigned answer) { return platform::through_stack(answer); }
 
 __host__ __device__ inline void sleep(deadline limit, [[maybe_unused]] source_location where) {
     HIPTHREADS_BY_SIDE((sleep_on_device(limit, where);),
@@ -26,11 +23,12 @@ namespace this_thread {
 __device__ inline detail::thread_id get_id() noexcept { return detail::thread_id(detail::caller().id); }
 
 __device__ inline unsigned get_fiber_id() noexcept {
-    return detail::is_in_thread() ? unsigned{threadIdx.x} : detail::outside_threads(0);
+    return detail::is_in_thread() || detail::platform::is_in_loop() ? unsigned{threadIdx.x} : 0;
 }
 
 __device__ inline unsigned get_width() noexcept {
-    return detail::is_in_thread() ? detail::this_worker().width : detail::outside_threads(1);
+    if (detail::is_in_thread()) return detail::this_worker().width;
+    return detail::platform::is_in_loop() ? detail::platform::wave_size() : 1;
 }
 
 /// Copies up to 63 bytes, which then name the thread in reports. For one of its fibers at a time.

@@ -26,6 +26,12 @@ struct scheduler_link {
 
     alignas(128) u32 is_open;  ///< 0 if the lot's memory may be gone.
     scheduler_constants constants;
+
+    // These are too rare for each worker to have a copy.
+    /// Replaces the size in the worker's `storage_request` by the address of that much thread storage.
+    suspend_function allocate;
+    /// For a fiber that waits while a sibling has the seat. Returns now and then.
+    void (*wait_beside_seat)(own_signature, const wake_condition&, deadline);
 };
 
 __device__ inline scheduler_link& scheduler() { return platform::device_state<scheduler_link>(); }

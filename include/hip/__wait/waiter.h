@@ -104,7 +104,7 @@ public:
             result = leave(holds_once_seated(condition) ? result : wait_in_seat<false>());
             begin_next_spin();
         } else if constexpr (!platform::lanes_in_lockstep) {
-            this_worker().constants.wait_beside_seat({}, condition, limit_);
+            scheduler().wait_beside_seat({}, condition, limit_);
         }
         platform::reconverge();
         now_ = next_review_ = platform::nanoseconds();

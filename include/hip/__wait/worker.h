@@ -55,8 +55,6 @@ struct scheduler_constants {
 
     /// Puts the caller's thread aside until its seat is signalled. It may return sooner.
     suspend_function suspend;
-    /// For a fiber that waits while a sibling has the seat. Returns now and then.
-    void (*wait_beside_seat)(own_signature, const wake_condition&, deadline);
     /// Returns once all of these fibers have called it. They must then sync.
     void (*meet)(own_signature, u32 fibers);
 };
@@ -80,6 +78,7 @@ struct worker_state : thread_identity {
     running_thread_sign* sign;
     worker_belongings belongings;
     const u64* queued_at_home;  ///< A bit for each thread that was made here and has not started.
+    u64 storage_request;        ///< 0 unless a fiber is calling `scheduler_link::allocate`.
     u32 is_allocating;          ///< A lock among the fibers of a wide thread.
 
     u32 launch;  ///< That of crew 0.

@@ -421,6 +421,11 @@ __device__ void suspend(lane_mask /*fibers*/, bool /*has_seat*/) {
     restart<false>(work, stack_bottom);
 }
 
+__device__ void go_on() {
+    platform::sync_lanes(~lane_mask{0});
+    pop_registers(static_cast<u32>(platform::own_worker_block().platform_word));
+}
+
 __device__ void prefetch_saved_stack() {}
 
 __device__ void resume(lane_mask /*fibers*/) {

@@ -1,11 +1,11 @@
 #include <dlfcn.h>
 #include <hip/__host/guards.h>
+#include <hip/__host/settings.h>
 
 #include <cstdio>
 #include <fstream>
 #include <vector>
 
-#include "../../hip/host/settings.h"
 #include "../host_helpers.h"
 
 namespace {
@@ -65,17 +65,6 @@ std::optional<hipPointerAttribute_t> attributes_of(const void* address) {
     return is_known ? std::optional(attributes) : std::nullopt;
 }
 
-bool is_rocm_7_or_later() noexcept {
-    static const bool is_so = [] {
-        int version = 0;
-        return hipRuntimeGetVersion(&version) == hipSuccess && version >= 70'000'000;
-    }();
-    return is_so;
-}
-
-/// hipExtLimitScratchCurrent, which the headers before ROCm 7 lack.
-hipLimit_t scratch_limit() noexcept { return __builtin_bit_cast(hipLimit_t, 0x1002); }
-
 /// From ROCm 7.14 on, priorities may be ignored. A stream of an execution context, which came with that
 /// release, has a mask of compute units, and such a stream never shares its queue. The calls are looked up,
 /// so that one build serves every release. Null if they are not there.
@@ -129,24 +118,6 @@ std::size_t dynamic_shared_size() { return scheduler_shared_size; }
 /// HIP loads a program's code object whole.
 void load(scheduler_kernel /*kernel*/) { warn_if_waves_cannot_be_preempted(); }
 
-kernel_needs needs_of(const void* kernel) {
-    hipFuncAttributes attributes{};
-    check(hipFuncGetAttributes(&attributes, kernel), "hipFuncGetAttributes", no_code_advice);
-    return {attributes.localSizeBytes, attributes.sharedSizeBytes, attributes.numRegs};
-}
-
-bool reads_stack_limit_at_launch() { return !settings::get().defers_launches; }
-
-/// It is 0 on the cards where a large stack is given for each launch anyway.
-std::size_t most_kept_scratch() noexcept {
-    std::size_t bytes = 0;
-    return is_rocm_7_or_later() && hipDeviceGetLimit(&bytes, scratch_limit()) == hipSuccess ? bytes : 0;
-}
-
-hipError_t set_most_kept_scratch(std::size_t bytes) noexcept {
-    return hipDeviceSetLimit(scratch_limit(), bytes);
-}
-
 /// With that setting every queue keeps scratch for the whole device, so the scheduler must do with one.
 bool wants_fixed_pool() { return settings::get().keeps_all_scratch; }
 
@@ -164,7 +135,7 @@ std::optional<u32> queues_shared_with_user() { return std::nullopt; }
 hipError_t look_for_fault(hipStream_t stream) noexcept {
     int device = 0;
     const hipError_t code = hipGetDevice(&device);
-    return code != hipSuccess || is_rocm_7_or_later() ? code : hipStreamQuery(stream);
+    return code != hipSuccess || platform::is_rocm_7_or_later() ? code : hipStreamQuery(stream);
 }
 
 void relax() {}

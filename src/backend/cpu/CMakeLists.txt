@@ -15,6 +15,7 @@ add_library(hipthreads_cpu SHARED
     wave.cpp)
 target_include_directories(hipthreads_cpu PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${installed_headers}>)
+target_include_directories(hipthreads_cpu PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_features(hipthreads_cpu PUBLIC cxx_std_17)
 target_link_libraries(hipthreads_cpu PRIVATE Boost::context Threads::Threads)
 # Its threads outlast a library that loaded it.
@@ -22,7 +23,8 @@ target_link_options(hipthreads_cpu PRIVATE LINKER:-z,nodelete)
 set_target_properties(hipthreads_cpu PROPERTIES EXPORT_NAME cpu SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 hipthreads_enable_warnings(hipthreads_cpu)
 
-target_link_libraries(hipthreads_headers INTERFACE hipthreads_cpu)
+# Here a function has one body for the host and the device, so a host's loop also names the code of a thread's.
+target_link_libraries(hipthreads_headers INTERFACE hipthreads hipthreads_cpu)
 target_link_libraries(hipthreads PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 
 if(HIPTHREADS_INSTALL)

@@ -47,6 +47,7 @@ void suspend(lane_mask /*fibers*/, bool has_seat) {
     }
 }
 
+void go_on() {}
 void prefetch_saved_stack() {}
 
 void resume(lane_mask /*fibers*/) { cpu::pass_to(*saved_stack().at<cpu::carrier*>(0), work); }

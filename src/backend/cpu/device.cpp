@@ -1,5 +1,7 @@
 #include "device.h"
 
+#include <hip/__host/settings.h>
+
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -7,7 +9,6 @@
 #include <cstdlib>
 #include <new>
 
-#include "../../hip/host/settings.h"
 #include "carrier.h"
 #include "overflow_signal.h"
 #include "timeline.h"

@@ -1,7 +1,8 @@
 // HIP's calls for errors and devices.
+#include <hip/__host/settings.h>
+
 #include <utility>
 
-#include "../../hip/host/settings.h"
 #include "host_call.h"
 
 namespace hipthreads::cpu {

@@ -1,10 +1,10 @@
 #include <hip/__host/guards.h>
+#include <hip/__host/settings.h>
 
 #include <chrono>
 #include <new>
 #include <thread>
 
-#include "../../hip/host/settings.h"
 #include "../host_interface.h"
 #include "coroutine.h"
 
@@ -14,17 +14,6 @@ const runtime_traits traits{"HIPTHREADS_CPU_QUEUES", false, false, true, false};
 
 std::size_t dynamic_shared_size() { return 0; }
 void load(scheduler_kernel /*kernel*/) {}
-kernel_needs needs_of(const void* /*kernel*/) { return {platform::default_stack_size, 0, 0}; }
-bool reads_stack_limit_at_launch() { return true; }
-
-std::size_t most_kept_scratch() noexcept {
-    std::size_t bytes = 0;
-    return hipDeviceGetLimit(&bytes, hipExtLimitScratchCurrent) == hipSuccess ? bytes : 0;
-}
-
-hipError_t set_most_kept_scratch(std::size_t bytes) noexcept {
-    return hipDeviceSetLimit(hipExtLimitScratchCurrent, bytes);
-}
 
 /// As on NVIDIA, so that its ways are tested. They depend on the host's timing, so under a seed it is as on
 /// AMD, and so it is with AMD's shared queues.

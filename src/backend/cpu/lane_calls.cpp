@@ -1,4 +1,5 @@
 // The calls of <hip/cpu_device.h>, which a running lane makes.
+#include <hip/__host/settings.h>
 #include <hip/cpu_device.h>
 #include <hip/cpu_kernel.h>
 
@@ -6,7 +7,6 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "../../hip/host/settings.h"
 #include "block_runner.h"
 #include "device.h"
 #include "thread_storage.h"

@@ -207,6 +207,8 @@ __device__ void suspend(lane_mask fibers, bool /*has_seat*/) {
     call_under_frames(save_and_work, static_cast<u32>(fibers));
 }
 
+__device__ void go_on() {}
+
 __device__ void prefetch_saved_stack() {
     const paged_buffer image = saved_stack();
     // The whole wave fetches a shallow stack into the nearest cache, in one round trip.

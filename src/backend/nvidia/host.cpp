@@ -1,11 +1,11 @@
 #include <cuda.h>
 #include <hip/__host/guards.h>
+#include <hip/__host/settings.h>
 
 #include <new>
 #include <string>
 #include <vector>
 
-#include "../../hip/host/settings.h"
 #include "../host_helpers.h"
 #include "register_frames.h"
 
@@ -62,7 +62,9 @@ std::size_t dynamic_shared_size() { return scheduler_shared_size; }
 
 void load(scheduler_kernel kernel) {
     const auto* const scheduler = reinterpret_cast<const void*>(kernel);
-    if (const int registers = needs_of(scheduler).registers; registers > context::most_registers) {
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, scheduler), "cudaFuncGetAttributes", no_code_advice);
+    if (const int registers = attributes.numRegs; registers > context::most_registers) {
         throw error(cudaErrorNotSupported, "launching the scheduler",
                     "its threads use " + std::to_string(registers) + " registers, and parking saves " +
                         std::to_string(context::most_registers) +
@@ -76,15 +78,6 @@ void load(scheduler_kernel kernel) {
     make_room_for_streams();
 }
 
-kernel_needs needs_of(const void* kernel) {
-    cudaFuncAttributes attributes{};
-    check(cudaFuncGetAttributes(&attributes, kernel), "cudaFuncGetAttributes", no_code_advice);
-    return {attributes.localSizeBytes, attributes.sharedSizeBytes, attributes.numRegs};
-}
-
-bool reads_stack_limit_at_launch() { return false; }
-std::size_t most_kept_scratch() noexcept { return 0; }
-hipError_t set_most_kept_scratch(std::size_t /*bytes*/) noexcept { return hipErrorNotSupported; }
 bool needs_launch_to_see_copies() { return true; }
 private_stream make_private_stream(bool /*is_urgent*/) { return make_stream_of_priority(true); }
 std::optional<u32> queues_shared_with_user() { return settings::get().cuda_queues; }

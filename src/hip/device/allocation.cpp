@@ -104,6 +104,17 @@ __device__ void device::deallocate(void* memory, std::size_t size) {
     keep_spare(this_worker().belongings.records, memory);
 }
 
+__device__ void answer_storage_request(own_signature /*tag*/) {
+    // Where lanes are in lockstep, all of them get here.
+    if (!platform::lanes_in_lockstep || is_first_lane()) {
+        u64& request = this_worker().storage_request;
+        void* const memory =
+            device::allocate(load<order::relaxed, scope::wave>(request), this_worker_thread().made_at);
+        store<order::relaxed, scope::wave>(request, reinterpret_cast<u64>(memory));
+    }
+    context::go_on();
+}
+
 __device__ HIPTHREADS_OUTLINED bool try_reserve(paged_buffer& buffer, u32 size) {
     free_buffer(buffer);
     slab_claim& stacks = this_worker().belongings.stacks;

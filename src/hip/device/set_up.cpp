@@ -1,5 +1,5 @@
 // The kernels that run before the scheduler's first launch, and after its last.
-#include <hip/__thread/private_address.h>
+#include <hip/__wait/private_address.h>
 
 #include "state.h"
 
@@ -29,8 +29,9 @@ __global__ void set_up_scheduler(scheduler_setup setup) {
     constants.sweep_cost = static_cast<u32>(32 * microsecond) / smaller(shape.workers, 16U);
     constants.most_workers = shape.workers;
     constants.suspend = suspend_thread;
+    scheduler().allocate = answer_storage_request;
     if constexpr (!platform::lanes_in_lockstep) {
-        constants.wait_beside_seat = wait_beside_seat;
+        scheduler().wait_beside_seat = wait_beside_seat;
         constants.meet = meet_fibers;
     }
     u32 annexes_per_key = 4;

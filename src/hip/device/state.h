@@ -187,6 +187,7 @@ __device__ void take_up(suspended_thread& thread);
 // In gathering.cpp: the functions of scheduler_constants.
 
 __device__ void suspend_thread(own_signature /*tag*/);
+__device__ void answer_storage_request(own_signature /*tag*/);
 __device__ void wait_beside_seat(own_signature /*tag*/, const wake_condition& condition, deadline limit);
 __device__ void meet_fibers(own_signature /*tag*/, u32 fibers);
 

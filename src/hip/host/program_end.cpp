@@ -5,6 +5,8 @@
 // that are left. So there the threads are paused as soon as the program begins to end.
 #include "program_end.h"
 
+#include <hip/__host/settings.h>
+
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,7 +15,6 @@
 #include "module.h"
 #include "report_output.h"
 #include "runtime_table.h"
-#include "settings.h"
 #include "stall_report.h"
 #include "watchdog.h"
 

@@ -1,5 +1,7 @@
 #include "record_pool.h"
 
+#include <hip/__host/settings.h>
+
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,7 +10,6 @@
 #include <system_error>
 #include <thread>
 
-#include "settings.h"
 #include "watchdog.h"
 
 namespace hipthreads::detail {

@@ -1,11 +1,12 @@
 #include "report_output.h"
 
+#include <hip/__host/settings.h>
+
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <system_error>
 
-#include "settings.h"
 #include "trace_buffer.h"
 
 namespace hipthreads::detail {

@@ -1,10 +1,11 @@
 #include "resources.h"
 
+#include <hip/__host/settings.h>
+
 #include <numeric>
 
 #include "launch.h"
 #include "module.h"
-#include "settings.h"
 #include "shape.h"
 #include "watchdog.h"
 #include "zeroed_memory.h"
@@ -97,13 +98,9 @@ void device_resources::prepare() {
     }
 }
 
-void device_resources::with_stack_of_threads(const std::function<void()>& launch) {
-    const watched_call call;
-    stack_.raise_for(launch);
-}
-
 void device_resources::launch_blocks(u32 crew, u32 blocks, u32 argument) {
-    with_stack_of_threads([&] {
+    const watched_call call;
+    stack_.raise_for([&] {
         launch(run_scheduler, dim3(1, 1, blocks), dim3(shape_.wave_size), backend::dynamic_shared_size(),
                streams_[crew].get(), argument);
     });

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <hip/__host/guards.h>
+#include <hip/__host/stack_limit.h>
 
 #include <mutex>
 #include <vector>
 
 #include "../../backend/host_interface.h"
 #include "entry_points.h"
-#include "stack_limit.h"
 #include "storage_supply.h"
 #include "trace_buffer.h"
 
@@ -25,8 +25,6 @@ public:
     void launch_residents(u32 number);
     void launch_crew(u32 crew, u32 blocks);
     void launch_opening(gate_pass pass, hipStream_t stream) const;
-    /// Calls `launch`, whose kernel may then recurse as deeply as a thread.
-    void with_stack_of_threads(const std::function<void()>& launch);
     thread_entry entry_for(host::entry_point& point);
 
     /// For short work that must wait for none of the user's. The device must be current.

@@ -1,10 +1,11 @@
 #include "runtime.h"
 
+#include <hip/__host/settings.h>
+
 #include <chrono>
 
 #include "launch.h"
 #include "poll_pace.h"
-#include "settings.h"
 #include "stall_report.h"
 
 namespace hipthreads::detail {

@@ -119,6 +119,14 @@ void host::shut_down() {
     }
 }
 
+bool has_threads() noexcept {
+    runtime_table* const table = runtime_table::if_made();
+    int device = 0;
+    const device_runtime* const runtime =
+        table != nullptr && hipGetDevice(&device) == hipSuccess ? table->current_on(device) : nullptr;
+    return runtime != nullptr && (runtime->has_handles() || runtime->has_groups());
+}
+
 bool prepare_for_reset() noexcept {
     runtime_table* const table = runtime_table::if_made();
     if (table == nullptr) return true;

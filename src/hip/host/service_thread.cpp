@@ -1,11 +1,12 @@
 #include "service_thread.h"
 
+#include <hip/__host/settings.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <future>
 
 #include "report_output.h"
-#include "settings.h"
 #include "stall_report.h"
 #include "user_streams.h"
 

@@ -1,12 +1,12 @@
 #include "shape.h"
 
-#include <hip/__host/error.h>
+#include <hip/__host/queries.h>
+#include <hip/__host/settings.h>
 #include <hip/__thread/scheduler.h>
 
 #include <algorithm>
 
 #include "../../backend/host_interface.h"
-#include "settings.h"
 
 namespace hipthreads::detail {
 namespace {
@@ -50,14 +50,6 @@ void choose_storage(scheduler_shape& shape) {
 }
 
 }  // namespace
-
-u32 attribute(hipDeviceAttribute_t which) {
-    int device = 0;
-    int value = 0;
-    HIPTHREADS_CHECK(hipGetDevice(&device));
-    HIPTHREADS_CHECK(hipDeviceGetAttribute(&value, which, device));
-    return static_cast<u32>(value);
-}
 
 unsigned host::native_width() { return attribute(hipDeviceAttributeWarpSize); }
 

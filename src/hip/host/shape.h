@@ -5,9 +5,6 @@
 
 namespace hipthreads::detail {
 
-/// Of the current device.
-u32 attribute(hipDeviceAttribute_t which);
-
 /// Throws if the device cannot run the scheduler.
 scheduler_shape choose_shape(u32 stack_size);
 

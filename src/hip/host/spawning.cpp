@@ -1,4 +1,6 @@
 // How the host makes a thread.
+#include <hip/__host/settings.h>
+
 #include <cstdio>
 #include <stdexcept>
 
@@ -6,7 +8,6 @@
 #include "module.h"
 #include "program_end.h"
 #include "runtime_table.h"
-#include "settings.h"
 
 namespace hipthreads::detail {
 namespace {
@@ -104,12 +105,6 @@ unsigned host::hardware_concurrency() noexcept try {
 } catch (const std::exception& failure) {
     std::fprintf(stderr, "%s\n", failure.what());
     return 1;  // With 0 a program would make no thread, and never get the exception.
-}
-
-void host::reject_callable() {
-    throw std::invalid_argument(
-        "hipThreads: a thread made on the host takes a trivially copyable lambda or function object and "
-        "trivially copyable arguments, and its result must be trivially copyable too");
 }
 
 }  // namespace hipthreads::detail

@@ -1,5 +1,6 @@
 #include "stall_report.h"
 
+#include <hip/__host/settings.h>
 #include <hip/__wait/wording.h>
 
 #include <algorithm>
@@ -8,7 +9,6 @@
 #include <vector>
 
 #include "../../backend/host_interface.h"
-#include "settings.h"
 
 namespace hipthreads::detail {
 namespace {

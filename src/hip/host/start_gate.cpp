@@ -1,10 +1,11 @@
 #include "start_gate.h"
 
+#include <hip/__host/settings.h>
+
 #include <algorithm>
 
 #include "launch.h"
 #include "report_output.h"
-#include "settings.h"
 #include "stall_report.h"
 #include "user_streams.h"
 #include "watchdog.h"

@@ -1,8 +1,8 @@
 #include "storage_supply.h"
 
-#include <algorithm>
+#include <hip/__host/settings.h>
 
-#include "settings.h"
+#include <algorithm>
 
 namespace hipthreads::detail {
 namespace {

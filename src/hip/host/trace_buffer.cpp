@@ -1,5 +1,7 @@
 #include "trace_buffer.h"
 
+#include <hip/__host/settings.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
@@ -7,7 +9,6 @@
 #include <vector>
 
 #include "forks.h"
-#include "settings.h"
 #include "trace_file.h"
 #include "trace_timeline.h"
 #include "zeroed_memory.h"

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <hip/__host/guards.h>
+#include <hip/__host/settings.h>
 #include <iconv.h>
 #include <unistd.h>
 
@@ -10,8 +11,6 @@
 #include <cstdio>
 #include <system_error>
 #include <thread>
-
-#include "settings.h"
 
 namespace hipthreads::detail::trace_file {
 namespace {

@@ -1,6 +1,7 @@
 #include "trace_timeline.h"
 
 #include <hip/__base/clock.h>
+#include <hip/__host/settings.h>
 #include <hip/__wait/wording.h>
 
 #include <algorithm>
@@ -8,8 +9,6 @@
 #include <set>
 #include <tuple>
 #include <unordered_map>
-
-#include "settings.h"
 
 namespace hipthreads::detail {
 namespace {

@@ -1,21 +1,9 @@
 // What the runtime asks of the user's streams.
 #pragma once
 
-#include <hip/__host/error.h>
+#include <hip/__host/queries.h>
 
 namespace hipthreads::detail {
-
-/// For the default stream: whether a blocking one is.
-inline bool is_captured(hipStream_t stream) {
-    hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
-    const hipError_t code = hipStreamIsCapturing(stream, &status);
-    if (code == hipErrorStreamCaptureImplicit) {
-        static_cast<void>(hipGetLastError());
-        return true;
-    }
-    check(code, "hipStreamIsCapturing");
-    return status != hipStreamCaptureStatusNone;
-}
 
 /// For the result of a query.
 inline bool is_ready(hipError_t code, const char* call) {

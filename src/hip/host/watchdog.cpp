@@ -1,12 +1,13 @@
 #include "watchdog.h"
 
+#include <hip/__host/settings.h>
+
 #include <atomic>
 #include <chrono>
 #include <future>
 #include <thread>
 
 #include "report_output.h"
-#include "settings.h"
 #include "stall_report.h"
 #include "trace_buffer.h"
 #include "trace_file.h"

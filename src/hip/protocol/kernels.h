@@ -5,10 +5,6 @@
 
 namespace hipthreads::detail {
 
-/// A stack is this part larger than a thread is promised. In that part, threads start on top of their
-/// joiners.
-inline constexpr u32 promise_over_nesting = 4;
-
 /// The sizes that the host chooses for a device.
 struct scheduler_shape {
     u32 workers;

@@ -57,6 +57,8 @@ enum : unsigned {
     hipHostMallocCoherent = 4
 };
 
+enum : unsigned { hipHostRegisterPortable = 1, hipHostRegisterMapped = 2 };
+
 struct hipDeviceProp_t {
     char name[256];
     int warpSize;
@@ -201,6 +203,9 @@ template <class T> hipError_t hipMallocAsync(T** memory, std::size_t size, hipSt
 template <class T>
 hipError_t hipHostMalloc(T** memory, std::size_t size, unsigned flags = hipHostMallocDefault) {
     return hipHostMalloc(reinterpret_cast<void**>(memory), size, flags);
+}
+inline hipError_t hipHostRegister(void* /*memory*/, std::size_t /*size*/, unsigned /*flags*/) {
+    return hipSuccess;
 }
 inline hipError_t hipHostGetDevicePointer(void** on_device, void* on_host, unsigned /*flags*/) {
     *on_device = on_host;

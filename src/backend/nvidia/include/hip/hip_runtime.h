@@ -47,6 +47,9 @@
 #define hipMallocManaged cudaMallocManaged
 #define hipMallocAsync cudaMallocAsync
 #define hipFreeAsync cudaFreeAsync
+#define hipHostRegister cudaHostRegister
+#define hipHostRegisterMapped cudaHostRegisterMapped
+#define hipHostRegisterPortable cudaHostRegisterPortable
 #define hipHostGetDevicePointer cudaHostGetDevicePointer
 #define hipMemcpyKind cudaMemcpyKind
 #define hipMemcpyHostToHost cudaMemcpyHostToHost
@@ -84,6 +87,10 @@
 #define hipThreadExchangeStreamCaptureMode cudaThreadExchangeStreamCaptureMode
 #define hipGraph_t cudaGraph_t
 #define hipGraphDestroy cudaGraphDestroy
+#define hipGraphExec_t cudaGraphExec_t
+#define hipGraphInstantiateWithFlags cudaGraphInstantiateWithFlags
+#define hipGraphLaunch cudaGraphLaunch
+#define hipGraphExecDestroy cudaGraphExecDestroy
 #define hipEventDefault cudaEventDefault
 #define hipEventBlockingSync cudaEventBlockingSync
 #define hipEventDisableTiming cudaEventDisableTiming
@@ -111,6 +118,8 @@
 #define hipDeviceAttributeMaxSharedMemoryPerBlock cudaDevAttrMaxSharedMemoryPerBlock
 #define hipDeviceAttributeSharedMemPerBlockOptin cudaDevAttrMaxSharedMemoryPerBlockOptin
 #define hipDeviceAttributePageableMemoryAccess cudaDevAttrPageableMemoryAccess
+#define hipFuncAttributes cudaFuncAttributes
+#define hipFuncGetAttributes cudaFuncGetAttributes
 #define hipFuncSetAttribute cudaFuncSetAttribute
 #define hipFuncAttributeMaxDynamicSharedMemorySize cudaFuncAttributeMaxDynamicSharedMemorySize
 #define hipHostMallocDefault cudaHostAllocDefault

@@ -16,7 +16,7 @@ namespace hipthreads::detail {
 class settings {
 public:
     /// Read on the first call. A bad value throws std::invalid_argument, on that call and on each later one.
-    static const settings& get() {
+    [[gnu::visibility("hidden")]] static const settings& get() {
         static const settings* const instance =
             new settings;  // Never destroyed: static destructors may spawn.
         return *instance;

@@ -32,6 +32,9 @@ public:
 
     __device__ bool is_everyone() const { return group_ == 0; }
 
+    /// Whether the other lanes of the block are among them.
+    __device__ bool has_block() const { return (group_ & is_for_one_lane) == 0; }
+
     __device__ bool has_caller() const {
         return is_everyone() || own_group((group_ & is_for_one_lane) != 0 ? on_stack : in_shared_memory) ==
                                     (group_ & ~is_for_one_lane);

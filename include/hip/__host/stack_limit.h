@@ -1,20 +1,17 @@
-#include "stack_limit.h"
+// The device's limit on a lane's stack, which the scheduler and the loops share with the user's kernels.
+#pragma once
 
 #include <fcntl.h>
 #include <hip/__host/guards.h>
+#include <hip/__host/queries.h>
+#include <hip/__host/settings.h>
 #include <sys/file.h>
 
-#include <algorithm>
 #include <cerrno>
+#include <functional>
 #include <mutex>
 
-#include "../../backend/host_interface.h"
-#include "../protocol/kernels.h"
-#include "settings.h"
-#include "shape.h"
-
 namespace hipthreads::detail {
-namespace {
 
 /// Each shared library has its own copy of this code, and a file is all that they are sure to share. Without
 /// this, one could lower the limit under another's launch.
@@ -29,11 +26,11 @@ public:
     ~limit_lock() { flock(file(), LOCK_UN); }
 
 private:
-    static std::mutex& mutex() {
+    HIPTHREADS_PER_MODULE static std::mutex& mutex() {
         static auto* const instance = new std::mutex;  // Never destroyed: static destructors may spawn.
         return *instance;
     }
-    static int file() {
+    HIPTHREADS_PER_MODULE static int file() {
         static const int descriptor = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
         return descriptor;
     }
@@ -41,15 +38,43 @@ private:
     std::lock_guard<std::mutex> own_;
 };
 
-std::size_t current_limit() {
-    std::size_t limit = 0;
-    HIPTHREADS_CHECK(hipDeviceGetLimit(&limit, hipLimitStackSize));
-    return limit;
-}
+/// For the current device. It is never set below what the user chose.
+///
+/// AMD's runtime gives a queue that much scratch memory for every wave that the device could hold, and lets
+/// it keep that, unless the sum is over a second limit. Then each launch gets what its own waves need. On an
+/// MI300X the sum is 13 GiB, of 32 that all kernels share, so this also keeps the second limit under it.
+class stack_limit {
+public:
+    stack_limit();
+    stack_limit(const stack_limit&) = delete;
+    stack_limit& operator=(const stack_limit&) = delete;
+    ~stack_limit();
 
-}  // namespace
+    /// What a fiber gets.
+    u32 size() const { return size_; }
 
-stack_limit::stack_limit() {
+    /// Calls `launch` under a limit of that size. Where the back end allows, it is lowered again at once.
+    void raise_for(const std::function<void()>& launch);
+
+private:
+    static std::size_t current_limit() {
+        std::size_t limit = 0;
+        HIPTHREADS_CHECK(hipDeviceGetLimit(&limit, hipLimitStackSize));
+        return limit;
+    }
+
+    void restore() noexcept;
+    void lower_kept_scratch();
+
+    u32 size_ = 0;
+    bool has_launched_ = false;
+    std::size_t before_ = 0;
+    std::size_t raised_to_ = 0;  ///< 0 unless this has raised it.
+    std::size_t kept_scratch_before_ = 0;
+    std::size_t kept_scratch_ = 0;  ///< 0 unless this has lowered that limit.
+};
+
+inline stack_limit::stack_limit() {
     const limit_lock lock;
     const settings::number& given = settings::get().stack_size;
     const std::size_t promised = given.value_or(std::size_t{platform::default_stack_size});
@@ -57,17 +82,17 @@ stack_limit::stack_limit() {
     size_ = static_cast<u32>(given ? needed : std::max(needed, current_limit()));
 }
 
-stack_limit::~stack_limit() {
+inline stack_limit::~stack_limit() {
     const limit_lock lock;
     restore();
-    if (kept_scratch_ != 0 && backend::most_kept_scratch() == kept_scratch_)
-        check_release(backend::set_most_kept_scratch(kept_scratch_before_), "hipDeviceSetLimit");
+    if (kept_scratch_ != 0 && platform::most_kept_scratch() == kept_scratch_)
+        check_release(platform::set_most_kept_scratch(kept_scratch_before_), "hipDeviceSetLimit");
 }
 
-void stack_limit::raise_for(const std::function<void()>& launch) {
+inline void stack_limit::raise_for(const std::function<void()>& launch) {
     const limit_lock lock;
     const scope_exit lower([&] {
-        if (backend::reads_stack_limit_at_launch()) restore();
+        if (platform::reads_stack_limit_at_launch && !settings::get().defers_launches) restore();
     });
     // Each time, since the user or another library may have lowered it.
     const std::size_t limit = current_limit();
@@ -76,8 +101,7 @@ void stack_limit::raise_for(const std::function<void()>& launch) {
     if (limit < size_) {
         check(hipDeviceSetLimit(hipLimitStackSize, size_), "hipDeviceSetLimit(hipLimitStackSize)",
               "the device must allow a quarter more than HIPTHREADS_STACK_SIZE, so lower that; ROCm 7 allows "
-              "128 "
-              "KiB on Instinct cards, 256 KiB on gfx10 and gfx11, and 2 MiB on gfx12");
+              "128 KiB on Instinct cards, 256 KiB on gfx10 and gfx11, and 2 MiB on gfx12");
         before_ = limit;
         raised_to_ = current_limit();
     }
@@ -87,19 +111,19 @@ void stack_limit::raise_for(const std::function<void()>& launch) {
 
 /// Just under our sum, so that the user's kernels with smaller stacks keep their scratch as before. Each
 /// time, since another library's shutdown may have raised it.
-void stack_limit::lower_kept_scratch() {
+inline void stack_limit::lower_kept_scratch() {
     constexpr std::size_t waves_for_each_unit = 32;
-    const std::size_t most = backend::most_kept_scratch();
+    const std::size_t most = platform::most_kept_scratch();
     if (most == 0) return;
     const std::size_t sum = std::size_t{size_} * attribute(hipDeviceAttributeWarpSize) * waves_for_each_unit *
                             attribute(hipDeviceAttributeMultiprocessorCount);
     if (most < sum) return;
-    check(backend::set_most_kept_scratch(sum - 1), "hipDeviceSetLimit(hipExtLimitScratchCurrent)");
+    check(platform::set_most_kept_scratch(sum - 1), "hipDeviceSetLimit(hipExtLimitScratchCurrent)");
     kept_scratch_before_ = most;
     kept_scratch_ = sum - 1;
 }
 
-void stack_limit::restore() noexcept {
+inline void stack_limit::restore() noexcept {
     const std::size_t raised_to = std::exchange(raised_to_, 0);
     std::size_t limit = 0;
     if (raised_to == 0) return;

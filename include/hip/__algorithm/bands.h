@@ -1,0 +1,76 @@
+// The order of a worklist with priorities.
+#pragma once
+
+#include <hip/__algorithm/pile.h>
+
+namespace hipthreads::detail {
+
+/// The priorities are cut into bands, and one band runs at a time, as a worklist with no order. What is added
+/// beyond it is far, and waits in a bin. When no near item is left, one wave opens the next band at the
+/// lowest far priority, and has the bins sorted.
+///
+/// The user's priorities may have any scale, so the width follows the work. A band in which items mostly come
+/// from each other has run far ahead, and much of that may be in vain: the next is narrower. One that did
+/// neither that nor kept the device busy is followed by a wider one. All-zero bytes are a new one.
+class bands {
+public:
+    static constexpr u32 most_bins = 256;
+
+    /// What a wave has done since it last had no work.
+    struct tally {
+        u64 ran;
+        u64 sorted;
+        u64 entered;  ///< Those of the sorted that were near.
+    };
+
+    /// The highest priority that is near.
+    __device__ u32 highest() const { return highest_; }
+
+    // The next two are for one lane, before its wave tells that it has no work.
+
+    __device__ void add(const tally& done) {
+        fetch_add<order::relaxed, scope::device>(sum_.ran, done.ran);
+        if (done.sorted == 0) return;
+        fetch_add<order::relaxed, scope::device>(sum_.sorted, done.sorted);
+        fetch_add<order::relaxed, scope::device>(sum_.entered, done.entered);
+    }
+
+    /// Where to leave far items, of which `lowest` is the lowest priority.
+    __device__ u64& choose_bin(u32 lowest, u32 waves) {
+        fetch_max<order::relaxed, scope::device>(inverted_lowest_, ~lowest);
+        return bins_[parity_]
+                    [fetch_add<order::relaxed, scope::device>(deposits_, 1) % smaller(waves, u32{most_bins})];
+    }
+
+    /// For one lane, while no wave has work. Returns how many bins are to be sorted: 0 if all is done.
+    __device__ u32 open_next(u32 waves) {
+        const auto filled =
+            static_cast<u32>(smaller<u64>(detail::take(deposits_), smaller(waves, u32{most_bins})));
+        const tally last = detail::take(sum_);
+        const u64 enough = larger(u64{waves} * platform::wave_size(), last.sorted / 8);
+        if (last.ran > 5 * last.entered) {
+            width_ -= width_ / 3 + (width_ != 0 ? 1 : 0);
+        } else if (last.ran < 3 * last.entered && last.ran < enough) {
+            width_ = static_cast<u32>(smaller<u64>(2 * u64{width_} + 1, ~u32{0}));
+        }
+        highest_ = static_cast<u32>(smaller<u64>(u64{~detail::take(inverted_lowest_)} + width_, ~u32{0}));
+        parity_ ^= 1;
+        return filled;
+    }
+
+    /// Those of the band before. Waves that are done with the new one meanwhile fill the other set.
+    __device__ u64* bins_to_sort() { return bins_[parity_ ^ 1]; }
+
+private:
+    alignas(128) u32 highest_;
+    u32 width_;  ///< One less than the number of priorities in a band.
+    u32 parity_;
+
+    alignas(128) tally sum_;
+    u64 deposits_;
+    u32 inverted_lowest_;
+
+    alignas(128) u64 bins_[2][most_bins];  ///< Each has a detached pile, or 0.
+};
+
+}  // namespace hipthreads::detail

@@ -1,0 +1,46 @@
+// What the lanes of a whole wave do together. In an algorithm, threadIdx.x is the lane.
+#pragma once
+
+#include <hip/__platform/shuffle.h>
+#include <hip/__wait/sync_fibers.h>
+
+namespace hipthreads::detail {
+
+/// A trivially copyable value, which need have no default constructor.
+template <class T> struct item_bytes {
+    __device__ static item_bytes of(const T& value) {
+        item_bytes made;
+        ::new (static_cast<void*>(made.bytes)) T(value);
+        return made;
+    }
+
+    __host__ __device__ T& get() { return *reinterpret_cast<T*>(bytes); }
+
+    alignas(T) unsigned char bytes[sizeof(T)];
+};
+
+__device__ inline lane_mask whole_wave() { return low_bits(platform::wave_size()); }
+__device__ inline lane_mask lanes_where(bool holds) { return platform::ballot(whole_wave(), holds); }
+__device__ inline u32 rank_in(lane_mask lanes) { return count_bits(lanes & low_bits(threadIdx.x)); }
+__device__ inline void sync_wave() { platform::sync_lanes(whole_wave()); }
+
+/// What `fn` returns in lane 0.
+template <class Fn> __device__ u64 from_lane_0(Fn fn) {
+    const u64 result = threadIdx.x == 0 ? u64{fn()} : 0;
+    sync_fibers(whole_wave());
+    return platform::broadcast(whole_wave(), result, 0);
+}
+
+/// The result is `op` over the values of all lanes, in lane 0.
+template <class T, class Op> __device__ T fold_lanes(T value, const Op& op) {
+    for (u32 distance = platform::wave_size() / 2; distance != 0; distance /= 2) {
+        sync_fibers(whole_wave());
+        item_bytes<T> other =
+            platform::shuffle(whole_wave(), item_bytes<T>::of(value), threadIdx.x ^ distance);
+        if (threadIdx.x < distance) value = op(value, other.get());
+    }
+    sync_fibers(whole_wave());
+    return value;
+}
+
+}  // namespace hipthreads::detail

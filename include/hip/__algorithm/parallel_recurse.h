@@ -1,0 +1,116 @@
+#pragma once
+
+#include <hip/__algorithm/recursion.h>
+#include <hip/__algorithm/stream_call.h>
+#include <hip/__base/invoke.h>
+
+namespace hipthreads {
+namespace detail {
+
+template <class Problem, class Result> struct recursion_workspace {
+    kernel_crew crew;
+    u32* has_begun;
+    part_with_result<Problem, Result>* root;
+    Result* answer;
+};
+
+template <class Problem, class Result, class Divide, class Combine>
+HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(largest_block)
+    run_recursion(u32* probe, const Problem problem, const carried<Divide> divide,
+                  const carried<Combine> combine, const recursion_workspace<Problem, Result> space) {
+    if (!begin_kernel(probe)) return;
+    // The slow paths take its address, which would put an argument on each lane's stack.
+    __shared__ kernel_crew crew;
+    // Not block 0, which need not be among those that run first.
+    const u64 is_first = from_lane_0([&] {
+        crew = space.crew;
+        if (load<order::relaxed, scope::device>(*space.has_begun) != 0 ||
+            exchange<order::relaxed, scope::device>(*space.has_begun, 1) != 0) {
+            return false;
+        }
+        space.root->own = {nullptr, nullptr, part<Problem>::given_in_wave, item_bytes<Problem>::of(problem)};
+        return true;
+    });
+    recursion<Problem, Result, Divide, Combine>(crew, divide.get(), combine.get(), space.answer)
+        .run(is_first != 0 ? &space.root->own : nullptr);
+}
+
+template <class Problem, class Divide> struct result_of_divide {
+    static_assert(
+        platform::result_is_known<Divide>,
+        "with nvcc, a lambda that is the `divide` of hip::parallel_recurse needs a trailing return type");
+    using type = std::decay_t<typename invoke_result<const Divide&, const Problem&, parts<Problem>&>::type>;
+};
+
+template <class Problem, class Divide, class Combine> struct HIPTHREADS_PER_MODULE recursion_kernel {
+    using result = typename result_of_divide<Problem, Divide>::type;
+    static_assert(is_kernel_function<Divide> && is_kernel_function<Combine>,
+                  "hip::parallel_recurse takes trivially copyable __device__ lambdas or function objects");
+    static_assert(std::is_trivially_copyable_v<Problem> && std::is_trivially_copyable_v<result> &&
+                      sizeof(Problem) <= 1024 && sizeof(result) <= 1024 && alignof(Problem) <= 128 &&
+                      alignof(result) <= 128,
+                  "the problems and results of hip::parallel_recurse are trivially copyable, and of at most "
+                  "1,024 bytes");
+
+    using workspace = recursion_workspace<Problem, result>;
+    using type = void (*)(u32*, Problem, carried<Divide>, carried<Combine>, workspace);
+
+    static type get() { return run_recursion<Problem, result, Divide, Combine>; }
+
+    /// Returns where the result will be: at `answer`, or in the workspace if the call waits.
+    static const result* enqueue(stream_call& call, const Problem& problem, const Divide& divide,
+                                 const Combine& combine, result* answer) {
+        constexpr u32 chunk_size = chunk_size_for_parts<Problem, result>();
+        // Room for a depth-first search in each lane. At most two of its chunks are not full.
+        constexpr std::size_t for_each_lane =
+            larger(3 * std::size_t{chunk_size}, 96 * sizeof *workspace::root);
+        constexpr std::size_t wanted = worklist_budget::default_workspace;
+        call.choose_kernel<recursion_kernel>();
+        const u32 waves = call.crew_size<recursion_kernel>(wanted, call.wave_size() * for_each_lane);
+        auto divide_argument = carried<Divide>::of(divide);
+        auto combine_argument = carried<Combine>::of(combine);
+        workspace space{};
+        call.set_up_workspace(wanted, space.crew, waves, chunk_size, [&](carver& parts) {
+            space.has_begun = parts.take_zeroed<u32>();
+            space.root = parts.take<part_with_result<Problem, result>>();
+            space.answer = call.waits() ? parts.take<result>() : answer;
+            divide_argument.take_room(parts);
+            combine_argument.take_room(parts);
+        });
+        call.upload(divide_argument, divide);
+        call.upload(combine_argument, combine);
+        call.launch<recursion_kernel>(waves, 1, problem, divide_argument, combine_argument, space);
+        return space.answer;
+    }
+
+    static inline kernel_facts facts;
+};
+
+}  // namespace detail
+
+/// For the host. `divide(problem, parts)` returns a result, and may add any number of parts. Each part is
+/// solved in the same way, and folded in, in the order added: `result = combine(problem, result, part's
+/// result)`.
+///
+/// It runs after the default stream's work, and returns the result of `problem`.
+template <class Problem, class Divide, class Combine>
+[[nodiscard]] auto parallel_recurse(const Problem& problem, const Divide& divide, const Combine& combine,
+                                    detail::source_location where = detail::source_location::current()) {
+    detail::stream_call call(nullptr, "hip::parallel_recurse", where);
+    return call.finish(
+        detail::recursion_kernel<Problem, Divide, Combine>::enqueue(call, problem, divide, combine, nullptr));
+}
+
+/// The same as one kernel on the stream of `place`. `result` is in memory that the device can write.
+template <class Problem, class Divide, class Combine, class Result>
+void parallel_recurse(const stream_place& place, const Problem& problem, const Divide& divide,
+                      const Combine& combine, Result* result,
+                      detail::source_location where = detail::source_location::current()) {
+    if (result == nullptr)
+        throw std::invalid_argument(
+            "hipThreads: hip::parallel_recurse was given a null pointer for its result");
+    detail::stream_call call(&place, "hip::parallel_recurse", where);
+    detail::recursion_kernel<Problem, Divide, Combine>::enqueue(call, problem, divide, combine, result);
+}
+
+}  // namespace hipthreads

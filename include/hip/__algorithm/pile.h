@@ -1,0 +1,235 @@
+// The items that one wave has yet to run.
+#pragma once
+
+#include <hip/__algorithm/kernel_crew.h>
+#include <hip/__wait/scheduler_link.h>
+
+namespace hipthreads::detail {
+
+/// Its entries follow it.
+struct chunk {
+    chunk* below;
+    u32 first;      ///< The index in the pile of its first entry.
+    u32 pile_size;  ///< In the top chunk of a pile that is on its way to another wave.
+};
+
+struct chunk_shape {
+    /// Larger ones would not fit in thread storage.
+    __host__ __device__ constexpr chunk_shape(std::size_t entry_size, std::size_t entry_alignment)
+        : size(entry_size <= 32 ? 2048 : 4096),
+          offset(static_cast<u32>(larger(sizeof(chunk), entry_alignment))),
+          capacity(static_cast<u32>((size - offset) / entry_size)) {}
+
+    u32 size;
+    u32 offset;  ///< Of the first entry.
+    u32 capacity;
+};
+
+/// A worker calls the archive through a pointer, so that a kernel with a worklist needs no archive.
+__device__ HIPTHREADS_STEPS inline void* allocate_in_thread(u32 size) {
+    u64& request = this_worker().storage_request;
+    u64 memory = 0;
+    for (; memory == 0; platform::reconverge()) {
+        if (compare_exchange<order::acquire, scope::wave>(request, 0, size) == 0) {
+            platform::call_to_suspend(scheduler().allocate);
+            memory = exchange<order::release, scope::wave>(request, 0);
+        }
+    }
+    return reinterpret_cast<void*>(memory);
+}
+
+/// A stack in chunks, all full but the top one, which may be empty.
+///
+/// Any lanes may push at once: each draws an index, and the one that draws the first of a chunk adds that.
+/// All else is for the whole wave, at a time when no lane pushes. It has no constructor, so that it can be
+/// `__shared__`.
+struct pile {
+    static constexpr u32 most_spares = 4;
+    static constexpr u32 too_many = 1U << 31;
+
+    /// For one lane. A null pool stands for thread storage.
+    __device__ void set_up(const chunk_pool* from) { *this = {0, nullptr, from, 0, too_many, 0}; }
+
+    __device__ chunk* top() const {
+        return reinterpret_cast<chunk*>(load<order::acquire, scope::wave>(top_word));
+    }
+
+    /// For any lane that has drawn `index`.
+    __device__ HIPTHREADS_OUTLINED chunk* chunk_for(u32 index, u32 chunk_size, u32 capacity) {
+        chunk* found = nullptr;
+        for (bool is_there = false; !is_there; platform::reconverge()) {
+            found = top();
+            const u32 end = found != nullptr ? found->first + capacity : 0;
+            is_there = index < end;
+            if (index == end) add_chunk(found, end, chunk_size);
+            if (index > end) platform::pause(0);
+        }
+        while (index < found->first) found = found->below;
+        return found;
+    }
+
+    /// For one lane.
+    template <class Crew> __device__ void release(const Crew& crew, chunk* used, u32 chunk_size) {
+        if (spare_count == most_spares) return crew.release(used, chunk_size);
+        used->below = detail::replace(spares, used);
+        ++spare_count;
+    }
+
+    /// For one lane.
+    __device__ void set_top(chunk* on_top) {
+        top_first = on_top != nullptr ? on_top->first : too_many;
+        store<order::release, scope::wave>(top_word, reinterpret_cast<u64>(on_top));
+    }
+
+    /// For one lane. Leaves the pile empty, and returns its top chunk, or null.
+    __device__ chunk* detach() {
+        chunk* const on_top = top();
+        if (on_top != nullptr) on_top->pile_size = size;
+        size = 0;
+        set_top(nullptr);
+        return on_top;
+    }
+
+    /// For one lane, and a pile with no chunk.
+    __device__ void attach(chunk* on_top) {
+        size = on_top->pile_size;
+        set_top(on_top);
+    }
+
+    u64 top_word;
+    chunk* spares;  ///< They keep a search that goes up and down away from the pool's locks.
+    const chunk_pool* pool;
+    u32 size;
+    u32 top_first;  ///< The `first` of the top chunk, nearer at hand.
+    u32 spare_count;
+
+private:
+    __device__ __forceinline__ void add_chunk(chunk* below, u32 first, u32 chunk_size) {
+        if (first >= too_many - chunk_size) {
+            report_fatal(misuse::out_of_resources,
+                         "one wave of a worklist has 2^31 items pending; add fewer at a time",
+                         source_location::current());
+        }
+        chunk* added = spares;
+        if (added != nullptr) {
+            spares = added->below;
+            --spare_count;
+        } else {
+            added = static_cast<chunk*>(pool != nullptr ? pool->allocate() : allocate_in_thread(chunk_size));
+        }
+        *added = {below, first, 0};
+        set_top(added);
+    }
+};
+
+/// One lane's way to push on a pile. It must be renewed after the wave has changed the pile in another way.
+template <class Entry> class pile_writer {
+public:
+    static constexpr u32 chunk_size = chunk_shape(sizeof(Entry), alignof(Entry)).size;
+    static constexpr u32 offset = chunk_shape(sizeof(Entry), alignof(Entry)).offset;
+    static constexpr u32 capacity = chunk_shape(sizeof(Entry), alignof(Entry)).capacity;
+
+    __device__ static Entry* entries_of(chunk* holder) {
+        return reinterpret_cast<Entry*>(reinterpret_cast<char*>(platform::in_global_memory(holder)) + offset);
+    }
+
+    /// No lane may push meanwhile.
+    __device__ explicit pile_writer(pile& target)
+        : pile_(&target), chunk_(reinterpret_cast<chunk*>(target.top_word)), first_(target.top_first) {}
+
+    /// `where` is null unless it is the user who adds.
+    __device__ __forceinline__ Entry& push(const Entry& entry, const source_location* where = nullptr) {
+        const u32 index = fetch_add<order::relaxed, scope::wave>(pile_->size, 1);
+        if (index - first_ >= capacity) {
+            if (index == 0 && where != nullptr && pile_->pool != nullptr) pile_->pool->note_place(*where);
+            chunk_ = pile_->chunk_for(index, chunk_size, capacity);
+            first_ = index / capacity * capacity;
+        }
+        return *::new (static_cast<void*>(entries_of(chunk_) + (index - first_))) Entry(entry);
+    }
+
+private:
+    pile* pile_;
+    chunk* chunk_;
+    u32 first_;
+};
+
+/// What the whole wave does with piles of `Entry`. Each begins and ends with the lanes in step.
+template <class Entry> struct piles_of {
+    using writer = pile_writer<Entry>;
+
+    /// Gives the first lanes one of the newest entries each, and returns how many.
+    template <class Crew> __device__ static u32 pop(const Crew& crew, pile& from, item_bytes<Entry>& own) {
+        const u32 taken = smaller(from.size, platform::wave_size());
+        const u32 left = from.size - taken;
+        if (threadIdx.x < taken) {
+            chunk* holder = reinterpret_cast<chunk*>(from.top_word);
+            u32 first = from.top_first;
+            for (; left + threadIdx.x < first; first -= writer::capacity) holder = holder->below;
+            ::new (static_cast<void*>(&own)) Entry(writer::entries_of(holder)[left + threadIdx.x - first]);
+        }
+        sync_wave();
+        if (threadIdx.x == 0 && taken != 0) {
+            from.size = left;
+            while (from.top_first > left) {
+                chunk* const emptied = reinterpret_cast<chunk*>(from.top_word);
+                from.set_top(emptied->below);
+                from.release(crew, emptied, writer::chunk_size);
+            }
+        }
+        sync_wave();
+        return taken;
+    }
+
+    __device__ static chunk* detach(pile& from) {
+        sync_wave();
+        return reinterpret_cast<chunk*>(from_lane_0([&] { return reinterpret_cast<u64>(from.detach()); }));
+    }
+
+    /// Pushes each entry of a detached pile on `one` if `is_for_one(entry, index)`, and else on `other`. The
+    /// oldest go first, so that they stay at the bottom. The emptied chunks become spares of `one`.
+    template <class Crew, class Choose>
+    __device__ static void deal(const Crew& crew, chunk* top, pile& one, pile& other, Choose is_for_one) {
+        if (top == nullptr) return;
+        const u32 size = top->pile_size;
+        writer to_one(one);
+        writer to_other(other);
+        sync_wave();
+        for (chunk* next = turn_over(top); next != nullptr;) {
+            const u32 first = next->first;
+            const u32 count = smaller(size - first, u32{writer::capacity});
+            HIPTHREADS_ROLLED
+            for (u32 done = 0; done < count; done += platform::wave_size()) {
+                if (const u32 index = done + threadIdx.x; index < count) {
+                    const Entry& entry = writer::entries_of(next)[index];
+                    is_for_one(entry, first + index) ? to_one.push(entry) : to_other.push(entry);
+                }
+                sync_wave();
+            }
+            chunk* const emptied = detail::replace(next, next->below);
+            sync_wave();
+            if (threadIdx.x == 0) one.release(crew, emptied, writer::chunk_size);
+            sync_wave();
+        }
+    }
+
+    /// Drops the entries. Their chunks become spares of `keeper`.
+    template <class Crew> __device__ static void drop(const Crew& crew, chunk* top, pile& keeper) {
+        if (threadIdx.x == 0) {
+            while (top != nullptr) keeper.release(crew, detail::replace(top, top->below), writer::chunk_size);
+        }
+        sync_wave();
+    }
+
+private:
+    /// Returns the bottom chunk, whose `below` then leads upwards.
+    __device__ static chunk* turn_over(chunk* top) {
+        return reinterpret_cast<chunk*>(from_lane_0([&] {
+            chunk* above = nullptr;
+            while (top != nullptr) above = detail::replace(top, detail::replace(top->below, above));
+            return reinterpret_cast<u64>(above);
+        }));
+    }
+};
+
+}  // namespace hipthreads::detail

@@ -1,0 +1,73 @@
+// Where an algorithm runs: on which stream, and in whose memory.
+#pragma once
+
+#include <hip/__algorithm/pile.h>
+
+namespace hipthreads {
+namespace detail {
+
+class stream_call;
+
+/// How a worklist uses its workspace. Each wave that it starts has a budget, so that a depth-first search
+/// with all lanes busy fits, and at most 11 parts in 16 of that can be stranded in chunks that are not full.
+struct worklist_budget {
+    static constexpr std::size_t default_workspace = 64 << 20;
+    static constexpr std::size_t largest_for_all_waves = 1 << 30;
+
+    constexpr worklist_budget(std::size_t item_size, std::size_t item_alignment, bool has_priorities)
+        : shape(has_priorities ? (item_size + 3) / 4 * 4 + larger<std::size_t>(item_alignment, 4) : item_size,
+                item_alignment) {}
+
+    constexpr std::size_t for_each_wave() const {
+        return larger(16U, 1024 / shape.capacity) * std::size_t{shape.size};
+    }
+
+    constexpr std::size_t for_items(std::size_t pending) const {
+        constexpr std::size_t fewest_waves = 8;
+        const std::size_t needed = (pending / shape.capacity + 1) * shape.size;
+        const std::size_t to_be_quick =
+            smaller((pending / 32 + fewest_waves) * for_each_wave(), default_workspace);
+        return larger(to_be_quick,
+                      smaller(needed / 5 * 16, needed + largest_for_all_waves) + 2 * for_each_wave());
+    }
+
+    chunk_shape shape;
+};
+
+}  // namespace detail
+
+/// The optional first argument of an algorithm, from `hip::on`.
+class stream_place {
+public:
+    explicit stream_place(hipStream_t stream) : stream_(stream) {}
+
+    /// The call then allocates nothing. The memory is the device's, may hold anything, and serves one call at
+    /// a time.
+    [[nodiscard]] stream_place workspace(void* memory, std::size_t bytes) const {
+        stream_place with_memory = *this;
+        with_memory.has_workspace_ = true;
+        with_memory.memory_ = memory;
+        with_memory.bytes_ = bytes;
+        return with_memory;
+    }
+
+private:
+    friend class detail::stream_call;
+
+    hipStream_t stream_;
+    bool has_workspace_ = false;
+    void* memory_ = nullptr;
+    std::size_t bytes_ = 0;
+};
+
+/// The algorithm is put on `stream` as one kernel, and its call returns at once. It can be captured.
+[[nodiscard]] inline stream_place on(hipStream_t stream) { return stream_place(stream); }
+
+/// A workspace of this many bytes is enough for a worklist with that many items added and not yet begun.
+template <class Item> [[nodiscard]] constexpr std::size_t workspace_size(std::size_t pending) {
+    static_assert(sizeof(Item) <= 2048, "a worklist has no items that are as large as this");
+    return detail::larger(detail::worklist_budget(sizeof(Item), alignof(Item), false).for_items(pending),
+                          detail::worklist_budget(sizeof(Item), alignof(Item), true).for_items(pending));
+}
+
+}  // namespace hipthreads

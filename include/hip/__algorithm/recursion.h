@@ -1,0 +1,274 @@
+// Divide and conquer, with a task for each lane.
+#pragma once
+
+#include <hip/__algorithm/kernel_crew.h>
+#include <hip/__algorithm/parts.h>
+
+namespace hipthreads::detail {
+
+template <class Problem, class Result> struct part_with_result {
+    part<Problem> own;
+    item_bytes<Result> result;
+};
+
+/// A chunk holds eight parts at least.
+template <class Problem, class Result> __host__ __device__ constexpr u32 chunk_size_for_parts() {
+    u32 size = 1024;
+    while (size < 9 * sizeof(part_with_result<Problem, Result>)) size *= 2;
+    return size;
+}
+
+/// One lane's share of a recursion.
+///
+/// The lane solves depth first on a stack of its own, and folds each part into its whole at once. Only when
+/// another lane has nothing to do does it give away a part: the oldest that is pending, which has the most
+/// under it. The taker solves that where it lies. A lane that comes to a part which is not solved yet waits,
+/// and meanwhile takes gifts on top of a bookmark. So every fold is made in order, by one lane, with no lock.
+///
+/// A part waits only for parts that began after it, so the waits cannot form a cycle.
+template <class Problem, class Result, class Divide, class Combine> class recursion {
+    using cell = part<Problem>;
+    using whole_cell = part_with_result<Problem, Result>;
+
+    /// A gift to another wave is the address of a run of parts, under their number.
+    static constexpr u32 count_shift = 56;
+
+public:
+    __device__ recursion(const kernel_crew& crew, const Divide& divide, const Combine& combine,
+                         Result* answer)
+        : crew_(crew),
+          divide_(divide),
+          combine_(combine),
+          answer_(answer),
+          stack_(crew.chunks, chunk_size_for_parts<Problem, Result>(), alignof(whole_cell),
+                 sizeof(whole_cell)) {}
+
+    /// For the whole wave. `root` is null in all waves but one.
+    __device__ __forceinline__ void run(cell* root) {
+        gift_ = root != nullptr ? gift_of(root, 1) : 0;
+        u32 rest = 0;
+        for (;;) {
+            if (mode_ == mode::waiting) look_for_result();
+            if (!take_gift()) return;
+            const u32 least = lanes_where(pending_ > few) != 0 ? few + 1 : 1;
+            share_in_wave(least);
+            if (lanes_where(is_busy()) != 0) {
+                give_away(least);
+                run_steps();
+                if (lanes_where(has_solved_root_) != 0) return crew_.end();
+                rest = 0;
+            } else {
+                if (!detail::replace(is_asking_, true) && threadIdx.x == 0) crew_.ask();
+                kernel_crew::rest(rest);
+                sync_wave();
+            }
+        }
+    }
+
+private:
+    /// A lane with no more pending parts than this has little under them, and gives only if no other can.
+    static constexpr u64 few = 3;
+
+    /// mode     | `at_`
+    /// idle     | is null
+    /// dividing | is yet to be divided
+    /// solved   | has the result `value_`
+    /// waiting  | was given to another lane
+    enum class mode { idle, dividing, solved, waiting };
+
+    __device__ static u64 gift_of(cell* first, u32 count) {
+        return reinterpret_cast<u64>(first) | u64{count} << count_shift;
+    }
+    __device__ static Result& result_of(cell* one) {
+        return reinterpret_cast<whole_cell*>(one)->result.get();
+    }
+    __device__ static void set_result(cell* one, const Result& value) {
+        ::new (static_cast<void*>(&result_of(one))) Result(value);
+    }
+    __device__ static u32 state_of(cell* one) { return load<order::relaxed, scope::wave>(one->state); }
+
+    __device__ bool is_busy() const { return mode_ == mode::dividing || mode_ == mode::solved; }
+
+    /// Sharing takes time, and so does waiting for it. So the number of steps in between follows their cost.
+    __device__ __forceinline__ void run_steps() {
+        constexpr u64 period = 8 * microsecond;
+        constexpr u32 most_steps = 64;
+        const u64 start = platform::nanoseconds();
+        HIPTHREADS_ROLLED
+        for (u32 step = 0; step < steps_; ++step) {
+            if (mode_ == mode::dividing) divide();
+            platform::reconverge();
+            if (mode_ == mode::solved) hand_in();
+            platform::reconverge();
+        }
+        sync_wave();
+        const bool was_long = lanes_where(platform::nanoseconds() - start > period) != 0;
+        steps_ = was_long ? larger(steps_ / 2, 1U) : smaller(2 * steps_, most_steps);
+    }
+
+    __device__ __forceinline__ void divide() {
+        cell* const under = stack_.top();
+        parts<Problem> more(stack_, at_, !detail::replace(has_divided_, true));
+        const Problem problem = at_->problem.get();
+        ::new (static_cast<void*>(&value_)) Result(divide_(problem, more));
+        if (more.size() == 0) {
+            mode_ = mode::solved;
+            return;
+        }
+        set_result(at_, value_.get());
+        at_->under_parts = under;
+        at_ = stack_.after(under);
+        at_->state = cell::begun;
+        if (pending_ == 0) oldest_ = at_;
+        pending_ += more.size() - 1;
+    }
+
+    __device__ __forceinline__ void hand_in() {
+        const u32 state = state_of(at_);
+        if (state == cell::given_in_wave || state == cell::given_away) return return_gift(state);
+        cell* const whole = at_->whole;
+        const Result folded =
+            combine_(static_cast<const Problem&>(whole->problem.get()),
+                     static_cast<const Result&>(result_of(whole)), static_cast<const Result&>(value_.get()));
+        if (at_ == stack_.top()) {
+            stack_.pop_to(whole->under_parts);
+            ::new (static_cast<void*>(&value_)) Result(folded);
+            at_ = whole;
+            return;
+        }
+        set_result(whole, folded);
+        at_ = stack_.after(at_);
+        if (state_of(at_) == cell::pending) {
+            at_->state = cell::begun;
+            --pending_;
+            mode_ = mode::dividing;
+        } else {
+            mode_ = mode::waiting;
+            look_for_result();
+        }
+    }
+
+    __device__ __forceinline__ void return_gift(u32 state) {
+        has_solved_root_ = at_->whole == nullptr;
+        ::new (static_cast<void*>(has_solved_root_ ? answer_ : &result_of(at_))) Result(value_.get());
+        if (state == cell::given_away) {
+            store<order::release, scope::device>(at_->state, cell::solved_away);
+        } else {
+            store<order::release, scope::wave>(at_->state, cell::solved_in_wave);
+        }
+        cell* const bookmark = stack_.top();
+        at_ = bookmark->whole;
+        stack_.pop_to(bookmark->under_parts);
+        mode_ = at_ != nullptr ? mode::waiting : mode::idle;
+    }
+
+    __device__ __forceinline__ void look_for_result() {
+        const u32 state = load<order::relaxed, scope::device>(at_->state);
+        if (state == cell::solved_away) {
+            acquire_after<scope::device>(at_->state);
+        } else if (state == cell::solved_in_wave) {
+            load<order::acquire, scope::wave>(at_->state);
+        } else {
+            return;
+        }
+        ::new (static_cast<void*>(&value_)) Result(result_of(at_));
+        mode_ = mode::solved;
+    }
+
+    __device__ __forceinline__ void begin(cell* given) {
+        cell* const under = stack_.top();
+        cell* const bookmark = stack_.push();
+        bookmark->whole = at_;
+        bookmark->under_parts = under;
+        bookmark->state = cell::begun;
+        at_ = given;
+        mode_ = mode::dividing;
+    }
+
+    /// All parts under `oldest_` have begun or been given.
+    __device__ __forceinline__ cell* give_oldest(u32 how) {
+        while (state_of(oldest_) != cell::pending) oldest_ = stack_.after(oldest_);
+        oldest_->state = how;
+        --pending_;
+        return oldest_;
+    }
+
+    // The rest is for the whole wave.
+
+    /// False if the recursion is over.
+    __device__ __forceinline__ bool take_gift() {
+        const lane_mask free = lanes_where(!is_busy());
+        if (is_asking_ && free != 0) {
+            gift_ = from_lane_0([&] { return crew_.look_for_gift(); });
+            if (gift_ == kernel_crew::over) return false;
+            is_asking_ = gift_ == 0;
+        }
+        if (gift_ == 0) return true;
+        const auto count = static_cast<u32>(gift_ >> count_shift);
+        auto* const first = reinterpret_cast<whole_cell*>(gift_ & low_bits(count_shift));
+        const u32 taken = smaller(count, count_bits(free));
+        if (!is_busy() && rank_in(free) < taken) begin(&first[rank_in(free)].own);
+        gift_ = taken < count ? gift_of(&first[taken].own, count - taken) : 0;
+        steps_ = 1;
+        sync_wave();
+        return true;
+    }
+
+    __device__ __forceinline__ void share_in_wave(u32 least) {
+        for (;;) {
+            const lane_mask free = lanes_where(!is_busy());
+            const lane_mask rich = lanes_where(pending_ >= least);
+            const u32 pairs = smaller(count_bits(free), count_bits(rich));
+            if (pairs == 0) return;
+            cell* const own =
+                pending_ >= least && rank_in(rich) < pairs ? give_oldest(cell::given_in_wave) : nullptr;
+            const bool gets = !is_busy() && rank_in(free) < pairs;
+            sync_wave();
+            const u64 given = platform::shuffle(whole_wave(), reinterpret_cast<u64>(own),
+                                                gets ? nth_bit(rich, rank_in(free)) : threadIdx.x);
+            if (gets) begin(platform::in_global_memory(reinterpret_cast<cell*>(given)));
+            sync_wave();
+        }
+    }
+
+    /// Parts that lie side by side go together, so that one problem with many parts fills whole waves.
+    __device__ __forceinline__ void give_away(u32 least) {
+        for (lane_mask rich = lanes_where(pending_ >= least); rich != 0;
+             rich = lanes_where(pending_ >= least)) {
+            const u64 hungry = from_lane_0([&] { return crew_.count_hungry(); });
+            const bool gives = pending_ >= least && rank_in(rich) < hungry && crew_.claim_taker();
+            if (gives) {
+                const u64 most = smaller<u64>(pending_ / 2, platform::wave_size());
+                cell* const first = give_oldest(cell::given_away);
+                u32 count = 1;
+                for (; count < most && !stack_.ends_chunk(oldest_) &&
+                       state_of(stack_.after(oldest_)) == cell::pending;
+                     ++count)
+                    give_oldest(cell::given_away);
+                crew_.give(gift_of(first, count));
+            }
+            if (lanes_where(gives) == 0) return;
+        }
+    }
+
+    const kernel_crew& crew_;
+    const Divide& divide_;
+    const Combine& combine_;
+    Result* answer_;
+
+    part_stack<Problem> stack_;
+    mode mode_ = mode::idle;
+    cell* at_ = nullptr;
+    item_bytes<Result> value_{};
+    cell* oldest_ = nullptr;
+    u64 pending_ = 0;
+    bool has_divided_ = false;
+    bool has_solved_root_ = false;
+
+    // The same in all lanes.
+    u64 gift_ = 0;  ///< What no lane has been free to take yet.
+    bool is_asking_ = false;
+    u32 steps_ = 1;
+};
+
+}  // namespace hipthreads::detail

@@ -1,0 +1,277 @@
+// The worklist, for a kernel's waves and for a team of threads.
+#pragma once
+
+#include <hip/__algorithm/bands.h>
+#include <hip/__algorithm/range.h>
+
+namespace hipthreads::detail {
+
+/// What the waves of a loop or a worklist share. All-zero bytes are a new one.
+struct range_state {
+    alignas(128) u64 next;
+    alignas(128) u64 settled;
+    alignas(128) u32 is_cancelled;
+};
+
+/// What the lanes of one wave share.
+struct wave_piles {
+    pile near;
+    pile far;
+    pile gift;
+};
+
+/// One wave's part in a worklist.
+///
+/// The wave works in rounds, in which each lane runs one of the newest items of its pile, or else one of the
+/// range. So memory follows the depth of a search. While the wave has items for more than a round and another
+/// is idle, it deals every second item into a gift: that halves the work under them too.
+///
+/// Each item of the range and each gift is a debt. A wave that runs out of work settles all that it has taken
+/// on, and the one that settles the last knows that no wave has any work.
+///
+/// A `Crew` is a `kernel_crew`, or has the same members for threads.
+template <class Start, class Fn, class Sum, class Crew> class worklist {
+    using item = item_of<Start>;
+    static_assert(std::is_trivially_copyable_v<item> && sizeof(item) <= 1024 && alignof(item) <= 128,
+                  "the items of a hip::feeder are trivially copyable, and of at most 1,024 bytes");
+
+    static constexpr bool has_priorities = form_of<Start, Fn>::value == form::with_priorities;
+    using entry = std::conditional_t<has_priorities, prioritized<item>, item>;
+    using piles = piles_of<entry>;
+
+    // A gift is the address of a detached pile, or one of these.
+    static constexpr u64 from_range = 0;
+    static constexpr u64 is_unsorted = 2;  ///< Added to the address.
+
+public:
+    /// `order` is null without priorities.
+    __device__ worklist(const Crew& crew, range_state& shared, bands* order, wave_piles& own,
+                        const Start& first, u64 count, const Fn& fn, Sum& sum)
+        : crew_(crew),
+          shared_(shared),
+          bands_(order),
+          own_(own),
+          first_(first),
+          count_(count),
+          fn_(fn),
+          sum_(sum) {}
+
+    /// For the whole wave. Returns when it has no more to do.
+    __device__ __forceinline__ void run(u64 gift = from_range) {
+        if (threadIdx.x == 0) {
+            own_.near.set_up(crew_.pool());
+            own_.far.set_up(crew_.pool());
+            own_.gift.set_up(crew_.pool());
+        }
+        sync_wave();
+        for (; gift != kernel_crew::over; gift = next_gift()) {
+            receive(gift);
+            while (run_round()) {
+            }
+        }
+        piles::drop(crew_, piles::detach(own_.near), own_.near);
+        if (threadIdx.x == 0) {
+            for (chunk* spare = own_.near.spares; spare != nullptr;)
+                crew_.release(detail::replace(spare, spare->below), pile_writer<entry>::chunk_size);
+        }
+        sync_wave();
+    }
+
+private:
+    __device__ __forceinline__ void receive(u64 gift) {
+        has_range_ = gift == from_range;
+        if (has_range_) return;
+        ++debt_;
+        if constexpr (has_priorities) {
+            highest_ = bands_->highest();
+            if ((gift & is_unsorted) != 0) return sort(reinterpret_cast<chunk*>(gift - is_unsorted));
+        }
+        piles::drop(crew_, piles::detach(own_.near), own_.near);
+        if (threadIdx.x == 0) own_.near.attach(reinterpret_cast<chunk*>(gift));
+        sync_wave();
+    }
+
+    /// False if the wave had nothing to run.
+    __device__ __forceinline__ bool run_round() {
+        if (lanes_where(load<order::relaxed, scope::device>(shared_.is_cancelled) != 0) != 0) {
+            drop_all();
+            return false;
+        }
+        while (own_.near.size > platform::wave_size() &&
+               from_lane_0([&] { return crew_.claim_taker(); }) != 0)
+            give_half();
+        item_bytes<entry> own{};
+        u32 taken = piles::pop(crew_, own_.near, own);
+        if (taken < platform::wave_size() && has_range_) taken += take_from_range(taken, own);
+        if (taken == 0) return false;
+        tally_.ran += taken;
+        if constexpr (has_priorities) {
+            priority_feeder<item> more(shared_.is_cancelled, own_.near, own_.far, highest_);
+            sync_wave();
+            if (threadIdx.x < taken) sum_.add_call(fn_, own.get().item, more);
+            lowest_far_ = smaller(lowest_far_, more.lowest_far());
+        } else {
+            feeder<item> more(shared_.is_cancelled, own_.near);
+            sync_wave();
+            if (threadIdx.x < taken) sum_.add_call(fn_, own.get(), more);
+        }
+        sync_fibers(whole_wave());
+        return true;
+    }
+
+    /// For the lanes from `first_lane` on. Returns how many got an item.
+    __device__ __forceinline__ u32 take_from_range(u32 first_lane, item_bytes<entry>& own) {
+        if (next_ == end_) claim_batch(batch_size(count_, crew_.size()));
+        const auto taken = static_cast<u32>(smaller<u64>(end_ - next_, platform::wave_size() - first_lane));
+        if (threadIdx.x - first_lane < taken) {
+            detail::with_item(first_, next_ + (threadIdx.x - first_lane), [&](const item& found) {
+                if constexpr (has_priorities) {
+                    ::new (static_cast<void*>(&own)) entry{found, 0};
+                } else {
+                    ::new (static_cast<void*>(&own)) entry(found);
+                }
+            });
+        }
+        next_ += taken;
+        sync_wave();
+        return taken;
+    }
+
+    __device__ void claim_batch(u64 size) {
+        next_ = smaller(count_, from_lane_0([&] {
+                            // Most waves of a small worklist find nothing, and need not queue for that.
+                            if (load<order::relaxed, scope::device>(shared_.next) >= count_) return count_;
+                            return fetch_add<order::relaxed, scope::device>(shared_.next, size);
+                        }));
+        end_ = smaller(next_ + size, count_);
+        debt_ += end_ - next_;
+        has_range_ = next_ != end_;
+        if constexpr (Crew::starts_alone) {
+            if (threadIdx.x < 2 && end_ + threadIdx.x * size < count_ && crew_.claim_taker())
+                crew_.give(from_range);
+            sync_fibers(whole_wave());
+        }
+    }
+
+    /// After a taker has been claimed.
+    __device__ void give_half() {
+        piles::deal(crew_, piles::detach(own_.near), own_.near, own_.gift,
+                    [](const entry& /*dealt*/, u32 index) { return index % 2 == 0; });
+        if (threadIdx.x == 0) give(reinterpret_cast<u64>(own_.gift.detach()));
+        sync_fibers(whole_wave());
+    }
+
+    /// For any set of lanes.
+    __device__ void give(u64 gift) {
+        // Relaxed is enough: the gift releases this, so it comes before the taker's settling.
+        fetch_sub<order::relaxed, scope::device>(shared_.settled, 1);
+        crew_.give(gift);
+    }
+
+    /// The far items too, so after a cancellation the next band is the last.
+    __device__ void drop_all() {
+        piles::drop(crew_, piles::detach(own_.near), own_.near);
+        piles::drop(crew_, piles::detach(own_.far), own_.near);
+        if (has_range_) claim_batch(count_);
+        next_ = end_;
+    }
+
+    /// Settles the wave's debt.
+    __device__ __forceinline__ u64 next_gift() {
+        if (debt_ == 0) return crew_.next_gift();
+        if constexpr (has_priorities) put_far_items_away();
+        const u64 debt = detail::take(debt_);
+        constexpr order settling = has_priorities ? order::acq_rel : order::relaxed;
+        if (from_lane_0([&] { return fetch_add<settling, scope::device>(shared_.settled, debt); }) + debt !=
+            count_)
+            return crew_.next_gift();
+        if constexpr (has_priorities) {
+            if (const u64 own_bin = open_next_band()) return own_bin;
+        }
+        crew_.end();
+        return kernel_crew::over;
+    }
+
+    // The rest is for priorities.
+
+    __device__ void sort(chunk* unsorted) {
+        const u32 near_before = own_.near.size;
+        tally_.sorted += unsorted->pile_size;
+        piles::deal(crew_, unsorted, own_.near, own_.far, [this](const entry& dealt, u32 /*index*/) {
+            if (dealt.priority <= highest_) return true;
+            lowest_far_ = smaller(lowest_far_, dealt.priority);
+            return false;
+        });
+        tally_.entered += own_.near.size - near_before;
+    }
+
+    /// A bin holds one pile, so that few chunks are partly filled. The smaller of two is dealt onto the
+    /// larger.
+    __device__ void put_far_items_away() {
+        if (threadIdx.x == 0) bands_->add(tally_);
+        tally_ = {};
+        if (own_.far.size == 0) return;
+        const u32 lowest =
+            fold_lanes(detail::replace(lowest_far_, ~u32{0}), [](u32 a, u32 b) { return smaller(a, b); });
+        u64& bin = *reinterpret_cast<u64*>(
+            from_lane_0([&] { return reinterpret_cast<u64>(&bands_->choose_bin(lowest, crew_.size())); }));
+        for (;;) {
+            auto* const lesser = reinterpret_cast<chunk*>(from_lane_0([&] {
+                chunk* const mine = own_.far.detach();
+                chunk* theirs = nullptr;
+                while (theirs == nullptr) {
+                    if (compare_exchange<order::release, scope::device>(bin, 0,
+                                                                        reinterpret_cast<u64>(mine)) == 0)
+                        return u64{0};
+                    theirs = reinterpret_cast<chunk*>(exchange<order::acquire, scope::device>(bin, 0));
+                }
+                const bool is_mine_larger = mine->pile_size > theirs->pile_size;
+                own_.far.attach(is_mine_larger ? mine : theirs);
+                return reinterpret_cast<u64>(is_mine_larger ? theirs : mine);
+            }));
+            if (lesser == nullptr) return;
+            piles::deal(crew_, lesser, own_.near, own_.far,
+                        [](const entry& /*dealt*/, u32 /*index*/) { return false; });
+        }
+    }
+
+    /// Hands out the bins, and sorts those that find no taker. Returns one as a gift to the caller, or 0 if
+    /// there are none.
+    __device__ u64 open_next_band() {
+        const auto filled = static_cast<u32>(from_lane_0([&] { return bands_->open_next(crew_.size()); }));
+        if (filled == 0) return 0;
+        // This debt keeps the band open meanwhile.
+        if (threadIdx.x == 0) fetch_sub<order::relaxed, scope::device>(shared_.settled, 1);
+        u64* const bins = bands_->bins_to_sort();
+        highest_ = bands_->highest();
+        const u64 own_bin = from_lane_0([&] { return detail::take(bins[0]); });
+        for (u32 done = 1; done < filled; done += platform::wave_size()) {
+            u64 bin = done + threadIdx.x < filled ? detail::take(bins[done + threadIdx.x]) : 0;
+            if (bin != 0 && crew_.claim_taker()) give(detail::take(bin) + is_unsorted);
+            sync_fibers(whole_wave());
+            for (lane_mask left = lanes_where(bin != 0); left != 0; left &= left - 1)
+                sort(reinterpret_cast<chunk*>(platform::broadcast(whole_wave(), bin, lowest_bit(left))));
+        }
+        return own_bin + is_unsorted;
+    }
+
+    const Crew& crew_;
+    range_state& shared_;
+    bands* bands_;
+    wave_piles& own_;
+    const Start& first_;
+    u64 count_;
+    const Fn& fn_;
+    Sum& sum_;
+
+    u64 debt_ = 0;
+    bool has_range_ = false;
+    u64 next_ = 0;  ///< The wave's batch of the range, up to `end_`.
+    u64 end_ = 0;
+
+    u32 highest_ = 0;
+    u32 lowest_far_ = ~u32{0};  ///< Of this lane.
+    bands::tally tally_{};
+};
+
+}  // namespace hipthreads::detail

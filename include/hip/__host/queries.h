@@ -1,0 +1,28 @@
+// What the library asks of the current device and its streams.
+#pragma once
+
+#include <hip/__host/error.h>
+
+namespace hipthreads::detail {
+
+inline u32 attribute(hipDeviceAttribute_t which) {
+    int device = 0;
+    int value = 0;
+    HIPTHREADS_CHECK(hipGetDevice(&device));
+    HIPTHREADS_CHECK(hipDeviceGetAttribute(&value, which, device));
+    return static_cast<u32>(value);
+}
+
+/// For the default stream: whether a blocking one is.
+inline bool is_captured(hipStream_t stream) {
+    hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+    const hipError_t code = hipStreamIsCapturing(stream, &status);
+    if (code == hipErrorStreamCaptureImplicit) {
+        static_cast<void>(hipGetLastError());
+        return true;
+    }
+    check(code, "hipStreamIsCapturing");
+    return status != hipStreamCaptureStatusNone;
+}
+
+}  // namespace hipthreads::detail

@@ -1,0 +1,144 @@
+// A thread's loop, worklist or reduction, on the workers.
+#pragma once
+
+#include <hip/__algorithm/worklist.h>
+#include <hip/__parallel/team.h>
+
+namespace hipthreads::detail {
+
+/// As `kernel_crew`. A gift makes a new member, and a member with no work ends, so no worker spins.
+template <class Job> struct team_crew {
+    static constexpr bool starts_alone = true;
+
+    __device__ u32 size() const { return this_worker().constants.most_workers; }
+    __device__ const chunk_pool* pool() const { return nullptr; }
+    __device__ void release(void* chunk, u32 chunk_size) const { device::deallocate(chunk, chunk_size); }
+
+    __device__ bool claim_taker() const { return all->size() < size() && is_queue_short(); }
+    __device__ void give(u64 gift) const { all->recruit(gift); }
+    __device__ u64 next_gift() const { return kernel_crew::over; }
+    __device__ void end() const {}
+
+    team<Job>* all;
+};
+
+template <class Start, class Fn, class Result, class Op> class range_job {
+    static constexpr form taken = form_of<Start, Fn>::value;
+    using sum_type = partial<Result, Op>;
+
+public:
+    /// `result` holds the identity, and gets the result.
+    __device__ range_job(const Start& first, u64 count, const Fn* fn, Result* result, const Op* op)
+        : first_(first), count_(count), fn_(fn), op_(op), result_(result), identity_(read_result()) {}
+
+    __device__ void work(team<range_job>& all, u64 start) {
+        lane_copy<Fn> fn = *fn_;
+        const Start first = first_;
+        sum_type sum{identity_, *op_};
+        if constexpr (is_worklist(taken)) {
+            // The lanes share these, so they cannot be on a stack.
+            auto* const own = reinterpret_cast<wave_piles*>(from_lane_0(
+                [&] { return reinterpret_cast<u64>(device::allocate(sizeof(wave_piles), all.where())); }));
+            using crew = team_crew<range_job>;
+            worklist<Start, Fn, sum_type, crew>(crew{&all}, shared_, order(), *own, first, count_, fn, sum)
+                .run(start);
+            if (threadIdx.x == 0) device::deallocate(own, sizeof(wave_piles));
+        } else {
+            run_batches(all, start, first, fn, sum);
+        }
+        if constexpr (!std::is_same_v<Result, nothing>) {
+            const Result own = detail::fold_lanes(sum.value, *op_);
+            if (threadIdx.x == 0)
+                spin_locked<scope::device>(is_folding_, [&] { *result_ = (*op_)(*result_, own); });
+        }
+    }
+
+private:
+    /// So many that the pool, which grows by what is queued, goes to its full size at once.
+    static constexpr u32 fan_out = 16;
+
+    __device__ Result read_result() const {
+        if constexpr (std::is_same_v<Result, nothing>) {
+            return {};
+        } else {
+            return *result_;
+        }
+    }
+
+    __device__ bands* order() {
+        if constexpr (taken == form::with_priorities) {
+            return &order_;
+        } else {
+            return nullptr;
+        }
+    }
+
+    /// The members are numbered as the nodes of a tree.
+    __device__ void run_batches(team<range_job>& all, u64 number, const Start& first, const Fn& fn,
+                                sum_type& sum) {
+        const u64 count = count_;
+        const u32 workers = this_worker().constants.most_workers;
+        const u32 batch = batch_size(count, workers);
+        const u64 recruit = fan_out * number + 1 + threadIdx.x;
+        bool has_recruited =
+            threadIdx.x >= fan_out || recruit >= workers || recruit * platform::wave_size() >= count;
+        for (bool goes_on = true; goes_on;) {
+            const u64 start =
+                from_lane_0([&] { return fetch_add<order::relaxed, scope::device>(shared_.next, batch); });
+            if (start >= count) return;
+            if (!has_recruited && count - start > batch && is_queue_short()) {
+                all.recruit(recruit);
+                has_recruited = true;
+            }
+            sync_fibers(whole_wave());
+            const auto length = static_cast<u32>(smaller<u64>(count - start, batch));
+            for (u32 offset = threadIdx.x; offset < length && goes_on; offset += platform::wave_size())
+                goes_on = detail::run_item(first, start + offset, fn, sum, &shared_.is_cancelled);
+            sync_fibers(whole_wave());
+            if constexpr (taken == form::with_loop) goes_on = lanes_where(!goes_on) == 0;
+        }
+    }
+
+    range_state shared_{};
+    std::conditional_t<taken == form::with_priorities, bands, nothing> order_{};
+    Start first_;
+    u64 count_;
+    const Fn* fn_;
+    const Op* op_;
+    Result* result_;
+    Result identity_;
+    u32 is_folding_ = 0;
+};
+
+/// Of the first member, whose task has the function, the range's start and the operation.
+template <class Start, class Result, class Op> struct range_role {
+    template <bool MayBeWide, class Call> __device__ void run(Call& call) {
+        team<range_job<Start, decltype(call.fn), Result, Op>>::run(
+            static_cast<stored_argument<0, Start>&>(call).value, count, __builtin_addressof(call.fn), result,
+            __builtin_addressof(static_cast<stored_argument<1, Op>&>(call).value));
+    }
+
+    u64 count;
+    Result* result;
+};
+
+/// For any set of a thread's fibers: makes the first member, and waits for it.
+template <class Start, class Fn, class Result, class Op>
+__device__ Result run_on_workers(const Start& first, u64 count, Fn&& fn, Result value, const Op& op,
+                                 source_location where) {
+    constexpr bool has_result = !std::is_same_v<Result, nothing>;
+    Result* const result = has_result ? ::new (device::allocate(sizeof value, where)) Result(value) : nullptr;
+    using role = range_role<Start, Result, Op>;
+    thread_record* const leader = thread_maker<role, true, std::decay_t<Fn>, Start, Op>::on_device(
+        role{count, result}, {platform::wave_size(), where}, std::forward<Fn>(fn), first, op);
+    if (leader != nullptr && !device::wait_and_free(*leader, where)) {
+        // The team may yet write its result, which therefore stays.
+        device::detach(*leader);
+    } else if constexpr (has_result) {
+        value = *result;
+        device::deallocate(result, sizeof value);
+    }
+    return value;
+}
+
+}  // namespace hipthreads::detail

@@ -1,0 +1,60 @@
+// The host's part of the platform layer on NVIDIA.
+#pragma once
+
+#include <hip/__platform/gpu.h>
+
+#include <map>
+#include <mutex>
+
+namespace hipthreads::detail::platform {
+
+inline hipError_t allocate_from_pool(void** memory, std::size_t bytes, hipStream_t stream) {
+    return hipMallocAsync(memory, bytes, stream);
+}
+inline hipError_t free_to_pool(void* memory, hipStream_t stream) { return hipFreeAsync(memory, stream); }
+inline void trim_pool() {}
+inline bool failed_allocation_waits() { return false; }
+
+/// From a pool of our own, since what the default pool keeps is the user's setting. A reset spares the pool.
+HIPTHREADS_PER_MODULE inline hipError_t allocate_workspace(void** memory, std::size_t bytes,
+                                                           hipStream_t stream, u64 kept_bytes) {
+    struct all_pools {
+        std::mutex mutex;
+        std::map<int, cudaMemPool_t> by_device;
+    };
+    static auto* const all = new all_pools;  // Never destroyed: static destructors may run loops.
+
+    cudaMemPoolProps properties{};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location.type = cudaMemLocationTypeDevice;
+    hipError_t code = hipGetDevice(&properties.location.id);
+    std::unique_lock<std::mutex> lock(all->mutex);
+    cudaMemPool_t& pool = all->by_device[properties.location.id];
+    if (code == hipSuccess && pool == nullptr) {
+        code = cudaMemPoolCreate(&pool, &properties);
+        if (code == hipSuccess)
+            code = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes);
+    }
+    lock.unlock();
+    return code == hipSuccess ? cudaMallocFromPoolAsync(memory, bytes, pool, stream) : code;
+}
+
+inline constexpr bool reads_stack_limit_at_launch = false;
+inline std::size_t most_kept_scratch() noexcept { return 0; }
+inline hipError_t set_most_kept_scratch(std::size_t /*bytes*/) noexcept { return hipErrorNotSupported; }
+
+inline std::size_t shared_size_to_mark_loop(std::size_t /*of_variables*/) { return loop_mark; }
+
+/// It is never launched. Its bound carries a number from the device's compilation to the host.
+template <class Constant>
+HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(32 * (static_cast<u32>(Constant::value) + 1))
+    carry_constant() {}
+
+template <class Constant> HIPTHREADS_PER_MODULE hipError_t get_device_constant(u32* value) {
+    cudaFuncAttributes attributes{};
+    const hipError_t code = cudaFuncGetAttributes(&attributes, launchable(carry_constant<Constant>));
+    *value = static_cast<u32>(attributes.maxThreadsPerBlock) / 32 - 1;
+    return code;
+}
+
+}  // namespace hipthreads::detail::platform
