@@ -6,8 +6,10 @@
 
 namespace {
 
-/// It swings ever faster towards 0, so the tree of intervals is lopsided.
-__device__ double curve(double x) { return sin(1 / x) / (x * x); }
+constexpr double peak_width = 1e-3;
+
+/// It has a sharp peak at 0, so the tree of intervals is lopsided.
+__device__ double curve(double x) { return peak_width / (peak_width * peak_width + x * x); }
 
 struct interval {
     __device__ double simpson() const {
@@ -23,7 +25,7 @@ double integrate(interval whole) {
         const interval left{next.from, (next.from + next.to) / 2};
         const interval right{left.to, next.to};
         const double finer = left.simpson() + right.simpson();
-        if (fabs(finer - next.simpson()) < 1e-10) return finer;
+        if (fabs(finer - next.simpson()) < 1e-12) return finer;
         parts.add(left);
         parts.add(right);
         return 0;
@@ -35,11 +37,11 @@ double integrate(interval whole) {
 }  // namespace
 
 int main() try {
-    const interval whole{0.02, 2};
+    const interval whole{-1, 2};
     const double area = integrate(whole);
     std::cout.precision(10);
     std::cout << "the area is " << area << '\n';
-    if (std::abs(area - (std::cos(1 / whole.to) - std::cos(1 / whole.from))) > 1e-7)
+    if (std::abs(area - (std::atan(whole.to / peak_width) - std::atan(whole.from / peak_width))) > 1e-7)
         throw std::logic_error("the antiderivative gives another");
     // The parts are added up in the same order, whichever lanes solve them.
     if (integrate(whole) != area) throw std::logic_error("a second run gives other bits");

@@ -167,7 +167,7 @@ TEST_CASE("a host's loop may call through a pointer, and on AMD has a thread's s
         return limit;
     };
     const std::size_t before = stack_limit();
-    const unsigned levels = backend == "nvidia" ? 1 : 30;
+    unsigned levels = backend == "nvidia" ? 1 : 30;
     on_device<tally> deep;
     hip::parallel_for(0, 200, [s = deep.get(), levels] __device__(int) { s->add(descend(levels)); });
     CHECK(deep->sum == 200 * levels * (levels + 1) / 2);

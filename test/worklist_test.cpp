@@ -127,24 +127,19 @@ TEST_CASE("a worklist with priorities finds shortest paths in few visits, at any
 
 TEST_CASE("the items that one item adds are shared among the waves", "[worklist]") {
     const watch device;
-    const unsigned width = wave_size();
     const on_device<unsigned> root;
-    const on_device<signal_word> first_wave;
-    // A wave that went round by round alone would hold the first items up for 20 s.
-    hip::parallel_for_each(root.get(), root.get() + 1,
-                           [width, arrived = first_wave.get()]
-                           __device__(unsigned item, hip::feeder<unsigned>& more) {
-                               if (item == 0) {
-                                   hip::this_thread::sleep_for(300ms);  // For the other waves to start.
-                                   for (unsigned child = 1; child <= 4 * width; ++child) more.add(child);
-                                   return;
-                               }
-                               arrived->add();
-                               const auto limit = hip::steady_clock::now() + 20s;
-                               while (arrived->get() <= width && hip::steady_clock::now() < limit)
-                                   hip::this_thread::sleep_for(100us);
-                               DEVICE_CHECK(arrived->get() > width);
-                           });
+    on_device<unsigned> has_moved;
+    // An item names the block that added it. The root goes on adding, as the other waves may not have
+    // started.
+    const auto add_until_shared = [moved = has_moved.get()]
+        __device__(unsigned item, hip::feeder<unsigned>& more) {
+            if (item != 0 && item != blockIdx.x + 1) atomicOr(moved, 1U);
+            if (item != 0 || atomicOr(moved, 0U) != 0) return;
+            more.add(0);
+            for (int child = 0; child < 200; ++child) more.add(blockIdx.x + 1);
+        };
+    hip::parallel_for_each(root.get(), root.get() + 1, add_until_shared);
+    CHECK(*has_moved == 1);
 }
 
 TEST_CASE("a cancelled worklist ends", "[worklist]") {

@@ -1,30 +1,9 @@
 // Solves for a plate's heat inside a captured graph, in a program that has no threads and links no archive.
 #include <iostream>
 
+#include "../as_graph.h"
 #include "../device_value.h"
 #include "plate.h"
-
-namespace {
-
-/// The CPU back end has no graphs, so there the work goes straight to the stream.
-template <class Enqueue> void run_as_graph([[maybe_unused]] hipStream_t stream, Enqueue enqueue) {
-#ifdef HIPTHREADS_CPU_RUNTIME
-    enqueue();
-#else
-    hipGraph_t graph = nullptr;
-    hipGraphExec_t runnable = nullptr;
-    HIPTHREADS_CHECK(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
-    enqueue();
-    HIPTHREADS_CHECK(hipStreamEndCapture(stream, &graph));
-    HIPTHREADS_CHECK(hipGraphInstantiateWithFlags(&runnable, graph, 0));
-    HIPTHREADS_CHECK(hipGraphLaunch(runnable, stream));
-    HIPTHREADS_CHECK(hipStreamSynchronize(stream));
-    HIPTHREADS_CHECK(hipGraphExecDestroy(runnable));
-    HIPTHREADS_CHECK(hipGraphDestroy(graph));
-#endif
-}
-
-}  // namespace
 
 int main() try {
     constexpr int side = 17;

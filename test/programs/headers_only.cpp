@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <string_view>
 
+#include "../../examples/as_graph.h"
 #include "../support/launch.h"
 
 __device__ hip::mutex mutexes[2];
@@ -30,8 +31,16 @@ void count_nodes() {
         more.for_each(0, left != 0 ? 2 : 0, [left](int, hip::feeder<int>& own) { own.add(left - 1); });
         return 1;
     };
-    std::printf("%d nodes\n", hip::parallel_reduce(depth.data(), depth.data() + 1, 0, visit,
-                                                   [] __device__(int a, int b) { return a + b; }));
+    const auto add = [] __device__(int a, int b) { return a + b; };
+    const hip::pinned_buffer<int> nodes(1);
+    const hip::unique_stream stream;
+    // The library's first use is a captured one.
+    run_as_graph(stream.get(), [&] {
+        hip::parallel_reduce(hip::on(stream.get()), depth.data(), depth.data() + 1, 0, visit, add,
+                             nodes.data());
+    });
+    std::printf("%d nodes\n",
+                *nodes.data() + hip::parallel_reduce(depth.data(), depth.data() + 1, 0, visit, add));
 }
 
 }  // namespace

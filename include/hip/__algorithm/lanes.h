@@ -8,11 +8,8 @@ namespace hipthreads::detail {
 
 /// A trivially copyable value, which need have no default constructor.
 template <class T> struct item_bytes {
-    __device__ static item_bytes of(const T& value) {
-        item_bytes made;
-        ::new (static_cast<void*>(made.bytes)) T(value);
-        return made;
-    }
+    item_bytes() = default;
+    __device__ explicit item_bytes(const T& value) { ::new (static_cast<void*>(bytes)) T(value); }
 
     __host__ __device__ T& get() { return *reinterpret_cast<T*>(bytes); }
 
@@ -35,8 +32,7 @@ template <class Fn> __device__ u64 from_lane_0(Fn fn) {
 template <class T, class Op> __device__ T fold_lanes(T value, const Op& op) {
     for (u32 distance = platform::wave_size() / 2; distance != 0; distance /= 2) {
         sync_fibers(whole_wave());
-        item_bytes<T> other =
-            platform::shuffle(whole_wave(), item_bytes<T>::of(value), threadIdx.x ^ distance);
+        item_bytes<T> other = platform::shuffle(whole_wave(), item_bytes<T>(value), threadIdx.x ^ distance);
         if (threadIdx.x < distance) value = op(value, other.get());
     }
     sync_fibers(whole_wave());

@@ -28,7 +28,7 @@ HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(largest_block)
             exchange<order::relaxed, scope::device>(*space.has_begun, 1) != 0) {
             return false;
         }
-        space.root->own = {nullptr, nullptr, part<Problem>::given_in_wave, item_bytes<Problem>::of(problem)};
+        space.root->own = {nullptr, nullptr, part<Problem>::given_in_wave, item_bytes<Problem>(problem)};
         return true;
     });
     recursion<Problem, Result, Divide, Combine>(crew, divide.get(), combine.get(), space.answer)

@@ -94,6 +94,8 @@ HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(largest_block)
             static_cast<void>(fn.get()(own.round, static_cast<index>(item)));
         __syncthreads();
         if (lane == 0) tickets->finish(own, next.get());
+        // Or the optimiser joins this branch to the next, and lane 0 waits for siblings that wait for it.
+        platform::reconverge();
     }
 }
 

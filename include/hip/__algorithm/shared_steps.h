@@ -60,7 +60,7 @@ __device__ __forceinline__ void share_steps(u64 count, const Work& work, Take ta
         u64 start;
         item_bytes<Work> work;
     };
-    const offer offered{own.steps - count, item_bytes<Work>::of(work)};
+    const offer offered{own.steps - count, item_bytes<Work>(work)};
 
     HIPTHREADS_ROLLED
     for (u64 done = 0; done < total; done += sharers) {
