@@ -63,6 +63,7 @@ list(TRANSFORM files REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/programs/\\0.cpp"
 hipthreads_join_sources(scenarios.cpp ${files})
 add_test_program(scenarios ${CMAKE_CURRENT_BINARY_DIR}/scenarios.cpp)
 add_test_program(headers_only HEADERS_ONLY programs/headers_only.cpp)
+add_test_program(waiting_loop HEADERS_ONLY programs/waiting_loop.cpp)
 add_test_program(torture torture/torture.cpp)
 
 # The headers with none of the flags that hipthreads::headers carries.
@@ -110,7 +111,7 @@ set_target_properties(moves_unoptimised PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 add_host_tests(process_tests process_test.cpp neighbour_test.cpp trace_test.cpp)
 find_package(Boost 1.74 CONFIG REQUIRED)
 target_link_libraries(process_tests PRIVATE Boost::headers)
-add_dependencies(process_tests scenarios linked_plugins headers_only without_rdc torture moves moves_unoptimised)
+add_dependencies(process_tests scenarios linked_plugins headers_only without_rdc waiting_loop torture moves moves_unoptimised)
 
 set(process_areas parking fatal resources stall listing settings lifetime torture neighbour libraries trace)
 if(NOT backend STREQUAL "cpu")

@@ -153,6 +153,22 @@ TEST_CASE("a loop follows its stream, returns at once, and makes no thread", "[l
     CHECK(*sum == 134);
 }
 
+TEST_CASE("a call runs on its stream's device, and leaves the current one as it was", "[loop]") {
+    int devices = 0;
+    HIPTHREADS_CHECK(hipGetDeviceCount(&devices));
+    HIPTHREADS_CHECK(hipSetDevice(devices - 1));
+    const hip::unique_stream stream;
+    HIPTHREADS_CHECK(hipSetDevice(0));
+    const hip::pinned_buffer<u64> sum(1);
+    hip::parallel_reduce(hip::on(stream.get()), 0LL, 900LL, u64{0}, kernel_loops::mix_index{}, add_up{},
+                         sum.data());
+    HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
+    CHECK(*sum.data() == kernel_loops::mixed_on_host(0, 900));
+    int current = -1;
+    HIPTHREADS_CHECK(hipGetDevice(&current));
+    CHECK(current == 0);
+}
+
 TEST_CASE("in a host's loop each wave has its fibers and its __shared__ memory", "[loop]") {
     const watch device;
     const unsigned width = wave_size();

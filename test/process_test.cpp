@@ -119,6 +119,7 @@ TEST_CASE("a workspace that is used up is reported at the user's line, with the 
 TEST_CASE("the algorithms need no archive and no rdc, and work again after a reset", "[lifetime]") {
     for (const std::string program : {"headers_only", "without_rdc"})
         CHECK_THAT(succeeds(program + " algorithms"), contains("30 nodes\n30 nodes\ncounted 100"));
+    CHECK_THAT(succeeds("waiting_loop"), contains("42\n"));
 }
 
 TEST_CASE("an overrun of the stack names the setting, before the join returns", "[resources]") {

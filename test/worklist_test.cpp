@@ -1,6 +1,8 @@
 // Worklists, in a kernel and on the workers, with and without priorities.
 #include <hip/mutex>
 
+#include <numeric>
+
 #include "../examples/shortest_paths/paths.h"
 #include "support/algorithms.h"
 
@@ -55,6 +57,33 @@ struct endless_in_order {
         for (int child = 0; child < 2; ++child) more.add(item + 1, item + 1);
         return item == 6 ? 1 : 0;
     }
+};
+
+/// Clang merges the start of the two calls.
+struct add_in_both_branches {
+    __device__ u64 operator()(unsigned item, hip::feeder<unsigned>& more) const {
+        if (item < 1000) return item;
+        if (item % 2 != 0) {
+            more.add(2);
+            atomicAdd(odd, 1U);
+        } else {
+            more.add(4);
+        }
+        return 0;
+    }
+
+    unsigned* odd;
+};
+
+/// Each item has a priority of its own, and adds three leaves at that.
+struct many_priorities {
+    __device__ u64 operator()(unsigned item, hip::priority_feeder<unsigned>& more) const {
+        for (unsigned child = 1; item == 0 && child <= count; ++child) more.add(child, child);
+        for (int leaf = 0; item != 0 && item <= count && leaf < 3; ++leaf) more.add(count + 1, item);
+        return 1;
+    }
+
+    unsigned count;
 };
 
 struct kilobyte {
@@ -123,6 +152,28 @@ TEST_CASE("a worklist with priorities finds shortest paths in few visits, at any
         for (const unsigned weight : {0U, 50'000'000U})
             CHECK(check_paths(each, make_random_graph(weight, 300, weight)) < 10);
     }
+}
+
+TEST_CASE("lanes may add from both sides of a branch", "[worklist]") {
+    const watch device;
+    const hip::pinned_buffer<unsigned> roots(200);
+    for (const way each : all_ways) {
+        for (const unsigned first : {1000U, 1001U}) {
+            std::iota(roots.data(), roots.data() + 200, first);
+            const on_device<unsigned> odd;
+            CHECK(reduce(each, roots.data(), roots.data() + 200, u64{0},
+                         worklists::add_in_both_branches{odd.get()}) == 600);
+        }
+    }
+}
+
+TEST_CASE("many distinct priorities do not take a band each", "[worklist][large]") {
+    const watch device;
+    const on_device<unsigned> root;
+    // With a band for each, sorting them would outlast the test's time.
+    constexpr unsigned count = 200'000;
+    CHECK(reduce(way::waiting, root.get(), root.get() + 1, u64{0}, worklists::many_priorities{count}) ==
+          4 * count + 1);
 }
 
 TEST_CASE("the items that one item adds are shared among the waves", "[worklist]") {

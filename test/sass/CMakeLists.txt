@@ -17,3 +17,9 @@ hipthreads_add_device_sources(hungry_kernel hungry_kernel.cpp)
 target_link_libraries(hungry_kernel PRIVATE hipthreads::headers)
 add_test(NAME static.registers COMMAND ${HIPTHREADS_CUOBJDUMP} --dump-resource-usage $<TARGET_OBJECTS:hungry_kernel>)
 set_tests_properties(static.registers PROPERTIES TIMEOUT 300 PASS_REGULAR_EXPRESSION "REG:(1[5-9]|2[0-9])[0-9] STACK:0 ")
+
+# nvcc links a program whose host code names a kernel that the device's compilation has left out.
+foreach(kernel run_range carry_constant put_piece)
+    add_test(NAME static.has_${kernel} COMMAND ${HIPTHREADS_CUOBJDUMP} --dump-resource-usage $<TARGET_FILE:waiting_loop>)
+    set_tests_properties(static.has_${kernel} PROPERTIES TIMEOUT 300 PASS_REGULAR_EXPRESSION ${kernel})
+endforeach()

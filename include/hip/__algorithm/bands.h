@@ -11,7 +11,8 @@ namespace hipthreads::detail {
 ///
 /// The user's priorities may have any scale, so the width follows the work. A band in which items mostly come
 /// from each other has run far ahead, and much of that may be in vain: the next is narrower. One that did
-/// neither that nor kept the device busy is followed by a wider one. All-zero bytes are a new one.
+/// neither that nor kept the device busy is followed by a wider one, and so is one that did little beside the
+/// sorting. All-zero bytes are a new one.
 class bands {
 public:
     static constexpr u32 most_bins = 256;
@@ -47,10 +48,11 @@ public:
         const auto filled =
             static_cast<u32>(smaller<u64>(detail::take(deposits_), smaller(waves, u32{most_bins})));
         const tally last = detail::take(sum_);
-        const u64 enough = larger(u64{waves} * platform::wave_size(), last.sorted / 8);
-        if (last.ran > 5 * last.entered) {
+        const bool was_mostly_sorting = last.ran < last.sorted / 8;
+        if (last.ran > 5 * last.entered && !was_mostly_sorting) {
             width_ -= width_ / 3 + (width_ != 0 ? 1 : 0);
-        } else if (last.ran < 3 * last.entered && last.ran < enough) {
+        } else if (was_mostly_sorting ||
+                   (last.ran < 3 * last.entered && last.ran < u64{waves} * platform::wave_size())) {
             width_ = static_cast<u32>(smaller<u64>(2 * u64{width_} + 1, ~u32{0}));
         }
         highest_ = static_cast<u32>(smaller<u64>(u64{~detail::take(inverted_lowest_)} + width_, ~u32{0}));

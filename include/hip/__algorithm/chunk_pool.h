@@ -43,17 +43,22 @@ struct chunk_pool {
     struct free_list {
         u64 first;
         u32 is_locked;
+        u32 next_to_search;
     };
 
     /// For any set of lanes. Traps if there is no room.
     __device__ HIPTHREADS_STEPS void* allocate() const {
         const u64 rank = fetch_add<order::relaxed, scope::device>(shared->users, 1);
         if (rank >= first.chunks) await_growth(rank - first.chunks);
-        void* found = nullptr;
-        for (u32 block = blockIdx.x; found == nullptr; block = block + 1 < gridDim.x ? block + 1 : 0) {
+        void* found = take_from(lists[blockIdx.x]);
+        if (found == nullptr) found = take_unused();
+        // The search goes on where the wave's last one ended.
+        for (u32& next = lists[blockIdx.x].next_to_search; found == nullptr; platform::reconverge()) {
+            const u32 block = load<order::relaxed, scope::wave>(next);
             found = take_from(lists[block]);
-            if (found == nullptr && block == blockIdx.x) found = take_unused();
-            platform::reconverge();
+            if (found == nullptr)
+                store<order::relaxed, scope::wave>(next, block + 1 < gridDim.x ? block + 1 : 0);
+            if (found == nullptr && block == 0) found = take_unused();
         }
         return found;
     }

@@ -25,6 +25,17 @@ __device__ inline bool begin_kernel([[maybe_unused]] u32* probe) {
     return true;
 }
 
+struct piece {
+    char* to;
+    u32 size;
+    char bytes[2048];
+};
+
+template <int = 0> HIPTHREADS_PER_MODULE __global__ void put_piece(const piece given) {
+    for (u32 index = threadIdx.x; index < given.size; index += blockDim.x)
+        given.to[index] = given.bytes[index];
+}
+
 /// The user's function as a kernel's argument. A large one lies in the workspace.
 ///
 /// nvcc makes a `__host__ __device__` lambda a pointer longer on the host, so only the host may find one
@@ -62,16 +73,5 @@ template <class Fn> struct carried {
     Fn* in_workspace;
     std::conditional_t<is_large, start, Fn> held;
 };
-
-struct piece {
-    char* to;
-    u32 size;
-    char bytes[2048];
-};
-
-template <int = 0> HIPTHREADS_PER_MODULE __global__ void put_piece(const piece given) {
-    for (u32 index = threadIdx.x; index < given.size; index += blockDim.x)
-        given.to[index] = given.bytes[index];
-}
 
 }  // namespace hipthreads::detail

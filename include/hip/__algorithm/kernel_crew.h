@@ -66,27 +66,28 @@ struct kernel_crew {
         });
     }
 
-    __device__ u32 count_hungry() const {
-        return static_cast<u32>(
-            larger(static_cast<int>(load<order::relaxed, scope::device>(shared->hungry)), 0));
-    }
-
     /// For any set of lanes. Each that gets true must then `give`.
     __device__ bool claim_taker() const {
-        if (count_hungry() == 0) return false;
+        if (static_cast<int>(load<order::relaxed, scope::device>(shared->hungry)) <= 0) return false;
         if (static_cast<int>(fetch_sub<order::relaxed, scope::device>(shared->hungry, 1)) > 0) return true;
         fetch_add<order::relaxed, scope::device>(shared->hungry, 1);
         return false;
     }
 
-    __device__ void give(u64 gift) const {
+    __device__ void give(u64 gift) const { give_to(find_taker(), gift); }
+
+    // The two halves of `give`.
+
+    __device__ u32 find_taker() const {
         u32& slot = seats[fetch_add<order::relaxed, scope::device>(shared->gifts, 1) % size()].in_ring;
-        // The slot is empty only while a wave that has drawn it is about to fill it. The gift is made inside
-        // the loop, where on AMD a sibling that still waits cannot delay it.
-        for (u32 taker = 0; taker == 0; platform::reconverge()) {
-            taker = exchange<order::relaxed, scope::device>(slot, 0);
-            if (taker != 0) store<order::release, scope::device>(seats[taker - 1].gift, gift);
-        }
+        // The slot is empty only while a wave that has drawn it is about to fill it.
+        u32 found = 0;
+        while ((found = exchange<order::relaxed, scope::device>(slot, 0)) == 0) platform::pause(0);
+        return found - 1;
+    }
+
+    __device__ void give_to(u32 taker, u64 gift) const {
+        store<order::release, scope::device>(seats[taker].gift, gift);
     }
 
     /// For the whole wave. It reaches the waves that have yet to start too.

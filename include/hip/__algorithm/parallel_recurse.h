@@ -10,6 +10,7 @@ namespace detail {
 template <class Problem, class Result> struct recursion_workspace {
     kernel_crew crew;
     u32* has_begun;
+    u64* inboxes;
     part_with_result<Problem, Result>* root;
     Result* answer;
 };
@@ -31,7 +32,8 @@ HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(largest_block)
         space.root->own = {nullptr, nullptr, part<Problem>::given_in_wave, item_bytes<Problem>(problem)};
         return true;
     });
-    recursion<Problem, Result, Divide, Combine>(crew, divide.get(), combine.get(), space.answer)
+    recursion<Problem, Result, Divide, Combine>(crew, divide.get(), combine.get(), space.inboxes,
+                                                space.answer)
         .run(is_first != 0 ? &space.root->own : nullptr);
 }
 
@@ -39,7 +41,10 @@ template <class Problem, class Divide> struct result_of_divide {
     static_assert(
         platform::result_is_known<Divide>,
         "with nvcc, a lambda that is the `divide` of hip::parallel_recurse needs a trailing return type");
-    using type = std::decay_t<typename invoke_result<const Divide&, const Problem&, parts<Problem>&>::type>;
+    using call = invoke_result<const Divide&, const Problem&, parts<Problem>&>;
+    // nvcc's stand-in for a lambda on the host takes any arguments that it can copy, and so not the parts.
+    using type =
+        std::decay_t<typename std::conditional_t<has_type<call>, call, invoke_result<Divide&>>::type>;
 };
 
 template <class Problem, class Divide, class Combine> struct HIPTHREADS_PER_MODULE recursion_kernel {
@@ -72,6 +77,7 @@ template <class Problem, class Divide, class Combine> struct HIPTHREADS_PER_MODU
         workspace space{};
         call.set_up_workspace(wanted, space.crew, waves, chunk_size, [&](carver& parts) {
             space.has_begun = parts.take_zeroed<u32>();
+            space.inboxes = parts.take<u64>(waves * call.wave_size());
             space.root = parts.take<part_with_result<Problem, result>>();
             space.answer = call.waits() ? parts.take<result>() : answer;
             divide_argument.take_room(parts);

@@ -40,7 +40,7 @@ __device__ HIPTHREADS_STEPS inline void* allocate_in_thread(u32 size) {
 
 /// A stack in chunks, all full but the top one, which may be empty.
 ///
-/// Any lanes may push at once: each draws an index, and the one that draws the first of a chunk adds that.
+/// Any lanes may push at once: each draws an index, and one of those that find no chunk for it adds that.
 /// All else is for the whole wave, at a time when no lane pushes. It has no constructor, so that it can be
 /// `__shared__`.
 struct pile {
@@ -48,21 +48,26 @@ struct pile {
     static constexpr u32 too_many = 1U << 31;
 
     /// For one lane. A null pool stands for thread storage.
-    __device__ void set_up(const chunk_pool* from) { *this = {0, nullptr, from, 0, too_many, 0}; }
+    __device__ void set_up(const chunk_pool* from) { *this = {0, nullptr, from, 0, too_many, 0, 0}; }
 
     __device__ chunk* top() const {
         return reinterpret_cast<chunk*>(load<order::acquire, scope::wave>(top_word));
     }
 
-    /// For any lane that has drawn `index`.
+    /// For any lane that has drawn `index`. It cannot leave the adding to the lane with a chunk's first
+    /// index: the optimiser may have lanes draw together that then come here one after the other.
     __device__ HIPTHREADS_OUTLINED chunk* chunk_for(u32 index, u32 chunk_size, u32 capacity) {
         chunk* found = nullptr;
         for (bool is_there = false; !is_there; platform::reconverge()) {
             found = top();
             const u32 end = found != nullptr ? found->first + capacity : 0;
             is_there = index < end;
-            if (index == end) add_chunk(found, end, chunk_size);
-            if (index > end) platform::pause(0);
+            if (!is_there && exchange<order::acquire, scope::wave>(is_growing, 1) == 0) {
+                if (top() == found) add_chunk(found, end, chunk_size);
+                store<order::release, scope::wave>(is_growing, 0);
+            } else if (!is_there) {
+                platform::pause(0);
+            }
         }
         while (index < found->first) found = found->below;
         return found;
@@ -102,6 +107,7 @@ struct pile {
     u32 size;
     u32 top_first;  ///< The `first` of the top chunk, nearer at hand.
     u32 spare_count;
+    u32 is_growing;
 
 private:
     __device__ __forceinline__ void add_chunk(chunk* below, u32 first, u32 chunk_size) {

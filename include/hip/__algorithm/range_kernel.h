@@ -4,6 +4,8 @@
 #include <hip/__algorithm/stream_call.h>
 #include <hip/__algorithm/worklist.h>
 
+#include <tuple>
+
 namespace hipthreads {
 namespace detail {
 
@@ -149,8 +151,11 @@ template <class Start, class Fn, class Result, class Op> struct HIPTHREADS_PER_M
 
     static inline kernel_facts facts;
     static inline const type address = run_range<Start, Fn, Result, Op>;
-    // Naming the variable instantiates it, and with it the kernel.
-    using registration = std::integral_constant<const type*, &address>;
+    static inline void (*const uploader)(piece) = put_piece<>;
+    // Naming the variables instantiates them, and with them each kernel that the host's code uses.
+    using registration = std::tuple<std::integral_constant<const type*, &address>,
+                                    std::integral_constant<void (*const*)(piece), &uploader>,
+                                    typename platform::device_constant<form_of<Start, Fn>>::registration>;
 
 private:
     static form form_in(const stream_call& call) {

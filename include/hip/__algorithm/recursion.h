@@ -25,35 +25,36 @@ template <class Problem, class Result> __host__ __device__ constexpr u32 chunk_s
 /// under it. The taker solves that where it lies. A lane that comes to a part which is not solved yet waits,
 /// and meanwhile takes gifts on top of a bookmark. So every fold is made in order, by one lane, with no lock.
 ///
+/// A wave with nothing to do gets a part from each lane of another, in its inbox. That is about half of the
+/// giver's work, and fills all lanes at once.
+///
 /// A part waits only for parts that began after it, so the waits cannot form a cycle.
 template <class Problem, class Result, class Divide, class Combine> class recursion {
     using cell = part<Problem>;
     using whole_cell = part_with_result<Problem, Result>;
 
-    /// A gift to another wave is the address of a run of parts, under their number.
-    static constexpr u32 count_shift = 56;
-
 public:
-    __device__ recursion(const kernel_crew& crew, const Divide& divide, const Combine& combine,
+    __device__ recursion(const kernel_crew& crew, const Divide& divide, const Combine& combine, u64* inboxes,
                          Result* answer)
         : crew_(crew),
           divide_(divide),
           combine_(combine),
+          inboxes_(inboxes),
           answer_(answer),
           stack_(crew.chunks, chunk_size_for_parts<Problem, Result>(), alignof(whole_cell),
                  sizeof(whole_cell)) {}
 
     /// For the whole wave. `root` is null in all waves but one.
     __device__ __forceinline__ void run(cell* root) {
-        gift_ = root != nullptr ? gift_of(root, 1) : 0;
+        if (root != nullptr && threadIdx.x == 0) begin(root);
         u32 rest = 0;
         for (;;) {
             if (mode_ == mode::waiting) look_for_result();
             if (!take_gift()) return;
-            const u32 least = lanes_where(pending_ > few) != 0 ? few + 1 : 1;
-            share_in_wave(least);
+            share_in_wave();
             if (lanes_where(is_busy()) != 0) {
-                give_away(least);
+                while (has_lasted_ && give_away()) {
+                }
                 run_steps();
                 if (lanes_where(has_solved_root_) != 0) return crew_.end();
                 rest = 0;
@@ -66,8 +67,8 @@ public:
     }
 
 private:
-    /// A lane with no more pending parts than this has little under them, and gives only if no other can.
-    static constexpr u64 few = 3;
+    /// A gift counts the parts in the inbox, above `kernel_crew::over`.
+    static constexpr u64 one_part = 2;
 
     /// mode     | `at_`
     /// idle     | is null
@@ -76,9 +77,6 @@ private:
     /// waiting  | was given to another lane
     enum class mode { idle, dividing, solved, waiting };
 
-    __device__ static u64 gift_of(cell* first, u32 count) {
-        return reinterpret_cast<u64>(first) | u64{count} << count_shift;
-    }
     __device__ static Result& result_of(cell* one) {
         return reinterpret_cast<whole_cell*>(one)->result.get();
     }
@@ -92,7 +90,7 @@ private:
     /// Sharing takes time, and so does waiting for it. So the number of steps in between follows their cost.
     __device__ __forceinline__ void run_steps() {
         constexpr u64 period = 8 * microsecond;
-        constexpr u32 most_steps = 64;
+        constexpr u32 most_steps = 32;
         const u64 start = platform::nanoseconds();
         HIPTHREADS_ROLLED
         for (u32 step = 0; step < steps_; ++step) {
@@ -103,6 +101,7 @@ private:
         }
         sync_wave();
         const bool was_long = lanes_where(platform::nanoseconds() - start > period) != 0;
+        has_lasted_ |= was_long || steps_ == most_steps;
         steps_ = was_long ? larger(steps_ / 2, 1U) : smaller(2 * steps_, most_steps);
     }
 
@@ -195,33 +194,45 @@ private:
 
     // The rest is for the whole wave.
 
+    __device__ u64* inbox_of(u32 wave) const { return inboxes_ + wave * platform::wave_size(); }
+
     /// False if the recursion is over.
     __device__ __forceinline__ bool take_gift() {
         const lane_mask free = lanes_where(!is_busy());
         if (is_asking_ && free != 0) {
-            gift_ = from_lane_0([&] { return crew_.look_for_gift(); });
-            if (gift_ == kernel_crew::over) return false;
-            is_asking_ = gift_ == 0;
+            const u64 gift = from_lane_0([&] { return crew_.look_for_gift(); });
+            if (gift == kernel_crew::over) return false;
+            in_inbox_ = static_cast<u32>(gift / one_part);
+            is_asking_ = gift == 0;
         }
-        if (gift_ == 0) return true;
-        const auto count = static_cast<u32>(gift_ >> count_shift);
-        auto* const first = reinterpret_cast<whole_cell*>(gift_ & low_bits(count_shift));
-        const u32 taken = smaller(count, count_bits(free));
-        if (!is_busy() && rank_in(free) < taken) begin(&first[rank_in(free)].own);
-        gift_ = taken < count ? gift_of(&first[taken].own, count - taken) : 0;
+        if (in_inbox_ == 0) return true;
+        const u32 taken = smaller(in_inbox_, count_bits(free));
+        in_inbox_ -= taken;
+        if (!is_busy() && rank_in(free) < taken) {
+            const u64 given =
+                load<order::relaxed, scope::device>(inbox_of(blockIdx.x)[in_inbox_ + rank_in(free)]);
+            begin(platform::in_global_memory(reinterpret_cast<cell*>(given)));
+        }
         steps_ = 1;
+        has_lasted_ = false;
         sync_wave();
         return true;
     }
 
-    __device__ __forceinline__ void share_in_wave(u32 least) {
-        for (;;) {
-            const lane_mask free = lanes_where(!is_busy());
-            const lane_mask rich = lanes_where(pending_ >= least);
+    /// How many pending parts a lane must have to give a sibling one. A lane with few has little under them.
+    __device__ u64 least_to_give() const {
+        constexpr u64 enough = 64;
+        const auto most = fold_lanes(static_cast<u32>(smaller(pending_, enough)),
+                                     [](u32 a, u32 b) { return larger(a, b); });
+        return larger<u64>(platform::broadcast(whole_wave(), most, 0) * 3 / 4, 1);
+    }
+
+    __device__ __forceinline__ void share_in_wave() {
+        for (lane_mask free = 0; (free = lanes_where(!is_busy())) != 0 && lanes_where(pending_ != 0) != 0;) {
+            const bool is_rich = pending_ >= least_to_give();
+            const lane_mask rich = lanes_where(is_rich);
             const u32 pairs = smaller(count_bits(free), count_bits(rich));
-            if (pairs == 0) return;
-            cell* const own =
-                pending_ >= least && rank_in(rich) < pairs ? give_oldest(cell::given_in_wave) : nullptr;
+            cell* const own = is_rich && rank_in(rich) < pairs ? give_oldest(cell::given_in_wave) : nullptr;
             const bool gets = !is_busy() && rank_in(free) < pairs;
             sync_wave();
             const u64 given = platform::shuffle(whole_wave(), reinterpret_cast<u64>(own),
@@ -231,29 +242,34 @@ private:
         }
     }
 
-    /// Parts that lie side by side go together, so that one problem with many parts fills whole waves.
-    __device__ __forceinline__ void give_away(u32 least) {
-        for (lane_mask rich = lanes_where(pending_ >= least); rich != 0;
-             rich = lanes_where(pending_ >= least)) {
-            const u64 hungry = from_lane_0([&] { return crew_.count_hungry(); });
-            const bool gives = pending_ >= least && rank_in(rich) < hungry && crew_.claim_taker();
-            if (gives) {
-                const u64 most = smaller<u64>(pending_ / 2, platform::wave_size());
-                cell* const first = give_oldest(cell::given_away);
-                u32 count = 1;
-                for (; count < most && !stack_.ends_chunk(oldest_) &&
-                       state_of(stack_.after(oldest_)) == cell::pending;
-                     ++count)
-                    give_oldest(cell::given_away);
-                crew_.give(gift_of(first, count));
-            }
-            if (lanes_where(gives) == 0) return;
+    /// As when one problem has very many parts. Only such a lane gives more than one at a time.
+    __device__ bool has_plenty() const { return pending_ > platform::wave_size(); }
+
+    /// True if it has given, and could give again.
+    __device__ __forceinline__ bool give_away() {
+        if (lanes_where(pending_ != 0) == 0) return false;
+        const u64 taker = from_lane_0([&] { return crew_.claim_taker() ? crew_.find_taker() + 1 : 0; });
+        if (taker == 0) return false;
+        u64* const inbox = inbox_of(static_cast<u32>(taker - 1));
+        u32 count = 0;
+        for (bool gives = pending_ != 0;; gives = has_plenty()) {
+            const lane_mask givers = lanes_where(gives);
+            if (givers == 0 || count == platform::wave_size()) break;
+            if (const u32 index = count + rank_in(givers); gives && index < platform::wave_size())
+                store<order::relaxed, scope::device>(inbox[index],
+                                                     reinterpret_cast<u64>(give_oldest(cell::given_away)));
+            count = smaller(count + count_bits(givers), platform::wave_size());
         }
+        sync_wave();
+        if (threadIdx.x == 0) crew_.give_to(static_cast<u32>(taker - 1), count * one_part);
+        sync_wave();
+        return lanes_where(has_plenty()) != 0;
     }
 
     const kernel_crew& crew_;
     const Divide& divide_;
     const Combine& combine_;
+    u64* inboxes_;  ///< The addresses of a wave's width of parts, for each wave.
     Result* answer_;
 
     part_stack<Problem> stack_;
@@ -266,7 +282,9 @@ private:
     bool has_solved_root_ = false;
 
     // The same in all lanes.
-    u64 gift_ = 0;  ///< What no lane has been free to take yet.
+    u32 in_inbox_ = 0;  ///< How many parts no lane has been free to take yet.
+    /// Work that ends within one period is done sooner than it is moved, so a wave gives only after that.
+    bool has_lasted_ = false;
     bool is_asking_ = false;
     u32 steps_ = 1;
 };

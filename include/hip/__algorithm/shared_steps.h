@@ -36,6 +36,8 @@ template <class Index> __device__ Index index_at(Index first, u64 offset) {
 template <class Work, class Take>
 __device__ __forceinline__ void share_steps(u64 count, const Work& work, Take take) {
     const lane_mask lanes = platform::lanes_at_hand();
+    // A step sees what its owner wrote before.
+    platform::sync_lanes(lanes);
     const u32 lane = platform::lane_index();
     const u32 sharers = count_bits(lanes);
     const auto at_or_under = [lanes](u32 other) {

@@ -69,7 +69,7 @@ public:
 
     template <class Constant> u32 device_constant() const {
         u32 value = 0;
-        require(platform::get_device_constant<Constant>(&value), no_code_advice);
+        require(platform::device_constant<Constant>::get(&value), no_code_advice);
         return value;
     }
 
@@ -200,6 +200,15 @@ private:
         "have "
         "overrun a kernel's stack, so raise hipLimitStackSize";
 
+    /// A stream that is being captured cannot be asked, and is taken to be the current device's.
+    static int device_for(hipStream_t stream) {
+        int current = 0;
+        int devices = 0;
+        HIPTHREADS_CHECK(hipGetDevice(&current));
+        HIPTHREADS_CHECK(hipGetDeviceCount(&devices));
+        return devices == 1 || is_captured(stream) ? current : device_of(stream, current);
+    }
+
     void require(hipError_t code, const char* advice = "") const { check(code, name_, advice, where_); }
 
     /// Of the caller's memory, if that has `least` bytes, or else of `wanted` new ones.
@@ -244,6 +253,7 @@ private:
     const relaxed_capture capture_;
     std::optional<default_stream> default_;
     stream_place place_;
+    const on_device device_{device_for(place_.stream_)};
     const char* name_;
     source_location where_;
     u32 wave_size_ = attribute(hipDeviceAttributeWarpSize);

@@ -25,4 +25,11 @@ inline bool is_captured(hipStream_t stream) {
     return status != hipStreamCaptureStatusNone;
 }
 
+/// For a stream that is not being captured. The default stream is that of the `current` device.
+inline int device_of(hipStream_t stream, int current) {
+    // The handles 1 and 2 name default streams too, and ROCm 7 crashes on the first.
+    if (reinterpret_cast<std::uintptr_t>(stream) > 2) HIPTHREADS_CHECK(hipStreamGetDevice(stream, &current));
+    return current;
+}
+
 }  // namespace hipthreads::detail

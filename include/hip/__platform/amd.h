@@ -165,7 +165,10 @@ __device__ inline u32* shared_guard() {
 __device__ inline void note_fibers(lane_mask /*fibers*/) {}
 __device__ inline void note_spoiled_address(const char* /*file*/, u32 /*line*/, const char* /*advice*/) {}
 
-__device__ inline void mark_loop() {}
+__device__ __forceinline__ void mark_loop() {
+    const bool is_on_worker = is_worker();
+    __builtin_assume(!is_on_worker);
+}
 __device__ inline bool is_in_loop() {
     return dispatch().group_segment_size % loop_mark_period == loop_mark && blockDim.x == wave_size();
 }

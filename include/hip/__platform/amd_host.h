@@ -1,6 +1,7 @@
 // The host's part of the platform layer on AMD, but for its memory pool.
 #pragma once
 
+#include <hip/__platform/constant_of_both_sides.h>
 #include <hip/__platform/gpu.h>
 
 namespace hipthreads::detail::platform {
@@ -33,9 +34,6 @@ inline std::size_t shared_size_to_mark_loop(std::size_t of_variables) {
     return (loop_mark + loop_mark_period - of_variables % loop_mark_period) % loop_mark_period;
 }
 
-template <class Constant> hipError_t get_device_constant(u32* value) {
-    *value = static_cast<u32>(Constant::value);
-    return hipSuccess;
-}
+template <class Constant> using device_constant = constant_of_both_sides<Constant>;
 
 }  // namespace hipthreads::detail::platform

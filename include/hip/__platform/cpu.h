@@ -1,6 +1,7 @@
 // The platform layer on the CPU back end. platform.h lists what each function does.
 #pragma once
 
+#include <hip/__platform/constant_of_both_sides.h>
 #include <hip/__platform/types.h>
 #include <hip/cpu_device.h>
 
@@ -154,10 +155,7 @@ inline std::size_t shared_size_to_mark_loop(std::size_t /*of_variables*/) { retu
 inline void mark_loop() { own_worker_block().backend_word = 1; }
 inline bool is_in_loop() { return own_worker_block().backend_word != 0; }
 
-template <class Constant> hipError_t get_device_constant(u32* value) {
-    *value = static_cast<u32>(Constant::value);
-    return hipSuccess;
-}
+template <class Constant> using device_constant = constant_of_both_sides<Constant>;
 
 template <class... Parameters> auto launchable(void (*kernel)(Parameters...)) { return kernel; }
 

@@ -50,11 +50,17 @@ template <class Constant>
 HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(32 * (static_cast<u32>(Constant::value) + 1))
     carry_constant() {}
 
-template <class Constant> HIPTHREADS_PER_MODULE hipError_t get_device_constant(u32* value) {
-    cudaFuncAttributes attributes{};
-    const hipError_t code = cudaFuncGetAttributes(&attributes, launchable(carry_constant<Constant>));
-    *value = static_cast<u32>(attributes.maxThreadsPerBlock) / 32 - 1;
-    return code;
-}
+template <class Constant> struct HIPTHREADS_PER_MODULE device_constant {
+    static hipError_t get(u32* value) {
+        cudaFuncAttributes attributes{};
+        const hipError_t code = cudaFuncGetAttributes(&attributes, launchable(carrier));
+        *value = static_cast<u32>(attributes.maxThreadsPerBlock) / 32 - 1;
+        return code;
+    }
+
+    static inline void (*const carrier)() = carry_constant<Constant>;
+    /// Naming this makes the device's compilation emit the kernel.
+    using registration = std::integral_constant<void (*const*)(), &carrier>;
+};
 
 }  // namespace hipthreads::detail::platform

@@ -53,7 +53,7 @@
 // failed_allocation_waits()    whether an allocation that finds no room waits for the running kernels
 // can_leave_host<T>            whether the host can hand a T to a kernel
 // can_name_kernel<T>           whether a kernel template can be instantiated on a T
-// get_device_constant<C>(...)  for the host: C::value, under 32, as the device's compilation has it
+// device_constant<C>           gives the host C::value, under 32, as the device's compilation has it
 // get_shared_size(...)         of a kernel's __shared__ variables
 // shared_size_to_mark_loop(..) the dynamic __shared__ memory to launch an algorithm's kernel with
 // reads_stack_limit_at_launch  if not, a change of the limit waits for the running kernels

@@ -5,13 +5,14 @@
 namespace hipthreads::detail {
 
 __device__ HIPTHREADS_OUTLINED inline void sync_scattered_fibers(lane_mask lanes) {
-    if (is_in_thread()) this_worker().constants.meet({}, static_cast<u32>(lanes));
+    this_worker().constants.meet({}, static_cast<u32>(lanes));
     platform::sync_lanes(lanes);
 }
 
 /// As platform::sync_lanes, where one of the lanes may wait in the library: the others then park with it.
 __device__ inline void sync_fibers(lane_mask lanes) {
-    if (!platform::try_to_sync_lanes(lanes)) sync_scattered_fibers(lanes);
+    if (platform::try_to_sync_lanes(lanes)) return;
+    is_in_thread() ? sync_scattered_fibers(lanes) : platform::sync_lanes(lanes);
 }
 
 }  // namespace hipthreads::detail
