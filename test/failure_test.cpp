@@ -141,6 +141,17 @@ TEST_CASE("whichever call fails, everything is released and the next spawn works
     CHECK(number > 40);
 }
 
+TEST_CASE("shutdown waits for all of the scheduler's launches before it clears their state", "[failure]") {
+    HIPTHREADS_CHECK(hipDeviceReset());
+    CHECK(ask_a_thread() == 42);
+    injection none([](const auto&) { return hipSuccess; });
+    hip::shutdown();
+    const std::vector<std::string>& calls = none.end();
+    const auto closing = std::find(calls.rbegin(), calls.rend(), "hipLaunchKernel");
+    REQUIRE(closing != calls.rend());
+    CHECK(std::find(closing, calls.rend(), "hipStreamSynchronize") != calls.rend());
+}
+
 TEST_CASE("shutdown releases everything, and the records of live handles after them", "[failure]") {
     HIPTHREADS_CHECK(hipDeviceReset());
     CHECK(ask_a_thread() == 42);

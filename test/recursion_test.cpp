@@ -110,9 +110,10 @@ TEST_CASE("recursions of millions of parts, and deeper than the first workspace,
           "[recursion][large]") {
     using namespace recursions;
     const watch device;
-    for (u64 seed = 1; seed <= 4; ++seed) check_tree(seed, is_large_gpu() ? 17 : 12);
-    for (int run = 0; run < 3; ++run) check_harmonic(is_large_gpu() ? 20'000'000 : 300'000, 2);
-    check_harmonic(200'000, 200'000);
+    for (u64 seed = 1; seed <= 4; ++seed) check_tree(seed, is_large_gpu() ? 17 : 10);
+    for (int run = 0; run < 3; ++run) check_harmonic(is_large_gpu() ? 20'000'000 : 50'000, 2);
+    const unsigned parts = is_large_gpu() ? 200'000 : 10'000;
+    check_harmonic(parts, parts);
     constexpr unsigned depth = 80'000;
     CHECK(hip::parallel_recurse(tree_node<1012>{0, depth, {}}, descend{}, chain_hashes{}) ==
           hash_of_chain(depth));

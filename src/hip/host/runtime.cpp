@@ -196,6 +196,8 @@ void device_runtime::wait_until_gone() noexcept {
     join_helpers();
     if (is_abandoned_) return;
     const on_device scope(device_);
+    // A further crew's blocks may only now start, and they read what the next kernel clears.
+    static_cast<void>(resources_->synchronise());
     // Threads that stay behind have kept the parking lot open to the user's kernels.
     static_cast<void>(try_to_launch(close_scheduler, dim3(1), dim3(1), 0, resources_->stream(), 0U));
     // An error that stays means that the device is lost, and every release would fail too.
