@@ -182,6 +182,12 @@ SCENARIO(print_while_a_static_destructor_joins) {
     });
 }
 
+bool is_child = false;
+
+/// A child lacks the threads whose stacks hold what they own, so a search for leaks there finds false ones.
+// NOLINTNEXTLINE(bugprone-reserved-identifier): LeakSanitizer's name
+extern "C" int __lsan_is_turned_off() { return is_child ? 1 : 0; }
+
 /// The child inherits every kind of static handle. What it would add to a trace is looked for by the test.
 SCENARIO(fork_and_exit) {
     struct service {
@@ -204,10 +210,14 @@ SCENARIO(fork_and_exit) {
         while (!token.stop_requested()) hip::this_thread::sleep_for(1ms);
     });
     in_thread([] __device__ { hip::this_thread::set_name("before the fork"); });
+    // AddressSanitizer's allocator stays locked in a child if another thread was in it. On the CPU back end
+    // they allocate while the pool grows and shrinks.
+    std::this_thread::sleep_for(500ms);
     for (const bool spawns : {false, true}) {
         std::fflush(stdout);
         const pid_t child = fork();
         if (child == 0) {
+            is_child = true;
             if (spawns) try_to_spawn("in the child");
             std::exit(0);  // NOLINT(concurrency-mt-unsafe)
         }
