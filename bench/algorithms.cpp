@@ -8,15 +8,6 @@
 
 namespace bench {
 
-/// Seconds from the call of `enqueue(stream)` to the end of the wait.
-template <class Enqueue> double time_on_stream(int runs, Enqueue enqueue) {
-    const hip::unique_stream stream(hipStreamNonBlocking);
-    return median_seconds(runs, [&] {
-        enqueue(stream.get());
-        HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
-    });
-}
-
 template <class Fn> __global__ void call_for_each_lane(unsigned count, Fn fn) {
     const unsigned index = blockIdx.x * blockDim.x + threadIdx.x;
     if (index < count) fn(index);

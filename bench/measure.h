@@ -32,6 +32,15 @@ template <class Work> double median_seconds(int runs, Work work) {
     return median_of(runs, [&] { return seconds_for(work); });
 }
 
+/// Seconds from the call of `enqueue(stream)` to the end of the wait.
+template <class Enqueue> double time_on_stream(int runs, Enqueue enqueue) {
+    const hip::unique_stream stream(hipStreamNonBlocking);
+    return median_seconds(runs, [&] {
+        enqueue(stream.get());
+        HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
+    });
+}
+
 /// Also waits for the scheduler to leave, so that it takes nothing from what is timed next.
 inline void wait_for_device() { HIPTHREADS_CHECK(hipDeviceSynchronize()); }
 

@@ -87,7 +87,7 @@ function(_hipthreads_warn_of_gpu_only_code)
         endif()
         if(text MATCHES "(^|\n)[^\n/\"]*extern[ \t]+__shared__" AND NOT text MATCHES "HIPTHREADS_CPU_RUNTIME")
             message(WARNING "${file} has extern __shared__, which will fail to compile with conflicting specifiers. A thread "
-                "has no dynamic __shared__ memory, and on hipthreads' CPU back end neither has a kernel; give the array a fixed size.")
+                "has no dynamic __shared__ memory, so give its array a fixed size. In a kernel, use hip::dynamic_shared<T>().")
         endif()
         string(REGEX MATCHALL "#[ \t]*include[ \t]*\"[^\"\n]+" includes "${text}")
         list(TRANSFORM includes REPLACE "^[^\"]*\"" "${folder}/")

@@ -18,6 +18,8 @@ add_example(agents SOURCES agents.cpp)
 add_example(pipeline SOURCES pipeline.cpp)
 add_example(shortest_paths SOURCES HEADERS_ONLY shortest_paths/shortest_paths.cpp)
 add_example(quadrature SOURCES HEADERS_ONLY quadrature.cpp)
+add_example(cholesky SOURCES HEADERS_ONLY cholesky/cholesky.cpp)
+add_example(alignment SOURCES HEADERS_ONLY alignment.cpp)
 add_example(heat SOURCES HEADERS_ONLY heat/heat.cpp)
 add_example(hash_table SOURCES HEADERS_ONLY hash_table.cpp)
 

@@ -29,7 +29,7 @@ endfunction()
 # Parsing Catch2 and HIP takes longer than compiling one area's tests, so the areas are compiled in three groups.
 set(lock_areas mutex lock atomically condition_variable coordination storm deadlock lock_order misuse waking stream pool group channel)
 set(thread_areas thread scheduler parking crowd stop future address fibers standard compatibility runtime)
-set(algorithm_areas parallel loop worklist recursion rounds)
+set(algorithm_areas parallel loop worklist recursion rounds blocks task_graph)
 if(NOT backend STREQUAL "cpu")
     list(APPEND algorithm_areas capture)
 endif()
@@ -53,8 +53,9 @@ add_cases(one_worker device_tests "~[large]" HIPTHREADS_WORKERS=1)
 if(backend STREQUAL "cpu")
     # Enough that the pool grows in steps.
     add_cases(pool.in_steps device_tests "[pool]~[large]" HIPTHREADS_WORKERS=14)
-    add_cases(algorithms.seed device_tests "[loop]~[large],[worklist]~[large],[recursion]~[large],[rounds]~[large]"
-        HIPTHREADS_CPU_SEED=1)
+    foreach(area loop worklist recursion rounds blocks task_graph)
+        add_cases(${area}.seed device_tests "[${area}]~[large]" HIPTHREADS_CPU_SEED=1)
+    endforeach()
 endif()
 add_cases(crowd device_tests "[crowd]")
 

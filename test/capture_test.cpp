@@ -1,6 +1,7 @@
 // Threads and algorithms while a stream is captured into a graph. The CPU back end has no graphs.
 #include <hip/future>
 #include <hip/parallel>
+#include <hip/task_graph>
 
 #include "support/algorithms.h"
 
@@ -117,6 +118,30 @@ TEST_CASE("each algorithm is captured, and each replay does all of its work agai
         CHECK(results.data()[0] == sum_on_host(tree));
         CHECK(results.data()[1] == 144);
     }
+    HIPTHREADS_CHECK(hipGraphExecDestroy(runnable));
+    HIPTHREADS_CHECK(hipGraphDestroy(graph));
+}
+
+TEST_CASE("a task graph's first run is captured, and its replays keep the tasks that it had", "[capture]") {
+    const watch device;
+    const hip::unique_stream stream;
+    on_device<unsigned> digits;
+    const auto append = [all = digits.get()] __device__(unsigned digit) { *all = 10 * *all + digit; };
+    const auto place = hip::on(stream.get()).blocks<1>();
+    hip::task_graph<unsigned> tasks;
+    for (const unsigned digit : {1, 2}) tasks.add(digit, hip::writes(digits.get()));
+    hipGraph_t graph = nullptr;
+    HIPTHREADS_CHECK(hipStreamBeginCapture(stream.get(), hipStreamCaptureModeGlobal));
+    tasks.run(place, append);
+    HIPTHREADS_CHECK(hipStreamEndCapture(stream.get(), &graph));
+    hipGraphExec_t runnable = nullptr;
+    HIPTHREADS_CHECK(hipGraphInstantiateWithFlags(&runnable, graph, 0));
+    HIPTHREADS_CHECK(hipGraphLaunch(runnable, stream.get()));
+    tasks.add(3, hip::writes(digits.get()));
+    tasks.run(place, append);
+    HIPTHREADS_CHECK(hipGraphLaunch(runnable, stream.get()));
+    HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
+    CHECK(*digits == 1212312);
     HIPTHREADS_CHECK(hipGraphExecDestroy(runnable));
     HIPTHREADS_CHECK(hipGraphDestroy(graph));
 }

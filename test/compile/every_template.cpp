@@ -8,6 +8,7 @@
 #include <hip/parallel>
 #include <hip/pseudo_mutex>
 #include <hip/shared_mutex>
+#include <hip/task_graph>
 
 struct incomplete;
 template <class T> struct holder {
@@ -79,6 +80,12 @@ struct algorithms {
     __device__ void operator()(int /*index*/, hip::loop& loop) const { loop.cancel(); }
 };
 
+struct dependencies {
+    __device__ void operator()(fragile item, hip::feeder<fragile>& more) const {
+        more.add_after(**hip::dynamic_shared<unsigned*>(), item);
+    }
+};
+
 struct rounds {
     __device__ int operator()(std::uint64_t /*round*/, int /*item*/ = 0) const { return 0; }
 };
@@ -88,4 +95,8 @@ void use_algorithms(fragile* items) {
     hip::parallel_reduce(hip::on(nullptr), items, items + 1, *items, algorithms(), algorithms(), items);
     hip::parallel_recurse(hip::on(nullptr), *items, algorithms(), algorithms(), items);
     hip::parallel_while(rounds(), rounds());
+    hip::parallel_for_each(hip::on(nullptr).blocks<64>(), items, items + 1, dependencies());
+    hip::task_graph<std::uint64_t> graph;
+    graph.add(1, {graph.add(0, hip::reads(*items), hip::writes(items))});
+    graph.run(hip::on(nullptr).blocks<64>(), rounds());
 }

@@ -94,6 +94,11 @@ public:
         });
     }
 
+    std::ptrdiff_t count(const std::regex& pattern) const {
+        return std::count_if(code_.begin(), code_.end(),
+                             [&](const instruction& each) { return std::regex_search(each.text, pattern); });
+    }
+
     /// Whether the release comes between the store of the data and the write that publishes it.
     bool releases(const target& gpu) const {
         return has({std::regex("global_store_(dword|b32) "), gpu.release,
@@ -141,6 +146,18 @@ TEST_CASE("polling loops leave the caches alone", "[isa]") {
             CHECK(function_code(gpu, "17spin_until_review", poll).polls_without_cache_operations());
         }
         CHECK_FALSE(function_code(gpu, "poll_with_acquire").polls_without_cache_operations());
+    }
+}
+
+TEST_CASE("a graph's task is acquired once and released once", "[isa]") {
+    for (const target& gpu : targets()) {
+        INFO(gpu.name);
+        const function_code code(gpu, "9run_graph");
+        CHECK(code.count(gpu.acquire) == 1);
+        // The others wait for their stores at each barrier too.
+        CHECK((gpu.name == "gfx942" ? code.count(gpu.release) == 1 : code.count(gpu.release) >= 1));
+        CHECK(
+            code.has({std::regex("s_barrier"), std::regex("(global|flat)_store"), std::regex("s_barrier")}));
     }
 }
 

@@ -2,8 +2,17 @@
 #include <hip/condition_variable>
 #include <hip/coordination>
 #include <hip/mutex>
+#include <hip/task_graph>
 
 #include "../../src/backend/amd/context.cpp"  // NOLINT(bugprone-suspicious-include)
+
+struct increment {
+    __device__ void operator()(int* data) const { data[threadIdx.x] += 1; }
+};
+
+template __global__ void hip::detail::run_graph<256, int*, increment>(unsigned*, plan_view<int*>,
+                                                                      std::uint64_t*, unsigned*,
+                                                                      carried<increment>);
 
 extern "C" {
 

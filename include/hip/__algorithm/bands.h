@@ -36,15 +36,15 @@ public:
         fetch_add<order::relaxed, scope::device>(sum_.entered, done.entered);
     }
 
-    /// Where to leave far items, of which `lowest` is the lowest priority.
-    __device__ u64& choose_bin(u32 lowest, u32 waves) {
-        fetch_max<order::relaxed, scope::device>(inverted_lowest_, ~lowest);
+    /// Where to leave far items, given the lowest of their priorities.
+    __device__ u64& choose_bin(u32 inverted_lowest, u32 waves) {
+        fetch_max<order::relaxed, scope::device>(inverted_lowest_, inverted_lowest);
         return bins_[parity_]
                     [fetch_add<order::relaxed, scope::device>(deposits_, 1) % smaller(waves, u32{most_bins})];
     }
 
     /// For one lane, while no wave has work. Returns how many bins are to be sorted: 0 if all is done.
-    __device__ u32 open_next(u32 waves) {
+    __device__ u32 open_next(u32 waves, u32 round_size) {
         const auto filled =
             static_cast<u32>(smaller<u64>(detail::take(deposits_), smaller(waves, u32{most_bins})));
         const tally last = detail::take(sum_);
@@ -52,7 +52,7 @@ public:
         if (last.ran > 5 * last.entered && !was_mostly_sorting) {
             width_ -= width_ / 3 + (width_ != 0 ? 1 : 0);
         } else if (was_mostly_sorting ||
-                   (last.ran < 3 * last.entered && last.ran < u64{waves} * platform::wave_size())) {
+                   (last.ran < 3 * last.entered && last.ran < u64{waves} * round_size)) {
             width_ = static_cast<u32>(smaller<u64>(2 * u64{width_} + 1, ~u32{0}));
         }
         highest_ = static_cast<u32>(smaller<u64>(u64{~detail::take(inverted_lowest_)} + width_, ~u32{0}));

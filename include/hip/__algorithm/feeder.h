@@ -30,8 +30,44 @@ template <class T> struct prioritized {
     u32 priority;
 };
 
+/// A call of `add_after` by a block, which takes effect when its task ends.
+template <class T> struct deferred {
+    T item;
+    u32* missing;
+    source_location where;
+};
+
+/// All piles of a worklist have chunks of one size.
+template <class T> inline constexpr u32 chunk_size_for<deferred<T>> = chunk_size_for<T>;
+
+/// What the lanes of one wave or block share in a worklist.
+struct wave_piles {
+    pile near;
+    pile far;
+    pile gift;
+    pile later;           ///< Of `deferred` entries.
+    u32 highest;          ///< The highest priority that is near.
+    u32 inverted_lowest;  ///< Of the far pile.
+};
+
+/// Takes one from `missing`, after a release fence. True if that was the last, and then it has acquired.
+__device__ inline bool take_last(u32& missing, source_location where) {
+    const u32 before = fetch_sub<platform::after_release_fence, scope::device>(missing, 1);
+    if (before == 1) acquire_after<scope::device>(missing);
+    if (before == 0) {
+        fetch_add<order::relaxed, scope::device>(missing, 1);
+        report_misuse(
+            misuse::count_out_of_range,
+            "add_after was called more often than its counter allows; set the counter to the number of "
+            "calls, before each run",
+            where);
+    }
+    return before == 1;
+}
+
 template <class T> __device__ const T& item_in(const T& entry) { return entry; }
 template <class T> __device__ const T& item_in(const prioritized<T>& entry) { return entry.item; }
+template <class T> __device__ const T& item_in(const deferred<T>& entry) { return entry.item; }
 
 /// False if it was skipped as misuse.
 template <class Entry>
@@ -68,11 +104,29 @@ public:
 /// What `parallel_for_each` gives its function, to add further items.
 template <class T> class feeder : public detail::cancellable {
 public:
-    __device__ feeder(detail::u32& is_cancelled, detail::pile& items)
-        : cancellable(is_cancelled), items_(items) {}
+    __device__ feeder(detail::u32& is_cancelled, detail::wave_piles& piles, bool is_for_block)
+        : cancellable(is_cancelled), items_(piles.near), later_(piles.later), is_for_block_(is_for_block) {}
 
     __device__ void add(const T& item, detail::source_location where = detail::source_location::current()) {
         detail::add_entry(items_, item, where);
+    }
+
+    /// Takes one from `missing`, which is in device memory. The call that takes the last adds its item, which
+    /// sees what all the callers wrote before. For a block, that is when its task ends.
+    __device__ void add_after(unsigned& missing, const T& item,
+                              detail::source_location where = detail::source_location::current()) {
+        if (!detail::expect(
+                detail::reach::of(&missing).is_everyone(), misuse::private_address,
+                "the counter of add_after is a local or __shared__ variable; keep it in global memory",
+                where)) {
+            return;
+        }
+        if (is_for_block_) {
+            detail::add_entry(later_, {item, &missing, where}, where);
+        } else {
+            detail::platform::release_fence();
+            if (detail::take_last(missing, where)) add(item, where);
+        }
     }
 
     /// As that of `loop`, but it calls `step(i, feeder)` with the feeder of the lane that takes the step.
@@ -85,6 +139,8 @@ public:
 
 private:
     detail::pile_writer<T> items_;
+    detail::pile_writer<detail::deferred<T>> later_;
+    bool is_for_block_;
 };
 
 /// A feeder whose items run roughly in the order of their priorities, the lowest first.
@@ -92,16 +148,19 @@ template <class T> class priority_feeder : public detail::cancellable {
     using u32 = detail::u32;
 
 public:
-    /// Items up to the priority `highest` go on `near`, and the others on `far`.
-    __device__ priority_feeder(u32& is_cancelled, detail::pile& near, detail::pile& far, u32 highest)
-        : cancellable(is_cancelled), near_(near), far_(far), highest_(highest) {}
+    __device__ priority_feeder(u32& is_cancelled, detail::wave_piles& piles, bool /*is_for_block*/)
+        : cancellable(is_cancelled),
+          near_(piles.near),
+          far_(piles.far),
+          highest_(piles.highest),
+          inverted_lowest_(&piles.inverted_lowest) {}
 
     __device__ void add(const T& item, unsigned priority,
                         detail::source_location where = detail::source_location::current()) {
         if (priority <= highest_) {
             detail::add_entry(near_, {item, priority}, where);
         } else if (detail::add_entry(far_, {item, priority}, where)) {
-            lowest_far_ = detail::smaller(lowest_far_, priority);
+            detail::fetch_max<detail::order::relaxed, detail::scope::block>(*inverted_lowest_, ~priority);
         }
     }
 
@@ -113,14 +172,11 @@ public:
         detail::for_each_step(first, last, step, where, *this);
     }
 
-    /// For the worklist.
-    __device__ u32 lowest_far() const { return lowest_far_; }
-
 private:
     detail::pile_writer<detail::prioritized<T>> near_;
     detail::pile_writer<detail::prioritized<T>> far_;
     u32 highest_;
-    u32 lowest_far_ = ~u32{0};
+    u32* inverted_lowest_;
 };
 
 }  // namespace hipthreads

@@ -13,15 +13,10 @@ inline constexpr u32 largest_block = 256;
 template <class Fn>
 inline constexpr bool is_kernel_function = std::is_class_v<Fn> && platform::can_leave_host<Fn>;
 
-/// False if the launch only asks about the kernel's stack.
-__device__ inline bool begin_kernel([[maybe_unused]] u32* probe) {
-    if constexpr (platform::overruns_stack_in_silence) {
-        if (probe != nullptr) {
-            store<order::relaxed, scope::system>(*probe, platform::has_dynamic_stack() ? 1 : 0);
-            return false;
-        }
-    }
-    platform::mark_loop();
+/// True if the launch only asks about the kernel's stack.
+__device__ inline bool answers_probe(u32* probe) {
+    if (!platform::overruns_stack_in_silence || probe == nullptr) return false;
+    store<order::relaxed, scope::system>(*probe, platform::has_dynamic_stack() ? 1 : 0);
     return true;
 }
 
@@ -51,7 +46,7 @@ template <class Fn> struct carried {
     static carried of(const Fn& fn) {
         if constexpr (is_large) {
             carried made{};
-            std::memcpy(&made.held, address_of(fn), largest);
+            std::memcpy(made.held.bytes, detail::address_of(fn), largest);
             return made;
         } else {
             return {nullptr, fn};

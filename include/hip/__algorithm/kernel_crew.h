@@ -6,7 +6,8 @@
 
 namespace hipthreads::detail {
 
-/// The waves of one kernel, each of which is a block. This is a handle, which the kernel gets as an argument.
+/// The waves of one kernel, each of which is a block, or the first of one. This is a handle, which the kernel
+/// gets as an argument.
 ///
 /// A wave with no work asks for a gift: it puts its number in a ring, counts itself as hungry, and polls its
 /// own seat. A wave with work to spare takes one from that count, and with it the right to the next number in
@@ -57,8 +58,8 @@ struct kernel_crew {
     }
 
     /// For the whole wave.
-    __device__ u64 next_gift() const {
-        return from_lane_0([this] {
+    template <u32 Lanes> __device__ u64 next_gift() const {
+        return from_lane_0<Lanes>([this] {
             ask();
             u64 gift = 0;
             for (u32 nanoseconds = 0; (gift = look_for_gift()) == 0;) rest(nanoseconds);
@@ -91,8 +92,8 @@ struct kernel_crew {
     }
 
     /// For the whole wave. It reaches the waves that have yet to start too.
-    __device__ void end() const {
-        for (u32 wave = threadIdx.x; wave < size(); wave += platform::wave_size())
+    template <u32 Lanes = by_lane> __device__ void end() const {
+        for (u32 wave = threadIdx.x; wave < size(); wave += wave_width<Lanes>())
             store<order::relaxed, scope::device>(seats[wave].gift, over);
     }
 

@@ -16,17 +16,29 @@ template <class T> struct item_bytes {
     alignas(T) unsigned char bytes[sizeof(T)];
 };
 
-__device__ inline lane_mask whole_wave() { return low_bits(platform::wave_size()); }
-__device__ inline lane_mask lanes_where(bool holds) { return platform::ballot(whole_wave(), holds); }
-__device__ inline u32 rank_in(lane_mask lanes) { return count_bits(lanes & low_bits(threadIdx.x)); }
-__device__ inline void sync_wave() { platform::sync_lanes(whole_wave()); }
+/// As a block's number of lanes: the block has whole waves, and each lane has an item of its own.
+inline constexpr u32 by_lane = ~u32{0};
+
+// These take the lanes of the block, since one that is narrower than a wave has only a part of one.
+
+template <u32 Lanes = by_lane> __device__ u32 wave_width() {
+    return smaller(platform::wave_size(), u32{Lanes});
+}
+template <u32 Lanes = by_lane> __device__ lane_mask whole_wave() { return low_bits(wave_width<Lanes>()); }
+template <u32 Lanes = by_lane> __device__ void sync_wave() { platform::sync_lanes(whole_wave<Lanes>()); }
+
+template <u32 Lanes = by_lane> __device__ lane_mask lanes_where(bool holds) {
+    return platform::ballot(whole_wave<Lanes>(), holds);
+}
 
 /// What `fn` returns in lane 0.
-template <class Fn> __device__ u64 from_lane_0(Fn fn) {
+template <u32 Lanes = by_lane, class Fn> __device__ u64 from_lane_0(Fn fn) {
     const u64 result = threadIdx.x == 0 ? u64{fn()} : 0;
-    sync_fibers(whole_wave());
-    return platform::broadcast(whole_wave(), result, 0);
+    sync_fibers(whole_wave<Lanes>());
+    return platform::broadcast(whole_wave<Lanes>(), result, 0);
 }
+
+__device__ inline u32 rank_in(lane_mask lanes) { return count_bits(lanes & low_bits(threadIdx.x)); }
 
 /// The result is `op` over the values of all lanes, in lane 0.
 template <class T, class Op> __device__ T fold_lanes(T value, const Op& op) {

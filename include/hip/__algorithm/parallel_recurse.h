@@ -19,7 +19,8 @@ template <class Problem, class Result, class Divide, class Combine>
 HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(largest_block)
     run_recursion(u32* probe, const Problem problem, const carried<Divide> divide,
                   const carried<Combine> combine, const recursion_workspace<Problem, Result> space) {
-    if (!begin_kernel(probe)) return;
+    if (answers_probe(probe)) return;
+    platform::mark_loop();
     // The slow paths take its address, which would put an argument on each lane's stack.
     __shared__ kernel_crew crew;
     // Not block 0, which need not be among those that run first.
@@ -34,7 +35,7 @@ HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(largest_block)
     });
     recursion<Problem, Result, Divide, Combine>(crew, divide.get(), combine.get(), space.inboxes,
                                                 space.answer)
-        .run(is_first != 0 ? &space.root->own : nullptr);
+        .run(is_first != 0 ? __builtin_addressof(space.root->own) : nullptr);
 }
 
 template <class Problem, class Divide> struct result_of_divide {
@@ -70,7 +71,7 @@ template <class Problem, class Divide, class Combine> struct HIPTHREADS_PER_MODU
         constexpr std::size_t for_each_lane =
             larger(3 * std::size_t{chunk_size}, 96 * sizeof *workspace::root);
         constexpr std::size_t wanted = worklist_budget::default_workspace;
-        call.choose_kernel<recursion_kernel>();
+        call.use_waves<recursion_kernel>(false);
         const u32 waves = call.crew_size<recursion_kernel>(wanted, call.wave_size() * for_each_lane);
         auto divide_argument = carried<Divide>::of(divide);
         auto combine_argument = carried<Combine>::of(combine);
@@ -85,7 +86,7 @@ template <class Problem, class Divide, class Combine> struct HIPTHREADS_PER_MODU
         });
         call.upload(divide_argument, divide);
         call.upload(combine_argument, combine);
-        call.launch<recursion_kernel>(waves, 1, problem, divide_argument, combine_argument, space);
+        call.launch<recursion_kernel>(waves, problem, divide_argument, combine_argument, space);
         return space.answer;
     }
 

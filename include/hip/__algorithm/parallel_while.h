@@ -82,7 +82,8 @@ HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(largest_block)
     static_assert(
         std::is_integral_v<index> && !std::is_same_v<index, bool>,
         "the first function of hip::parallel_while returns the round's number of items, or 0 to end");
-    if (!begin_kernel(probe)) return;
+    if (answers_probe(probe)) return;
+    platform::mark_loop();
     __shared__ round_tickets::share for_block;
     const u32 lane = thread_in_block();
     for (;;) {
@@ -109,7 +110,7 @@ template <class Next, class Fn> struct HIPTHREADS_PER_MODULE rounds_kernel {
 
     static void run(const stream_place* place, const Next& next, const Fn& fn, source_location where) {
         stream_call call(place, "hip::parallel_while", where);
-        call.choose_kernel<rounds_kernel>();
+        call.use_waves<rounds_kernel>(true, sizeof(round_tickets::share));
         auto next_argument = carried<Next>::of(next);
         auto fn_argument = carried<Fn>::of(fn);
         round_tickets* tickets = nullptr;
@@ -120,8 +121,7 @@ template <class Next, class Fn> struct HIPTHREADS_PER_MODULE rounds_kernel {
         });
         call.upload(next_argument, next);
         call.upload(fn_argument, fn);
-        const u32 waves = call.most_waves_in_block(sizeof(round_tickets::share));
-        call.launch<rounds_kernel>(call.resident_blocks<rounds_kernel>(waves), waves, tickets, next_argument,
+        call.launch<rounds_kernel>(call.resident_blocks<rounds_kernel>(), tickets, next_argument,
                                    fn_argument);
         call.finish();
     }

@@ -117,8 +117,8 @@ public:
         cell* const added = stack_.push();
         added->whole = whole_;
         added->state = cell::pending;
-        detail::doubts<Problem>(problem).spoil(*::new (static_cast<void*>(&added->problem)) Problem(problem),
-                                               where);
+        detail::doubts<Problem>(problem).spoil(
+            *::new (static_cast<void*>(added->problem.bytes)) Problem(problem), where);
         ++count_;
     }
 

@@ -15,8 +15,13 @@ struct chunk {
 
 struct chunk_shape {
     /// Larger ones would not fit in thread storage.
-    __host__ __device__ constexpr chunk_shape(std::size_t entry_size, std::size_t entry_alignment)
-        : size(entry_size <= 32 ? 2048 : 4096),
+    __host__ __device__ static constexpr u32 size_for(std::size_t entry_size) {
+        return entry_size <= 32 ? 2048 : 4096;
+    }
+
+    __host__
+    __device__ constexpr chunk_shape(std::size_t entry_size, std::size_t entry_alignment, u32 chunk_size)
+        : size(chunk_size),
           offset(static_cast<u32>(larger(sizeof(chunk), entry_alignment))),
           capacity(static_cast<u32>((size - offset) / entry_size)) {}
 
@@ -24,6 +29,8 @@ struct chunk_shape {
     u32 offset;  ///< Of the first entry.
     u32 capacity;
 };
+
+template <class Entry> inline constexpr u32 chunk_size_for = chunk_shape::size_for(sizeof(Entry));
 
 /// A worker calls the archive through a pointer, so that a kernel with a worklist needs no archive.
 __device__ HIPTHREADS_STEPS inline void* allocate_in_thread(u32 size) {
@@ -40,8 +47,9 @@ __device__ HIPTHREADS_STEPS inline void* allocate_in_thread(u32 size) {
 
 /// A stack in chunks, all full but the top one, which may be empty.
 ///
-/// Any lanes may push at once: each draws an index, and one of those that find no chunk for it adds that.
-/// All else is for the whole wave, at a time when no lane pushes. It has no constructor, so that it can be
+/// Any lanes of the block may push at once: each draws an index, and one of those that find no chunk for it
+/// adds that. All else is for the whole wave, at a time when no lane pushes. It has no constructor, so that
+/// it can be
 /// `__shared__`.
 struct pile {
     static constexpr u32 most_spares = 4;
@@ -51,7 +59,7 @@ struct pile {
     __device__ void set_up(const chunk_pool* from) { *this = {0, nullptr, from, 0, too_many, 0, 0}; }
 
     __device__ chunk* top() const {
-        return reinterpret_cast<chunk*>(load<order::acquire, scope::wave>(top_word));
+        return reinterpret_cast<chunk*>(load<order::acquire, scope::block>(top_word));
     }
 
     /// For any lane that has drawn `index`. It cannot leave the adding to the lane with a chunk's first
@@ -62,9 +70,9 @@ struct pile {
             found = top();
             const u32 end = found != nullptr ? found->first + capacity : 0;
             is_there = index < end;
-            if (!is_there && exchange<order::acquire, scope::wave>(is_growing, 1) == 0) {
+            if (!is_there && exchange<order::acquire, scope::block>(is_growing, 1) == 0) {
                 if (top() == found) add_chunk(found, end, chunk_size);
-                store<order::release, scope::wave>(is_growing, 0);
+                store<order::release, scope::block>(is_growing, 0);
             } else if (!is_there) {
                 platform::pause(0);
             }
@@ -83,7 +91,7 @@ struct pile {
     /// For one lane.
     __device__ void set_top(chunk* on_top) {
         top_first = on_top != nullptr ? on_top->first : too_many;
-        store<order::release, scope::wave>(top_word, reinterpret_cast<u64>(on_top));
+        store<order::release, scope::block>(top_word, reinterpret_cast<u64>(on_top));
     }
 
     /// For one lane. Leaves the pile empty, and returns its top chunk, or null.
@@ -131,9 +139,9 @@ private:
 /// One lane's way to push on a pile. It must be renewed after the wave has changed the pile in another way.
 template <class Entry> class pile_writer {
 public:
-    static constexpr u32 chunk_size = chunk_shape(sizeof(Entry), alignof(Entry)).size;
-    static constexpr u32 offset = chunk_shape(sizeof(Entry), alignof(Entry)).offset;
-    static constexpr u32 capacity = chunk_shape(sizeof(Entry), alignof(Entry)).capacity;
+    static constexpr u32 chunk_size = chunk_size_for<Entry>;
+    static constexpr u32 offset = chunk_shape(sizeof(Entry), alignof(Entry), chunk_size).offset;
+    static constexpr u32 capacity = chunk_shape(sizeof(Entry), alignof(Entry), chunk_size).capacity;
 
     __device__ static Entry* entries_of(chunk* holder) {
         return reinterpret_cast<Entry*>(reinterpret_cast<char*>(platform::in_global_memory(holder)) + offset);
@@ -145,7 +153,7 @@ public:
 
     /// `where` is null unless it is the user who adds.
     __device__ __forceinline__ Entry& push(const Entry& entry, const source_location* where = nullptr) {
-        const u32 index = fetch_add<order::relaxed, scope::wave>(pile_->size, 1);
+        const u32 index = fetch_add<order::relaxed, scope::block>(pile_->size, 1);
         if (index - first_ >= capacity) {
             if (index == 0 && where != nullptr && pile_->pool != nullptr) pile_->pool->note_place(*where);
             chunk_ = pile_->chunk_for(index, chunk_size, capacity);
@@ -161,35 +169,39 @@ private:
 };
 
 /// What the whole wave does with piles of `Entry`. Each begins and ends with the lanes in step.
-template <class Entry> struct piles_of {
+template <class Entry, u32 Lanes> struct piles_of {
     using writer = pile_writer<Entry>;
 
-    /// Gives the first lanes one of the newest entries each, and returns how many.
-    template <class Crew> __device__ static u32 pop(const Crew& crew, pile& from, item_bytes<Entry>& own) {
-        const u32 taken = smaller(from.size, platform::wave_size());
+    /// Gives up to `most` lanes one of the newest entries each, and returns how many. The emptied chunks
+    /// become spares of `keeper`.
+    template <class Crew>
+    __device__ static u32 pop(const Crew& crew, pile& from, pile& keeper, u32 most, item_bytes<Entry>& own) {
+        const u32 taken = smaller(from.size, most);
         const u32 left = from.size - taken;
         if (threadIdx.x < taken) {
             chunk* holder = reinterpret_cast<chunk*>(from.top_word);
             u32 first = from.top_first;
             for (; left + threadIdx.x < first; first -= writer::capacity) holder = holder->below;
-            ::new (static_cast<void*>(&own)) Entry(writer::entries_of(holder)[left + threadIdx.x - first]);
+            ::new (static_cast<void*>(own.bytes))
+                Entry(writer::entries_of(holder)[left + threadIdx.x - first]);
         }
-        sync_wave();
+        sync_wave<Lanes>();
         if (threadIdx.x == 0 && taken != 0) {
             from.size = left;
             while (from.top_first > left) {
                 chunk* const emptied = reinterpret_cast<chunk*>(from.top_word);
                 from.set_top(emptied->below);
-                from.release(crew, emptied, writer::chunk_size);
+                keeper.release(crew, emptied, writer::chunk_size);
             }
         }
-        sync_wave();
+        sync_wave<Lanes>();
         return taken;
     }
 
     __device__ static chunk* detach(pile& from) {
-        sync_wave();
-        return reinterpret_cast<chunk*>(from_lane_0([&] { return reinterpret_cast<u64>(from.detach()); }));
+        sync_wave<Lanes>();
+        return reinterpret_cast<chunk*>(
+            from_lane_0<Lanes>([&] { return reinterpret_cast<u64>(from.detach()); }));
     }
 
     /// Pushes each entry of a detached pile on `one` if `is_for_one(entry, index)`, and else on `other`. The
@@ -200,22 +212,22 @@ template <class Entry> struct piles_of {
         const u32 size = top->pile_size;
         writer to_one(one);
         writer to_other(other);
-        sync_wave();
+        sync_wave<Lanes>();
         for (chunk* next = turn_over(top); next != nullptr;) {
             const u32 first = next->first;
             const u32 count = smaller(size - first, u32{writer::capacity});
             HIPTHREADS_ROLLED
-            for (u32 done = 0; done < count; done += platform::wave_size()) {
+            for (u32 done = 0; done < count; done += wave_width<Lanes>()) {
                 if (const u32 index = done + threadIdx.x; index < count) {
                     const Entry& entry = writer::entries_of(next)[index];
                     is_for_one(entry, first + index) ? to_one.push(entry) : to_other.push(entry);
                 }
-                sync_wave();
+                sync_wave<Lanes>();
             }
             chunk* const emptied = detail::replace(next, next->below);
-            sync_wave();
+            sync_wave<Lanes>();
             if (threadIdx.x == 0) one.release(crew, emptied, writer::chunk_size);
-            sync_wave();
+            sync_wave<Lanes>();
         }
     }
 
@@ -224,13 +236,13 @@ template <class Entry> struct piles_of {
         if (threadIdx.x == 0) {
             while (top != nullptr) keeper.release(crew, detail::replace(top, top->below), writer::chunk_size);
         }
-        sync_wave();
+        sync_wave<Lanes>();
     }
 
 private:
     /// Returns the bottom chunk, whose `below` then leads upwards.
     __device__ static chunk* turn_over(chunk* top) {
-        return reinterpret_cast<chunk*>(from_lane_0([&] {
+        return reinterpret_cast<chunk*>(from_lane_0<Lanes>([&] {
             chunk* above = nullptr;
             while (top != nullptr) above = detail::replace(top, detail::replace(top->below, above));
             return reinterpret_cast<u64>(above);

@@ -15,8 +15,13 @@ struct worklist_budget {
     static constexpr std::size_t largest_for_all_waves = 1 << 30;
 
     constexpr worklist_budget(std::size_t item_size, std::size_t item_alignment, bool has_priorities)
-        : shape(has_priorities ? (item_size + 3) / 4 * 4 + larger<std::size_t>(item_alignment, 4) : item_size,
-                item_alignment) {}
+        : shape(shape_for(
+              has_priorities ? (item_size + 3) / 4 * 4 + larger<std::size_t>(item_alignment, 4) : item_size,
+              item_alignment)) {}
+
+    static constexpr chunk_shape shape_for(std::size_t entry_size, std::size_t alignment) {
+        return {entry_size, alignment, chunk_shape::size_for(entry_size)};
+    }
 
     constexpr std::size_t for_each_wave() const {
         return larger(16U, 1024 / shape.capacity) * std::size_t{shape.size};
@@ -36,6 +41,8 @@ struct worklist_budget {
 
 }  // namespace detail
 
+template <unsigned Lanes> class block_place;
+
 /// The optional first argument of an algorithm, from `hip::on`.
 class stream_place {
 public:
@@ -51,6 +58,12 @@ public:
         return with_memory;
     }
 
+    /// Each item then goes to a whole block of that many lanes.
+    template <unsigned Lanes>
+    [[nodiscard]] block_place<Lanes> blocks(std::size_t dynamic_shared_bytes = 0) const {
+        return {*this, dynamic_shared_bytes};
+    }
+
 private:
     friend class detail::stream_call;
 
@@ -58,6 +71,26 @@ private:
     bool has_workspace_ = false;
     void* memory_ = nullptr;
     std::size_t bytes_ = 0;
+};
+
+/// The first argument of an algorithm whose items are for whole blocks, from `stream_place::blocks`.
+template <unsigned Lanes> class block_place {
+    static_assert(Lanes >= 1 && Lanes <= 1024, "a block has 1 to 1,024 lanes");
+
+public:
+    block_place(const stream_place& place, std::size_t dynamic_shared_bytes)
+        : place_(place), dynamic_shared_bytes_(dynamic_shared_bytes) {}
+
+    /// As that of `stream_place`.
+    [[nodiscard]] block_place workspace(void* memory, std::size_t bytes) const {
+        return {place_.workspace(memory, bytes), dynamic_shared_bytes_};
+    }
+
+private:
+    friend class detail::stream_call;
+
+    stream_place place_;
+    std::size_t dynamic_shared_bytes_;
 };
 
 /// The algorithm is put on `stream` as one kernel, and its call returns at once. It can be captured.

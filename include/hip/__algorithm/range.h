@@ -110,12 +110,10 @@ __device__ __forceinline__ bool run_item(const Start& first, u64 offset, const F
 
 /// How many items of a range a wave takes at once: few enough to even out the waves, and no fewer than keeps
 /// the counter cool.
-__device__ inline u32 batch_size(u64 count, u32 waves) {
+__device__ inline u32 batch_size(u64 count, u32 waves, u32 in_round) {
     constexpr u64 batches_each = 8;
     constexpr u64 most_rounds = 64;
-    const u64 rounds = count / platform::wave_size();
-    return static_cast<u32>(platform::wave_size() *
-                            smaller(rounds / (waves * batches_each) + 1, most_rounds));
+    return static_cast<u32>(in_round * smaller(count / in_round / (waves * batches_each) + 1, most_rounds));
 }
 
 }  // namespace hipthreads::detail

@@ -1,6 +1,7 @@
 // The kernel of a host's loop, worklist or reduction.
 #pragma once
 
+#include <hip/__algorithm/result_tree.h>
 #include <hip/__algorithm/stream_call.h>
 #include <hip/__algorithm/worklist.h>
 
@@ -9,53 +10,36 @@
 namespace hipthreads {
 namespace detail {
 
-/// Folds the results of a kernel's waves, a wave's width of them at a time: the last of each group to arrive
-/// goes on to the next level. rocPRIM and CUB have no reduction that a worklist or a cancelled loop could end
-/// in, and with this one a plain loop needs no second.
-template <class Result> struct result_tree {
-    void take_zeroed_room(carver& parts, u32 waves) { arrivals = parts.take_zeroed<u32>(waves / 16 + 4); }
-
-    void take_room(carver& parts, u32 waves, bool holds_root) {
-        cells = parts.take<Result>(waves + waves / 16 + 4);
-        if (holds_root) root = parts.take<Result>();
-    }
-
-    /// For each lane of the kernel.
-    template <class Op> __device__ void fold(Result value, const Result& identity, const Op& op) const {
-        const u32 width = platform::wave_size();
-        u32 index = blockIdx.x * blockDim.y + threadIdx.y;
-        Result* level = cells;
-        u32* counts = arrivals;
-        for (u32 count = gridDim.x * blockDim.y;; index /= width) {
-            value = detail::fold_lanes(value, op);
-            if (count == 1) break;
-            const u32 first = index / width * width;
-            const u32 members = smaller(count - first, width);
-            const u64 arrived = from_lane_0([&] {
-                ::new (static_cast<void*>(level + index)) Result(value);
-                return fetch_add<order::acq_rel, scope::device>(counts[index / width], 1) + 1;
-            });
-            if (arrived != members) return;
-            value = threadIdx.x < members ? level[first + threadIdx.x] : identity;
-            level += count;
-            count = (count - 1) / width + 1;
-            counts += count;
-        }
-        if (threadIdx.x == 0) ::new (static_cast<void*>(root)) Result(value);
-    }
-
-    u32* arrivals;
-    Result* cells;
-    Result* root;
-};
-
 /// Each form uses only some of it.
-template <class Result> struct range_workspace {
+struct range_workspace {
+    void take_zeroed_room(carver& parts, form taken) {
+        if (taken != form::plain) shared = parts.take_zeroed<range_state>();
+        if (taken == form::with_priorities) order = parts.take_zeroed<bands>();
+    }
+
     kernel_crew crew;
     range_state* shared;
     bands* order;
-    result_tree<Result> results;
 };
+
+template <class Start, class Fn> HIPTHREADS_PER_MODULE form form_in(const stream_call& call) {
+    static const auto taken = static_cast<form>(call.device_constant<form_of<Start, Fn>>());
+    return taken;
+}
+
+/// Sets `blocks` before it calls `lay_out`.
+template <class Kernel, class Item, class LayOut>
+void set_up_worklist(stream_call& call, form taken, u64 count, kernel_crew& crew, u32& blocks,
+                     LayOut lay_out) {
+    // nvcc also compiles this for the items of plain loops, which may be larger.
+    const worklist_budget budget(smaller<std::size_t>(sizeof(Item), 1024),
+                                 smaller<std::size_t>(alignof(Item), 128), taken == form::with_priorities);
+    // With priorities, all that the range's items add may have to wait for the last of them.
+    const std::size_t wanted = larger(worklist_budget::default_workspace,
+                                      taken == form::with_priorities ? budget.for_items(count) : 0);
+    blocks = call.crew_size<Kernel>(wanted, budget.for_each_wave());
+    call.set_up_workspace(wanted, crew, blocks, budget.shape.size, lay_out);
+}
 
 template <class Start, class Fn, class Sum>
 __device__ __forceinline__ void run_strided(const Start& first, u64 count, const Fn& fn, Sum& sum,
@@ -79,8 +63,9 @@ __device__ __forceinline__ void run_strided(const Start& first, u64 count, const
 template <class Start, class Fn, class Result, class Op>
 HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(largest_block)
     run_range(u32* probe, const Start first, u64 count, const carried<Fn> fn, const Result identity,
-              const carried<Op> op, const range_workspace<Result> space) {
-    if (!begin_kernel(probe)) return;
+              const carried<Op> op, const range_workspace space, const result_tree<Result> results) {
+    if (answers_probe(probe)) return;
+    platform::mark_loop();
     partial<Result, Op> sum{identity, op.get()};
     if constexpr (is_worklist(form_of<Start, Fn>::value)) {
         // The slow paths take its address, which would put an argument on each lane's stack.
@@ -88,24 +73,25 @@ HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(largest_block)
         __shared__ wave_piles own;
         if (threadIdx.x == 0) crew = space.crew;
         sync_wave();
+        using list = worklist<Start, form_of<Start, Fn>::value, kernel_crew>;
         // An empty worklist has no last debt to settle.
         if (count != 0)
-            worklist<Start, Fn, partial<Result, Op>, kernel_crew>(crew, *space.shared, space.order, own,
-                                                                  first, count, fn.get(), sum)
-                .run();
+            detail::run_by_lane(list(crew, *space.shared, space.order, own, first, count), list::from_range,
+                                fn.get(), sum);
     } else if constexpr (form_of<Start, Fn>::value == form::with_loop) {
         detail::run_strided(first, count, fn.get(), sum, &space.shared->is_cancelled);
     } else {
         detail::run_strided(first, count, fn.get(), sum, nullptr);
     }
-    if constexpr (!std::is_same_v<Result, nothing>) space.results.fold(sum.value, identity, op.get());
+    if constexpr (!std::is_same_v<Result, nothing>) results.fold(sum.value, identity, op.get());
 }
 
 template <class Start, class Fn, class Result, class Op> struct HIPTHREADS_PER_MODULE range_kernel {
     static_assert(std::is_trivially_copyable_v<Result> && sizeof(Result) <= 1024 && alignof(Result) <= 128,
                   "the result of hip::parallel_reduce is trivially copyable, and of at most 1,024 bytes");
 
-    using type = void (*)(u32*, Start, u64, carried<Fn>, Result, carried<Op>, range_workspace<Result>);
+    using type = void (*)(u32*, Start, u64, carried<Fn>, Result, carried<Op>, range_workspace,
+                          result_tree<Result>);
 
     static type get() { return address; }
 
@@ -113,40 +99,31 @@ template <class Start, class Fn, class Result, class Op> struct HIPTHREADS_PER_M
     static const Result* enqueue(stream_call& call, const Start& first, u64 count, const Fn& fn,
                                  const Result& identity, const Op& op, Result* root) {
         constexpr bool has_result = !std::is_same_v<Result, nothing>;
-        const form taken = form_in(call);
-        call.choose_kernel<range_kernel>();
-        const u32 waves = is_worklist(taken) ? 1 : call.most_waves_in_block();
+        const form taken = form_in<Start, Fn>(call);
+        const u32 waves = call.use_waves<range_kernel>(!is_worklist(taken));
         u32 blocks = 0;
         auto fn_argument = carried<Fn>::of(fn);
         auto op_argument = carried<Op>::of(op);
-        range_workspace<Result> space{};
-        space.results.root = root;
+        range_workspace space{};
+        result_tree<Result> results{nullptr, nullptr, root};
         const auto lay_out = [&](carver& parts) {
-            if (taken != form::plain) space.shared = parts.take_zeroed<range_state>();
-            if (taken == form::with_priorities) space.order = parts.take_zeroed<bands>();
-            if (has_result && blocks * waves > 1) space.results.take_zeroed_room(parts, blocks * waves);
-            if (has_result) space.results.take_room(parts, blocks * waves, call.waits());
+            space.take_zeroed_room(parts, taken);
+            if (has_result && blocks * waves > 1) results.take_zeroed_room(parts, blocks * waves);
+            if (has_result) results.take_room(parts, blocks * waves, call.waits());
             fn_argument.take_room(parts);
             op_argument.take_room(parts);
         };
         if (is_worklist(taken)) {
-            using item = item_of<Start>;
-            const worklist_budget budget(smaller<std::size_t>(sizeof(item), 1024),
-                                         smaller<std::size_t>(alignof(item), 128),
-                                         taken == form::with_priorities);
-            // With priorities, all that the range's items add may have to wait for the last of them.
-            const std::size_t wanted = larger(worklist_budget::default_workspace,
-                                              taken == form::with_priorities ? budget.for_items(count) : 0);
-            blocks = call.crew_size<range_kernel>(wanted, budget.for_each_wave());
-            call.set_up_workspace(wanted, space.crew, blocks, budget.shape.size, lay_out);
+            detail::set_up_worklist<range_kernel, item_of<Start>>(call, taken, count, space.crew, blocks,
+                                                                  lay_out);
         } else {
             blocks = blocks_for_loop(call, count, waves, taken == form::plain && !has_result);
             call.set_up_workspace(lay_out);
         }
         call.upload(fn_argument, fn);
         call.upload(op_argument, op);
-        call.launch<range_kernel>(blocks, waves, first, count, fn_argument, identity, op_argument, space);
-        return space.results.root;
+        call.launch<range_kernel>(blocks, first, count, fn_argument, identity, op_argument, space, results);
+        return results.root;
     }
 
     static inline kernel_facts facts;
@@ -158,22 +135,14 @@ template <class Start, class Fn, class Result, class Op> struct HIPTHREADS_PER_M
                                     typename platform::device_constant<form_of<Start, Fn>>::registration>;
 
 private:
-    static form form_in(const stream_call& call) {
-        static const auto taken = static_cast<form>(call.device_constant<form_of<Start, Fn>>());
-        return taken;
-    }
-
-    /// A plain loop has a lane for each item, as the user's own kernel would, and the GPU evens out the
-    /// blocks.
+    /// A plain loop has a lane for each item, as the user's own kernel would.
     static u32 blocks_for_loop(const stream_call& call, u64 count, u32 waves, bool is_plain) {
-        constexpr u64 most_blocks = 1 << 22;  // AMD counts a grid's lanes in 32 bits.
-        u64 blocks = smaller((larger<u64>(count, 1) - 1) / (waves * call.wave_size()) + 1, most_blocks);
-        if (blocks > 1 && (!is_plain || stream_call::must_leave_room()))
-            blocks = smaller<u64>(blocks, call.resident_blocks<range_kernel>(waves));
-        if constexpr (!std::is_same_v<Result, nothing>)
-            blocks = smaller<u64>(
-                blocks, call.room(worklist_budget::default_workspace) / (4 * waves * sizeof(Result)) + 1);
-        return static_cast<u32>(blocks);
+        u64 blocks = (larger<u64>(count, 1) - 1) / (waves * call.wave_size()) + 1;
+        if (is_plain) return call.grid_size<range_kernel>(blocks);
+        if (blocks > 1) blocks = smaller<u64>(blocks, call.resident_blocks<range_kernel>());
+        const std::size_t affordable =
+            call.room(worklist_budget::default_workspace) / (4 * waves * sizeof(Result));
+        return static_cast<u32>(smaller<u64>(blocks, affordable + 1));
     }
 };
 

@@ -81,7 +81,7 @@ private:
         return reinterpret_cast<whole_cell*>(one)->result.get();
     }
     __device__ static void set_result(cell* one, const Result& value) {
-        ::new (static_cast<void*>(&result_of(one))) Result(value);
+        ::new (static_cast<void*>(__builtin_addressof(result_of(one)))) Result(value);
     }
     __device__ static u32 state_of(cell* one) { return load<order::relaxed, scope::wave>(one->state); }
 
@@ -109,7 +109,7 @@ private:
         cell* const under = stack_.top();
         parts<Problem> more(stack_, at_, !detail::replace(has_divided_, true));
         const Problem problem = at_->problem.get();
-        ::new (static_cast<void*>(&value_)) Result(divide_(problem, more));
+        ::new (static_cast<void*>(value_.bytes)) Result(divide_(problem, more));
         if (more.size() == 0) {
             mode_ = mode::solved;
             return;
@@ -131,7 +131,7 @@ private:
                      static_cast<const Result&>(result_of(whole)), static_cast<const Result&>(value_.get()));
         if (at_ == stack_.top()) {
             stack_.pop_to(whole->under_parts);
-            ::new (static_cast<void*>(&value_)) Result(folded);
+            ::new (static_cast<void*>(value_.bytes)) Result(folded);
             at_ = whole;
             return;
         }
@@ -149,7 +149,8 @@ private:
 
     __device__ __forceinline__ void return_gift(u32 state) {
         has_solved_root_ = at_->whole == nullptr;
-        ::new (static_cast<void*>(has_solved_root_ ? answer_ : &result_of(at_))) Result(value_.get());
+        ::new (static_cast<void*>(has_solved_root_ ? answer_ : __builtin_addressof(result_of(at_))))
+            Result(value_.get());
         if (state == cell::given_away) {
             store<order::release, scope::device>(at_->state, cell::solved_away);
         } else {
@@ -170,7 +171,7 @@ private:
         } else {
             return;
         }
-        ::new (static_cast<void*>(&value_)) Result(result_of(at_));
+        ::new (static_cast<void*>(value_.bytes)) Result(result_of(at_));
         mode_ = mode::solved;
     }
 

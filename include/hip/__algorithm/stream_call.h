@@ -1,6 +1,7 @@
 // The host's side of an algorithm that is one kernel.
 #pragma once
 
+#include <hip/__algorithm/carver.h>
 #include <hip/__algorithm/growth.h>
 #include <hip/__algorithm/kernel_arguments.h>
 #include <hip/__algorithm/place.h>
@@ -21,31 +22,6 @@ struct kernel_facts {
     std::atomic<int> has_dynamic_stack{unknown};
 };
 
-/// Hands out the parts of a workspace in turn.
-class carver {
-public:
-    explicit carver(void* memory) : next_(reinterpret_cast<u64>(memory)) {}
-
-    template <class T> T* take(std::size_t count = 1, std::size_t alignment = alignof(T)) {
-        next_ = (next_ + alignment - 1) / alignment * alignment + count * sizeof(T);
-        return reinterpret_cast<T*>(next_ - count * sizeof(T));
-    }
-
-    /// These come first. They are zero when the kernel starts, in each replay of a graph too.
-    template <class T> T* take_zeroed(std::size_t count = 1) {
-        T* const taken = take<T>(count);
-        end_of_zeroed_ = next_;
-        return taken;
-    }
-
-    u64 end() const { return next_; }
-    u64 end_of_zeroed() const { return end_of_zeroed_; }
-
-private:
-    u64 next_;
-    u64 end_of_zeroed_ = 0;
-};
-
 /// One call's use of a stream. What it allocates is freed in the order of that stream.
 class HIPTHREADS_PER_MODULE stream_call {
 public:
@@ -53,6 +29,12 @@ public:
     /// of the user's call, and must be a string literal.
     stream_call(const stream_place* place, const char* name, source_location where)
         : place_(place != nullptr ? *place : on(default_.emplace().get())), name_(name), where_(where) {}
+    template <unsigned Lanes>
+    stream_call(const block_place<Lanes>& place, const char* name, source_location where)
+        : stream_call(&place.place_, name, where) {
+        block_ = dim3(Lanes);
+        dynamic_shared_size_ = place.dynamic_shared_bytes_;
+    }
     stream_call(const stream_call&) = delete;
     stream_call& operator=(const stream_call&) = delete;
 
@@ -62,6 +44,7 @@ public:
     }
 
     bool waits() const { return default_.has_value(); }
+    hipStream_t stream() const { return place_.stream_; }
     u32 wave_size() const { return wave_size_; }
 
     /// The size of the caller's workspace, or else `wanted`.
@@ -73,43 +56,62 @@ public:
         return value;
     }
 
-    /// Must come before the members below. `Kernel` has the static members `facts` and `get()`.
-    template <class Kernel> void choose_kernel() {
-        kernel_facts& facts = Kernel::facts;
-        if (facts.shared_size.load(std::memory_order_relaxed) == kernel_facts::unknown) {
-            std::size_t size = 0;
-            require(platform::get_shared_size(&size, Kernel::get()), no_code_advice);
-            facts.shared_size.store(static_cast<int>(size), std::memory_order_relaxed);
+    // One of the next two must come before the members below. `Kernel` has the static members `facts` and
+    // `get()`.
+
+    /// For blocks of whole waves, and returns how many each has. A function's `__shared__` variables belong
+    /// to its wave, as they do in a thread; the kernel has `own_size` bytes of its own.
+    template <class Kernel> u32 use_waves(bool may_be_several, std::size_t own_size = 0) {
+        const std::size_t size = shared_size_of<Kernel>();
+        block_ = dim3(wave_size_, may_be_several && size <= own_size ? largest_block / wave_size_ : 1);
+        dynamic_shared_size_ = platform::shared_size_to_mark_loop(size);
+        return block_.y;
+    }
+
+    /// For the blocks of a `block_place`. Throws if the device cannot run one.
+    template <class Kernel> void use_blocks() {
+        const u32 most_lanes = attribute(hipDeviceAttributeMaxThreadsPerBlock);
+        if (block_.x > most_lanes)
+            refuse("blocks of " + std::to_string(block_.x) + " lanes, but the device allows " +
+                   std::to_string(most_lanes));
+        if (dynamic_shared_size_ == 0) return;
+        // The dynamic memory starts at a multiple of 128.
+        const u32 limit = attribute(platform::most_shared_memory);
+        const u32 most = (limit - smaller(limit, static_cast<u32>(shared_size_of<Kernel>()))) / 128 * 128;
+        if (dynamic_shared_size_ > most) {
+            refuse(std::to_string(dynamic_shared_size_) +
+                   " bytes of dynamic shared memory, but the device allows " + std::to_string(most) +
+                   " beside the kernel's __shared__ variables");
         }
-        shared_size_ = static_cast<std::size_t>(facts.shared_size.load(std::memory_order_relaxed));
+        // An odd size could pass for the mark of a loop.
+        dynamic_shared_size_ += dynamic_shared_size_ % 2;
+        require(platform::allow_dynamic_shared(platform::launchable(Kernel::get()), most));
     }
 
-    /// A function's `__shared__` variables belong to its wave, as they do in a thread. The kernel has
-    /// `own_size` bytes of its own.
-    u32 most_waves_in_block(std::size_t own_size = 0) const {
-        return shared_size_ > own_size ? 1 : largest_block / wave_size_;
-    }
-
-    /// How many blocks of that many waves to launch, if they are to run at once. While there are threads,
-    /// half of the device is left to their scheduler. The kernel must not assume that they all do run at
-    /// once.
-    template <class Kernel> u32 resident_blocks(u32 waves) const {
+    /// How many blocks to launch, if they are to run at once. While there are threads, half of the device is
+    /// left to their scheduler. The kernel must not assume that they all do run at once.
+    template <class Kernel> u32 resident_blocks() const {
         int fit = 0;
-        require(hipOccupancyMaxActiveBlocksPerMultiprocessor(
-                    &fit, Kernel::get(), static_cast<int>(waves * wave_size_),
-                    platform::shared_size_to_mark_loop(shared_size_)),
+        require(::hipOccupancyMaxActiveBlocksPerMultiprocessor(
+                    &fit, Kernel::get(), static_cast<int>(block_.x * block_.y), dynamic_shared_size_),
                 no_code_advice);
         const u32 all = static_cast<u32>(fit) * attribute(hipDeviceAttributeMultiprocessorCount);
         return larger(must_leave_room() ? all / 2 : all, 1U);
     }
 
-    /// How many waves to launch, a block each, if each needs `budget` bytes of the workspace.
+    /// The same, if each needs `budget` bytes of the workspace.
     template <class Kernel> u32 crew_size(std::size_t wanted, std::size_t budget) const {
         const std::size_t affordable = smaller(room(wanted), worklist_budget::largest_for_all_waves) / budget;
-        return smaller(resident_blocks<Kernel>(1), static_cast<u32>(larger<std::size_t>(affordable, 1)));
+        return smaller(resident_blocks<Kernel>(), static_cast<u32>(larger<std::size_t>(affordable, 1)));
     }
 
-    static bool must_leave_room() { return has_threads != nullptr && has_threads(); }
+    /// For a loop with no state: as many as are `wanted`, which the GPU then evens out, unless threads need
+    /// room.
+    template <class Kernel> u32 grid_size(u64 wanted) const {
+        // AMD counts a grid's lanes in 32 bits.
+        const auto blocks = static_cast<u32>(smaller<u64>(wanted, bit(30) / (block_.x * block_.y)));
+        return blocks > 1 && must_leave_room() ? smaller(blocks, resident_blocks<Kernel>()) : blocks;
+    }
 
     /// `lay_out(carver)` takes the parts, and is called twice: first to measure them.
     template <class LayOut> void set_up_workspace(LayOut lay_out) {
@@ -148,17 +150,15 @@ public:
             piece next{reinterpret_cast<char*>(argument.in_workspace) + done,
                        static_cast<u32>(smaller(sizeof fn - done, sizeof(piece::bytes))),
                        {}};
-            std::memcpy(next.bytes, static_cast<const char*>(address_of(fn)) + done, next.size);
+            std::memcpy(next.bytes, static_cast<const char*>(detail::address_of(fn)) + done, next.size);
             launch_plainly(put_piece<>, dim3(1), dim3(largest_block), 0, next);
         }
     }
 
-    /// The kernel's first parameter is for `begin_kernel`. It must cope with any smaller number of blocks.
-    template <class Kernel, class... Arguments>
-    void launch(u32 blocks, u32 waves, const Arguments&... arguments) {
+    /// The kernel's first parameter is for `answers_probe`. It must cope with any smaller number of blocks.
+    template <class Kernel, class... Arguments> void launch(u32 blocks, const Arguments&... arguments) {
         const auto launch_with = [&](u32* probe, u32 count) {
-            launch_plainly(Kernel::get(), dim3(count), dim3(wave_size_, waves),
-                           platform::shared_size_to_mark_loop(shared_size_), probe, arguments...);
+            launch_plainly(Kernel::get(), dim3(count), block_, dynamic_shared_size_, probe, arguments...);
         };
         if (!platform::overruns_stack_in_silence || !waits()) return launch_with(nullptr, blocks);
         std::atomic<int>& is_dynamic = Kernel::facts.has_dynamic_stack;
@@ -172,7 +172,7 @@ public:
         // No more stacks than a full pool of workers has.
         constexpr u32 lanes_for_each_unit = 512;
         const u32 most =
-            attribute(hipDeviceAttributeMultiprocessorCount) * lanes_for_each_unit / (waves * wave_size_);
+            attribute(hipDeviceAttributeMultiprocessorCount) * lanes_for_each_unit / (block_.x * block_.y);
         stack_.emplace().raise_for([&] { launch_with(nullptr, smaller(blocks, most)); });
     }
 
@@ -188,7 +188,7 @@ public:
         if (growth_) growth_->serve(place_.stream_);
         item_bytes<Result> result;
         const hipError_t code =
-            hipMemcpyAsync(&result, on_device, sizeof result, hipMemcpyDeviceToHost, place_.stream_);
+            hipMemcpyAsync(result.bytes, on_device, sizeof result, hipMemcpyDeviceToHost, place_.stream_);
         const hipError_t waited = hipStreamSynchronize(place_.stream_);
         require(waited != hipSuccess ? waited : code, fault_advice);
         return result.get();
@@ -197,14 +197,28 @@ public:
 private:
     static constexpr const char* fault_advice =
         "if the device has printed a report, that is the cause; if not, and the function recurses, it may "
-        "have "
-        "overrun a kernel's stack, so raise hipLimitStackSize";
+        "have overrun a kernel's stack, so raise hipLimitStackSize";
+
+    static bool must_leave_room() { return has_threads != nullptr && has_threads(); }
+
+    template <class Kernel> std::size_t shared_size_of() const {
+        std::atomic<int>& known = Kernel::facts.shared_size;
+        if (known.load(std::memory_order_relaxed) == kernel_facts::unknown) {
+            std::size_t size = 0;
+            require(platform::get_shared_size(&size, Kernel::get()), no_code_advice);
+            known.store(static_cast<int>(size), std::memory_order_relaxed);
+        }
+        return static_cast<std::size_t>(known.load(std::memory_order_relaxed));
+    }
+
+    [[noreturn]] void refuse(const std::string& given) const {
+        throw std::length_error("hipThreads: " + std::string(name_) + " was given " + given);
+    }
 
     /// A stream that is being captured cannot be asked, and is taken to be the current device's.
     static int device_for(hipStream_t stream) {
-        int current = 0;
+        const int current = current_device();
         int devices = 0;
-        HIPTHREADS_CHECK(hipGetDevice(&current));
         HIPTHREADS_CHECK(hipGetDeviceCount(&devices));
         return devices == 1 || is_captured(stream) ? current : device_of(stream, current);
     }
@@ -226,9 +240,8 @@ private:
             memory = allocated_;
             size = wanted;
         } else if (std::align(alignment, least, memory, size) == nullptr) {
-            throw std::length_error("hipThreads: " + std::string(name_) + " was given a workspace of " +
-                                    std::to_string(size) + " bytes, but needs at least " +
-                                    std::to_string(least + alignment) + "; see hip::workspace_size");
+            refuse("a workspace of " + std::to_string(size) + " bytes, but needs at least " +
+                   std::to_string(least + alignment) + "; see hip::workspace_size");
         }
         start_ = reinterpret_cast<u64>(memory);
         end_ = start_ + size;
@@ -244,9 +257,9 @@ private:
     template <class... Parameters>
     void launch_plainly(void (*kernel)(Parameters...), dim3 grid, dim3 block, std::size_t shared_size,
                         const same_as<Parameters>&... arguments) const {
-        void* addresses[] = {const_cast<void*>(address_of(arguments))...};
-        require(hipLaunchKernel(platform::launchable(kernel), grid, block, addresses, shared_size,
-                                place_.stream_),
+        void* addresses[] = {const_cast<void*>(detail::address_of(arguments))...};
+        require(::hipLaunchKernel(platform::launchable(kernel), grid, block, addresses, shared_size,
+                                  place_.stream_),
                 no_code_advice);
     }
 
@@ -257,7 +270,8 @@ private:
     const char* name_;
     source_location where_;
     u32 wave_size_ = attribute(hipDeviceAttributeWarpSize);
-    std::size_t shared_size_ = 0;
+    dim3 block_;
+    std::size_t dynamic_shared_size_ = 0;
 
     void* allocated_ = nullptr;
     u64 start_ = 0;  ///< Of the workspace.

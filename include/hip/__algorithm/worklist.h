@@ -13,13 +13,6 @@ struct range_state {
     alignas(128) u32 is_cancelled;
 };
 
-/// What the lanes of one wave share.
-struct wave_piles {
-    pile near;
-    pile far;
-    pile gift;
-};
-
 /// One wave's part in a worklist.
 ///
 /// The wave works in rounds, in which each lane runs one of the newest items of its pile, or else one of the
@@ -29,116 +22,134 @@ struct wave_piles {
 /// Each item of the range and each gift is a debt. A wave that runs out of work settles all that it has taken
 /// on, and the one that settles the last knows that no wave has any work.
 ///
-/// A `Crew` is a `kernel_crew`, or has the same members for threads.
-template <class Start, class Fn, class Sum, class Crew> class worklist {
+/// A `Crew` is a `kernel_crew`, or has the same members for threads. If the items are for whole blocks of
+/// `Lanes`, this is the part of a block's first wave, and a round has one item.
+template <class Start, form Form, class Crew, u32 Lanes = by_lane> class worklist {
     using item = item_of<Start>;
     static_assert(std::is_trivially_copyable_v<item> && sizeof(item) <= 1024 && alignof(item) <= 128,
                   "the items of a hip::feeder are trivially copyable, and of at most 1,024 bytes");
 
-    static constexpr bool has_priorities = form_of<Start, Fn>::value == form::with_priorities;
-    using entry = std::conditional_t<has_priorities, prioritized<item>, item>;
-    using piles = piles_of<entry>;
+    static constexpr bool has_priorities = Form == form::with_priorities;
 
-    // A gift is the address of a detached pile, or one of these.
-    static constexpr u64 from_range = 0;
-    static constexpr u64 is_unsorted = 2;  ///< Added to the address.
+    /// Added to a gift, which is the address of a detached pile.
+    static constexpr u64 is_unsorted = 2;
 
 public:
+    /// The gift that has a wave look in the range.
+    static constexpr u64 from_range = 0;
+
+    using entry = std::conditional_t<has_priorities, prioritized<item>, item>;
+    using feeder_type = std::conditional_t<has_priorities, priority_feeder<item>, feeder<item>>;
+
     /// `order` is null without priorities.
     __device__ worklist(const Crew& crew, range_state& shared, bands* order, wave_piles& own,
-                        const Start& first, u64 count, const Fn& fn, Sum& sum)
-        : crew_(crew),
-          shared_(shared),
-          bands_(order),
-          own_(own),
-          first_(first),
-          count_(count),
-          fn_(fn),
-          sum_(sum) {}
+                        const Start& first, u64 count)
+        : crew_(crew), shared_(shared), bands_(order), own_(own), first_(first), count_(count) {}
 
-    /// For the whole wave. Returns when it has no more to do.
-    __device__ __forceinline__ void run(u64 gift = from_range) {
+    /// For any lane of the block, while no lane adds. It lasts for one round.
+    __device__ feeder_type make_feeder() const { return {shared_.is_cancelled, own_, Lanes != by_lane}; }
+
+    __device__ static item& item_of_entry(entry& whole) { return const_cast<item&>(detail::item_in(whole)); }
+
+    // The rest is for the whole wave.
+
+    __device__ __forceinline__ void start(u64 gift) {
         if (threadIdx.x == 0) {
             own_.near.set_up(crew_.pool());
-            own_.far.set_up(crew_.pool());
-            own_.gift.set_up(crew_.pool());
+            own_.far = own_.gift = own_.later = own_.near;
+            own_.highest = own_.inverted_lowest = 0;
         }
-        sync_wave();
-        for (; gift != kernel_crew::over; gift = next_gift()) {
-            receive(gift);
-            while (run_round()) {
-            }
+        sync_wave<Lanes>();
+        gift_ = gift;
+    }
+
+    /// Gives the first lanes an entry each, and returns how many. After 0, the wave has no more to do.
+    __device__ __forceinline__ u32 next_round(item_bytes<entry>& own) {
+        for (; gift_ != kernel_crew::over; gift_ = next_gift()) {
+            if (gift_ != is_received) receive(detail::replace(gift_, u64{is_received}));
+            if (const u32 taken = fill_round(own)) return taken;
         }
         piles::drop(crew_, piles::detach(own_.near), own_.near);
         if (threadIdx.x == 0) {
             for (chunk* spare = own_.near.spares; spare != nullptr;)
                 crew_.release(detail::replace(spare, spare->below), pile_writer<entry>::chunk_size);
         }
-        sync_wave();
+        sync_wave<Lanes>();
+        return 0;
+    }
+
+    /// When a block's task has ended: its calls of `add_after` take effect, with one release for all.
+    __device__ __forceinline__ void count_down_deferred() {
+        if constexpr (!has_priorities) {
+            if (own_.later.size == 0) return;
+            platform::release_fence();
+            item_bytes<deferred<item>> call{};
+            while (const u32 taken = piles_of<deferred<item>, Lanes>::pop(crew_, own_.later, own_.near,
+                                                                          wave_width<Lanes>(), call)) {
+                pile_writer<item> to_near(own_.near);
+                sync_wave<Lanes>();
+                if (threadIdx.x < taken && take_last(*call.get().missing, call.get().where))
+                    to_near.push(call.get().item);
+                sync_wave<Lanes>();
+            }
+        }
     }
 
 private:
+    using piles = piles_of<entry, Lanes>;
+
+    /// In place of a gift.
+    static constexpr u64 is_received = 4;
+
+    __device__ static u32 round_size() { return Lanes == by_lane ? platform::wave_size() : 1; }
+
     __device__ __forceinline__ void receive(u64 gift) {
         has_range_ = gift == from_range;
         if (has_range_) return;
         ++debt_;
         if constexpr (has_priorities) {
-            highest_ = bands_->highest();
+            learn_of_band();
             if ((gift & is_unsorted) != 0) return sort(reinterpret_cast<chunk*>(gift - is_unsorted));
         }
         piles::drop(crew_, piles::detach(own_.near), own_.near);
         if (threadIdx.x == 0) own_.near.attach(reinterpret_cast<chunk*>(gift));
-        sync_wave();
+        sync_wave<Lanes>();
     }
 
-    /// False if the wave had nothing to run.
-    __device__ __forceinline__ bool run_round() {
-        if (lanes_where(load<order::relaxed, scope::device>(shared_.is_cancelled) != 0) != 0) {
+    /// As `next_round`, but with the work that the wave has.
+    __device__ __forceinline__ u32 fill_round(item_bytes<entry>& own) {
+        if (lanes_where<Lanes>(load<order::relaxed, scope::device>(shared_.is_cancelled) != 0) != 0) {
             drop_all();
-            return false;
+            return 0;
         }
-        while (own_.near.size > platform::wave_size() &&
-               from_lane_0([&] { return crew_.claim_taker(); }) != 0)
+        while (own_.near.size > round_size() && from_lane_0<Lanes>([&] { return crew_.claim_taker(); }) != 0)
             give_half();
-        item_bytes<entry> own{};
-        u32 taken = piles::pop(crew_, own_.near, own);
-        if (taken < platform::wave_size() && has_range_) taken += take_from_range(taken, own);
-        if (taken == 0) return false;
+        u32 taken = piles::pop(crew_, own_.near, own_.near, round_size(), own);
+        if (taken < round_size() && has_range_) taken += take_from_range(taken, own);
         tally_.ran += taken;
-        if constexpr (has_priorities) {
-            priority_feeder<item> more(shared_.is_cancelled, own_.near, own_.far, highest_);
-            sync_wave();
-            if (threadIdx.x < taken) sum_.add_call(fn_, own.get().item, more);
-            lowest_far_ = smaller(lowest_far_, more.lowest_far());
-        } else {
-            feeder<item> more(shared_.is_cancelled, own_.near);
-            sync_wave();
-            if (threadIdx.x < taken) sum_.add_call(fn_, own.get(), more);
-        }
-        sync_fibers(whole_wave());
-        return true;
+        return taken;
     }
 
     /// For the lanes from `first_lane` on. Returns how many got an item.
     __device__ __forceinline__ u32 take_from_range(u32 first_lane, item_bytes<entry>& own) {
-        if (next_ == end_) claim_batch(batch_size(count_, crew_.size()));
-        const auto taken = static_cast<u32>(smaller<u64>(end_ - next_, platform::wave_size() - first_lane));
+        if (next_ == end_) claim_batch(batch_size(count_, crew_.size(), round_size()));
+        const auto taken = static_cast<u32>(smaller<u64>(end_ - next_, round_size() - first_lane));
         if (threadIdx.x - first_lane < taken) {
             detail::with_item(first_, next_ + (threadIdx.x - first_lane), [&](const item& found) {
                 if constexpr (has_priorities) {
-                    ::new (static_cast<void*>(&own)) entry{found, 0};
+                    ::new (static_cast<void*>(own.bytes)) entry{found, 0};
                 } else {
-                    ::new (static_cast<void*>(&own)) entry(found);
+                    ::new (static_cast<void*>(own.bytes)) entry(found);
                 }
             });
         }
         next_ += taken;
-        sync_wave();
+        sync_wave<Lanes>();
         return taken;
     }
 
     __device__ void claim_batch(u64 size) {
-        next_ = smaller(count_, from_lane_0([&] {
+        next_ = smaller(count_, from_lane_0<Lanes>([&] {
                             // Most waves of a small worklist find nothing, and need not queue for that.
                             if (load<order::relaxed, scope::device>(shared_.next) >= count_) return count_;
                             return fetch_add<order::relaxed, scope::device>(shared_.next, size);
@@ -149,7 +160,7 @@ private:
         if constexpr (Crew::starts_alone) {
             if (threadIdx.x < 2 && end_ + threadIdx.x * size < count_ && crew_.claim_taker())
                 crew_.give(from_range);
-            sync_fibers(whole_wave());
+            sync_fibers(whole_wave<Lanes>());
         }
     }
 
@@ -158,7 +169,7 @@ private:
         piles::deal(crew_, piles::detach(own_.near), own_.near, own_.gift,
                     [](const entry& /*dealt*/, u32 index) { return index % 2 == 0; });
         if (threadIdx.x == 0) give(reinterpret_cast<u64>(own_.gift.detach()));
-        sync_fibers(whole_wave());
+        sync_fibers(whole_wave<Lanes>());
     }
 
     /// For any set of lanes.
@@ -178,28 +189,34 @@ private:
 
     /// Settles the wave's debt.
     __device__ __forceinline__ u64 next_gift() {
-        if (debt_ == 0) return crew_.next_gift();
+        if (debt_ == 0) return crew_.template next_gift<Lanes>();
         if constexpr (has_priorities) put_far_items_away();
         const u64 debt = detail::take(debt_);
         constexpr order settling = has_priorities ? order::acq_rel : order::relaxed;
-        if (from_lane_0([&] { return fetch_add<settling, scope::device>(shared_.settled, debt); }) + debt !=
+        if (from_lane_0<Lanes>([&] { return fetch_add<settling, scope::device>(shared_.settled, debt); }) +
+                debt !=
             count_)
-            return crew_.next_gift();
+            return crew_.template next_gift<Lanes>();
         if constexpr (has_priorities) {
             if (const u64 own_bin = open_next_band()) return own_bin;
         }
-        crew_.end();
+        crew_.template end<Lanes>();
         return kernel_crew::over;
     }
 
     // The rest is for priorities.
 
+    __device__ void learn_of_band() {
+        if (threadIdx.x == 0) own_.highest = bands_->highest();
+        sync_wave<Lanes>();
+    }
+
     __device__ void sort(chunk* unsorted) {
         const u32 near_before = own_.near.size;
         tally_.sorted += unsorted->pile_size;
         piles::deal(crew_, unsorted, own_.near, own_.far, [this](const entry& dealt, u32 /*index*/) {
-            if (dealt.priority <= highest_) return true;
-            lowest_far_ = smaller(lowest_far_, dealt.priority);
+            if (dealt.priority <= own_.highest) return true;
+            fetch_max<order::relaxed, scope::block>(own_.inverted_lowest, ~dealt.priority);
             return false;
         });
         tally_.entered += own_.near.size - near_before;
@@ -211,12 +228,12 @@ private:
         if (threadIdx.x == 0) bands_->add(tally_);
         tally_ = {};
         if (own_.far.size == 0) return;
-        const u32 lowest =
-            fold_lanes(detail::replace(lowest_far_, ~u32{0}), [](u32 a, u32 b) { return smaller(a, b); });
-        u64& bin = *reinterpret_cast<u64*>(
-            from_lane_0([&] { return reinterpret_cast<u64>(&bands_->choose_bin(lowest, crew_.size())); }));
+        u64& bin = *reinterpret_cast<u64*>(from_lane_0<Lanes>([&] {
+            return reinterpret_cast<u64>(
+                &bands_->choose_bin(detail::take(own_.inverted_lowest), crew_.size()));
+        }));
         for (;;) {
-            auto* const lesser = reinterpret_cast<chunk*>(from_lane_0([&] {
+            auto* const lesser = reinterpret_cast<chunk*>(from_lane_0<Lanes>([&] {
                 chunk* const mine = own_.far.detach();
                 chunk* theirs = nullptr;
                 while (theirs == nullptr) {
@@ -238,19 +255,21 @@ private:
     /// Hands out the bins, and sorts those that find no taker. Returns one as a gift to the caller, or 0 if
     /// there are none.
     __device__ u64 open_next_band() {
-        const auto filled = static_cast<u32>(from_lane_0([&] { return bands_->open_next(crew_.size()); }));
+        const auto filled = static_cast<u32>(
+            from_lane_0<Lanes>([&] { return bands_->open_next(crew_.size(), round_size()); }));
         if (filled == 0) return 0;
         // This debt keeps the band open meanwhile.
         if (threadIdx.x == 0) fetch_sub<order::relaxed, scope::device>(shared_.settled, 1);
         u64* const bins = bands_->bins_to_sort();
-        highest_ = bands_->highest();
-        const u64 own_bin = from_lane_0([&] { return detail::take(bins[0]); });
-        for (u32 done = 1; done < filled; done += platform::wave_size()) {
+        learn_of_band();
+        const u64 own_bin = from_lane_0<Lanes>([&] { return detail::take(bins[0]); });
+        for (u32 done = 1; done < filled; done += wave_width<Lanes>()) {
             u64 bin = done + threadIdx.x < filled ? detail::take(bins[done + threadIdx.x]) : 0;
             if (bin != 0 && crew_.claim_taker()) give(detail::take(bin) + is_unsorted);
-            sync_fibers(whole_wave());
-            for (lane_mask left = lanes_where(bin != 0); left != 0; left &= left - 1)
-                sort(reinterpret_cast<chunk*>(platform::broadcast(whole_wave(), bin, lowest_bit(left))));
+            sync_fibers(whole_wave<Lanes>());
+            for (lane_mask left = lanes_where<Lanes>(bin != 0); left != 0; left &= left - 1)
+                sort(reinterpret_cast<chunk*>(
+                    platform::broadcast(whole_wave<Lanes>(), bin, lowest_bit(left))));
         }
         return own_bin + is_unsorted;
     }
@@ -261,17 +280,29 @@ private:
     wave_piles& own_;
     const Start& first_;
     u64 count_;
-    const Fn& fn_;
-    Sum& sum_;
 
+    u64 gift_ = from_range;
     u64 debt_ = 0;
     bool has_range_ = false;
     u64 next_ = 0;  ///< The wave's batch of the range, up to `end_`.
     u64 end_ = 0;
 
-    u32 highest_ = 0;
-    u32 lowest_far_ = ~u32{0};  ///< Of this lane.
     bands::tally tally_{};
 };
+
+/// For the whole wave: runs its part of a worklist whose items are for a lane each.
+template <class List, class Fn, class Sum>
+__device__ __forceinline__ void run_by_lane(List list, u64 gift, const Fn& fn, Sum& sum) {
+    list.start(gift);
+    for (;;) {
+        item_bytes<typename List::entry> own{};
+        const u32 taken = list.next_round(own);
+        if (taken == 0) return;
+        auto more = list.make_feeder();
+        sync_wave();
+        if (threadIdx.x < taken) sum.add_call(fn, List::item_of_entry(own.get()), more);
+        sync_fibers(whole_wave());
+    }
+}
 
 }  // namespace hipthreads::detail

@@ -5,11 +5,15 @@
 
 namespace hipthreads::detail {
 
-inline u32 attribute(hipDeviceAttribute_t which) {
+inline int current_device() {
     int device = 0;
-    int value = 0;
     HIPTHREADS_CHECK(hipGetDevice(&device));
-    HIPTHREADS_CHECK(hipDeviceGetAttribute(&value, which, device));
+    return device;
+}
+
+inline u32 attribute(hipDeviceAttribute_t which) {
+    int value = 0;
+    HIPTHREADS_CHECK(hipDeviceGetAttribute(&value, which, current_device()));
     return static_cast<u32>(value);
 }
 
@@ -30,6 +34,12 @@ inline int device_of(hipStream_t stream, int current) {
     // The handles 1 and 2 name default streams too, and ROCm 7 crashes on the first.
     if (reinterpret_cast<std::uintptr_t>(stream) > 2) HIPTHREADS_CHECK(hipStreamGetDevice(stream, &current));
     return current;
+}
+
+/// For the result of a query.
+inline bool is_ready(hipError_t code, const char* call) {
+    if (code != hipErrorNotReady) check(code, call);
+    return code == hipSuccess;
 }
 
 }  // namespace hipthreads::detail

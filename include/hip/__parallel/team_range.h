@@ -16,8 +16,8 @@ template <class Job> struct team_crew {
 
     __device__ bool claim_taker() const { return all->size() < size() && is_queue_short(); }
     __device__ void give(u64 gift) const { all->recruit(gift); }
-    __device__ u64 next_gift() const { return kernel_crew::over; }
-    __device__ void end() const {}
+    template <u32> __device__ u64 next_gift() const { return kernel_crew::over; }
+    template <u32> __device__ void end() const {}
 
     team<Job>* all;
 };
@@ -39,9 +39,10 @@ public:
             // The lanes share these, so they cannot be on a stack.
             auto* const own = reinterpret_cast<wave_piles*>(from_lane_0(
                 [&] { return reinterpret_cast<u64>(device::allocate(sizeof(wave_piles), all.where())); }));
-            using crew = team_crew<range_job>;
-            worklist<Start, Fn, sum_type, crew>(crew{&all}, shared_, order(), *own, first, count_, fn, sum)
-                .run(start);
+            const team_crew<range_job> crew{&all};
+            detail::run_by_lane(
+                worklist<Start, taken, team_crew<range_job>>(crew, shared_, order(), *own, first, count_),
+                start, fn, sum);
             if (threadIdx.x == 0) device::deallocate(own, sizeof(wave_piles));
         } else {
             run_batches(all, start, first, fn, sum);
@@ -78,7 +79,7 @@ private:
                                 sum_type& sum) {
         const u64 count = count_;
         const u32 workers = this_worker().constants.most_workers;
-        const u32 batch = batch_size(count, workers);
+        const u32 batch = batch_size(count, workers, platform::wave_size());
         const u64 recruit = fan_out * number + 1 + threadIdx.x;
         bool has_recruited =
             threadIdx.x >= fan_out || recruit >= workers || recruit * platform::wave_size() >= count;

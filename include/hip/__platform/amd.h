@@ -70,6 +70,7 @@ __device__ inline bool try_to_sync_lanes(lane_mask lanes) {
 
 template <scope S>
 inline constexpr int hip_scope = S == scope::wave     ? __MEMORY_SCOPE_WVFRNT
+                                 : S == scope::block  ? __MEMORY_SCOPE_WRKGRP
                                  : S == scope::device ? __MEMORY_SCOPE_DEVICE
                                                       : __MEMORY_SCOPE_SYSTEM;
 
@@ -165,10 +166,11 @@ __device__ inline u32* shared_guard() {
 __device__ inline void note_fibers(lane_mask /*fibers*/) {}
 __device__ inline void note_spoiled_address(const char* /*file*/, u32 /*line*/, const char* /*advice*/) {}
 
-__device__ __forceinline__ void mark_loop() {
+__device__ __forceinline__ void assume_kernel() {
     const bool is_on_worker = is_worker();
     __builtin_assume(!is_on_worker);
 }
+__device__ __forceinline__ void mark_loop() { assume_kernel(); }
 __device__ inline bool is_in_loop() {
     return dispatch().group_segment_size % loop_mark_period == loop_mark && blockDim.x == wave_size();
 }

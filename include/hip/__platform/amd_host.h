@@ -29,6 +29,9 @@ inline hipError_t set_most_kept_scratch(std::size_t bytes) noexcept {
     return hipDeviceSetLimit(scratch_limit(), bytes);
 }
 
+inline constexpr hipDeviceAttribute_t most_shared_memory = hipDeviceAttributeMaxSharedMemoryPerBlock;
+inline hipError_t allow_dynamic_shared(const void* /*kernel*/, u32 /*bytes*/) { return hipSuccess; }
+
 /// The device sees only the sum of a block's variables and its dynamic memory.
 inline std::size_t shared_size_to_mark_loop(std::size_t of_variables) {
     return (loop_mark + loop_mark_period - of_variables % loop_mark_period) % loop_mark_period;

@@ -37,6 +37,7 @@ inline constexpr std::size_t default_stack_size = cpu::default_stack_size;
 using cpu::active_lanes;
 using cpu::ballot;
 using cpu::broadcast;
+using cpu::dynamic_shared;
 using cpu::full_fence;
 using cpu::lane_index;
 using cpu::lanes_at_hand;
@@ -144,14 +145,20 @@ inline hipError_t set_most_kept_scratch(std::size_t bytes) noexcept {
     return hipDeviceSetLimit(hipExtLimitScratchCurrent, bytes);
 }
 
-/// Any kernel may have `__shared__` variables here.
+/// The size is not known here, so every kernel is taken to have some.
 template <class... Parameters>
 hipError_t get_shared_size(std::size_t* bytes, void (* /*kernel*/)(Parameters...)) {
-    *bytes = 64 << 10;
+    *bytes = 256;
+    return hipSuccess;
+}
+
+inline constexpr hipDeviceAttribute_t most_shared_memory = hipDeviceAttributeMaxSharedMemoryPerBlock;
+template <class Kernel> hipError_t allow_dynamic_shared(Kernel /*kernel*/, u32 /*bytes*/) {
     return hipSuccess;
 }
 
 inline std::size_t shared_size_to_mark_loop(std::size_t /*of_variables*/) { return 0; }
+inline void assume_kernel() {}
 inline void mark_loop() { own_worker_block().backend_word = 1; }
 inline bool is_in_loop() { return own_worker_block().backend_word != 0; }
 
@@ -181,7 +188,9 @@ inline bool is_private(const void* address) { return cpu::is_private(address); }
 
 inline bool is_shared(const void* address) {
     const byte_range all = shared_memory();
-    return reinterpret_cast<u64>(address) - reinterpret_cast<u64>(all.data) < all.size;
+    return reinterpret_cast<u64>(address) - reinterpret_cast<u64>(all.data) < all.size ||
+           reinterpret_cast<u64>(address) - reinterpret_cast<u64>(dynamic_shared()) <
+               cpu::position->dynamic_shared_size;
 }
 
 inline bool is_in_shared_variable(const void* address) { return is_shared(address); }

@@ -51,7 +51,7 @@ template <class... Parameters> const void* launchable(void (*kernel)(Parameters.
 
 template <class... Parameters> hipError_t get_shared_size(std::size_t* bytes, void (*kernel)(Parameters...)) {
     hipFuncAttributes attributes{};
-    const hipError_t code = hipFuncGetAttributes(&attributes, launchable(kernel));
+    const hipError_t code = hipFuncGetAttributes(&attributes, platform::launchable(kernel));
     *bytes = attributes.sharedSizeBytes;
     return code;
 }
@@ -60,6 +60,11 @@ template <class... Parameters> hipError_t get_shared_size(std::size_t* bytes, vo
 /// kernel has a reason to ask for. That marks it, and costs it no instruction.
 inline constexpr u32 loop_mark = 61;
 inline constexpr u32 loop_mark_period = 128;
+
+__device__ inline void* dynamic_shared() {
+    extern __shared__ __attribute__((aligned(128))) unsigned char hipthreads_dynamic_shared[];
+    return hipthreads_dynamic_shared;
+}
 
 __device__ inline u32 stack_address() {
     u32 here = 0;

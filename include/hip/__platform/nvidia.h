@@ -89,8 +89,8 @@ __device__ inline void note_spoiled_address(const char* /*file*/, u32 /*line*/, 
 
 __device__ inline void call_to_suspend(suspend_function function) { function({}); }
 
-/// With this the optimiser knows that the caller is no worker.
-__device__ __forceinline__ void mark_loop() { __builtin_assume(gridDim.z == 1); }
+__device__ __forceinline__ void assume_kernel() { __builtin_assume(gridDim.z == 1); }
+__device__ __forceinline__ void mark_loop() { assume_kernel(); }
 __device__ inline bool is_in_loop() {
     return dynamic_shared_size() == loop_mark && blockDim.x == wave_size();
 }

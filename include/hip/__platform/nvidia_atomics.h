@@ -23,6 +23,7 @@ template <> struct ptx_order<order::acq_rel> { static constexpr char name[] = ".
 
 template <scope> struct ptx_scope;
 template <> struct ptx_scope<scope::wave>   { static constexpr char name[] = ".cta"; };
+template <> struct ptx_scope<scope::block>  { static constexpr char name[] = ".cta"; };
 template <> struct ptx_scope<scope::device> { static constexpr char name[] = ".gpu"; };
 template <> struct ptx_scope<scope::system> { static constexpr char name[] = ".sys"; };
 

@@ -43,6 +43,11 @@ inline constexpr bool reads_stack_limit_at_launch = false;
 inline std::size_t most_kept_scratch() noexcept { return 0; }
 inline hipError_t set_most_kept_scratch(std::size_t /*bytes*/) noexcept { return hipErrorNotSupported; }
 
+inline constexpr hipDeviceAttribute_t most_shared_memory = cudaDevAttrMaxSharedMemoryPerBlockOptin;
+inline hipError_t allow_dynamic_shared(const void* kernel, u32 bytes) {
+    return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(bytes));
+}
+
 inline std::size_t shared_size_to_mark_loop(std::size_t /*of_variables*/) { return loop_mark; }
 
 /// It is never launched. Its bound carries a number from the device's compilation to the host.
@@ -53,7 +58,7 @@ HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(32 * (static_cast<u32>(C
 template <class Constant> struct HIPTHREADS_PER_MODULE device_constant {
     static hipError_t get(u32* value) {
         cudaFuncAttributes attributes{};
-        const hipError_t code = cudaFuncGetAttributes(&attributes, launchable(carrier));
+        const hipError_t code = cudaFuncGetAttributes(&attributes, platform::launchable(carrier));
         *value = static_cast<u32>(attributes.maxThreadsPerBlock) / 32 - 1;
         return code;
     }

@@ -32,9 +32,11 @@
 // in_global_memory(address)    the address, with that promise to the optimiser
 // prefetch(address)            a hint
 // shared_memory()              all of a worker's __shared__ variables
+// dynamic_shared()             the start of a kernel's dynamic __shared__ memory
 // shared_guard()               where a worker's dynamic __shared__ memory begins; null on the CPU
 // note_fibers(fibers)          those of the thread that the caller's worker is about to run
 // note_spoiled_address(...)    for a platform on which the host cannot explain the fault that may follow
+// assume_kernel()              tells the optimiser that the caller is no worker; so does the next
 // mark_loop(), is_in_loop()    an algorithm's kernel calls the first, and its function can ask the second
 // overruns_stack_in_silence    then has_dynamic_stack() tells whether the kernel's stack has the limit's size
 // stack_address(), stack_capacity(configured)
@@ -56,7 +58,8 @@
 // device_constant<C>           gives the host C::value, under 32, as the device's compilation has it
 // get_shared_size(...)         of a kernel's __shared__ variables
 // shared_size_to_mark_loop(..) the dynamic __shared__ memory to launch an algorithm's kernel with
-// reads_stack_limit_at_launch  if not, a change of the limit waits for the running kernels
+// most_shared_memory           the attribute that limits a block's; allow_dynamic_shared(...) lets a kernel
+// have it reads_stack_limit_at_launch  if not, a change of the limit waits for the running kernels
 // most_kept_scratch()          the scratch memory that a queue keeps between launches; 0 if it cannot be set
 // result_is_known<F>           whether the host can see what F returns
 //

@@ -19,12 +19,13 @@ template <class T> __device__ T shuffle([[maybe_unused]] lane_mask lanes, const 
     T result = value;
     if constexpr (sizeof(T) <= sizeof(u64)) {
         u64 bits = 0;
-        std::memcpy(&bits, &value, sizeof value);
+        std::memcpy(&bits, __builtin_addressof(value), sizeof value);
         bits = broadcast(lanes, bits, from);
-        std::memcpy(static_cast<void*>(&result), &bits, sizeof result);
+        std::memcpy(static_cast<void*>(__builtin_addressof(result)), &bits, sizeof result);
     } else {
-        const u64 source = broadcast(lanes, reinterpret_cast<u64>(&value), from);
-        std::memcpy(static_cast<void*>(&result), reinterpret_cast<const void*>(source), sizeof result);
+        const u64 source = broadcast(lanes, reinterpret_cast<u64>(__builtin_addressof(value)), from);
+        std::memcpy(static_cast<void*>(__builtin_addressof(result)), reinterpret_cast<const void*>(source),
+                    sizeof result);
         sync_lanes(lanes);
     }
     return result;

@@ -44,7 +44,7 @@ enum class order {
 };
 
 /// Who must see an atomic access. `wave` may be served by the nearest cache; `system` includes the host.
-enum class scope { wave, device, system };
+enum class scope { wave, block, device, system };
 
 /// The first parameter of the scheduler's functions that are called through pointers. NVIDIA's linker follows
 /// such a call to every function with parameters of the same sizes, and a kernel that can wait must not seem

@@ -24,12 +24,15 @@ dim3 coordinates(std::uint64_t index, dim3 size) {
 
 block_runner::block_runner(const grid& launch)
     : wave_size_(launch.shape.wave_size), stack_size_(launch.stack_size + stack_slack) {
+    dynamic_shared_.resize((launch.shape.dynamic_shared_size + sizeof(shared_line) - 1) /
+                           sizeof(shared_line));
     const dim3 size = launch.shape.block_size;
     for (unsigned thread = 0; thread < size.x * size.y * size.z; ++thread) {
         lane_position each = launch.shape;
         each.thread = coordinates(thread, size);
         each.lane = thread % wave_size_;
         each.block_memory = place_.memory.data();
+        each.dynamic_shared = dynamic_shared_.data();
         lanes_.push_back({each, nullptr});
     }
     add_coroutine();

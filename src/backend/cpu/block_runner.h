@@ -72,6 +72,10 @@ public:
 private:
     static constexpr std::size_t none = ~std::size_t{0};
 
+    struct alignas(128) shared_line {
+        unsigned char bytes[128];
+    };
+
     struct lane {
         lane_position position;
         coroutine* host;  ///< Null until it starts.
@@ -94,6 +98,7 @@ private:
     std::vector<std::unique_ptr<coroutine>> coroutines_;
     std::vector<coroutine*> idle_;
     std::vector<lane> lanes_;
+    std::vector<shared_line> dynamic_shared_;
     std::vector<wave> waves_;
     std::size_t running_ = 0;
     unsigned shortest_pause_ = ~0U;

@@ -71,12 +71,13 @@ operation_pointer device::enqueue(stream& queue, std::function<void()> action, o
     return added;
 }
 
-void device::launch(stream& queue, dim3 grid_size, dim3 block_size, std::function<void()> kernel) {
+void device::launch(stream& queue, dim3 grid_size, dim3 block_size, std::size_t shared_bytes,
+                    std::function<void()> kernel) {
     static std::uint64_t launches = 0;
     watch_for_stack_overflow();
     const lane_position shape{
-        {},         {},     block_size, grid_size, 0, detail::settings::get().cpu_wave_size,
-        ++launches, state_, nullptr,    nullptr};
+        {},         {},     block_size, grid_size, 0,       detail::settings::get().cpu_wave_size,
+        ++launches, state_, nullptr,    nullptr,   nullptr, shared_bytes};
     const auto added = std::make_shared<operation>();
     added->kernel = std::make_unique<grid>(grid{std::move(kernel), shape, stack_size, &has_trapped_});
     submit(queue, added);

@@ -57,6 +57,7 @@ public:
     static constexpr int multiprocessors = 4;
     static constexpr int blocks_per_multiprocessor = 4;
     static constexpr unsigned largest_block = 1024;
+    static constexpr int most_shared_memory = 64 << 10;
     static constexpr std::size_t default_most_kept_scratch = std::size_t{3} << 30;
     static constexpr std::size_t state_size = 8 << 20;
 
@@ -80,7 +81,8 @@ public:
 
     operation_pointer enqueue(stream& queue, std::function<void()> action,
                               operation_pointer also_after = nullptr);
-    void launch(stream& queue, dim3 grid_size, dim3 block_size, std::function<void()> kernel);
+    void launch(stream& queue, dim3 grid_size, dim3 block_size, std::size_t shared_bytes,
+                std::function<void()> kernel);
 
     hipError_t wait_for(operation_pointer awaited, lock_type& lock);
     hipError_t wait_for_all(lock_type& lock);

@@ -134,7 +134,8 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t* out, int device) {
 
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device) {
     const hipDeviceProp_t all = properties();
-    const int values[] = {all.warpSize, all.multiProcessorCount, all.maxThreadsPerBlock};
+    const int values[] = {all.warpSize, all.multiProcessorCount, all.maxThreadsPerBlock,
+                          device::most_shared_memory};
     return answer(__func__, value, values[attribute], check_index(device));
 }
 

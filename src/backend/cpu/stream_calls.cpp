@@ -31,8 +31,8 @@ hipError_t hipthreads::cpu::launch(dim3 grid, dim3 block, std::size_t shared_byt
         if (lanes == 0 || lanes > device::largest_block || grid.x == 0 || grid.y == 0 || grid.z == 0) {
             return hipErrorInvalidConfiguration;
         }
-        if (shared_bytes != 0) return hipErrorNotSupported;  // `extern __shared__` cannot be thread_local.
-        owner.launch(queue, grid, block, std::move(kernel));
+        if (shared_bytes > device::most_shared_memory) return hipErrorInvalidValue;
+        owner.launch(queue, grid, block, shared_bytes, std::move(kernel));
         return hipSuccess;
     });
 }

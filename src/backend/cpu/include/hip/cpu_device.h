@@ -32,6 +32,8 @@ struct lane_position {
     char* device_state;
     void* block_memory;
     timeline::turn* turn;
+    void* dynamic_shared;
+    std::size_t dynamic_shared_size;
 };
 
 /// Of the running lane; null on the host.
@@ -41,7 +43,8 @@ inline bool in_kernel() { return position != nullptr; }
 inline unsigned wave_size() { return position->wave_size; }
 inline unsigned lane_index() { return position->lane; }
 inline std::uint64_t launch_id() { return position->launch; }
-/// Zero when a kernel starts. It stands in for dynamic __shared__ memory.
+inline void* dynamic_shared() { return position->dynamic_shared; }
+/// Zero when a kernel starts. It is for the library, which on a GPU uses dynamic __shared__ memory.
 inline void* block_memory() { return position->block_memory; }
 
 /// What the scheduler tells of the thread that runs on this OS thread. Its width is 0 if there is none.

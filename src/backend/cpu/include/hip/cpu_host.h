@@ -45,7 +45,8 @@ enum hipLimit_t { hipLimitStackSize, hipLimitMallocHeapSize, hipExtLimitScratchC
 enum hipDeviceAttribute_t {
     hipDeviceAttributeWarpSize,
     hipDeviceAttributeMultiprocessorCount,
-    hipDeviceAttributeMaxThreadsPerBlock
+    hipDeviceAttributeMaxThreadsPerBlock,
+    hipDeviceAttributeMaxSharedMemoryPerBlock
 };
 
 enum : unsigned { hipStreamDefault = 0, hipStreamNonBlocking = 1 };

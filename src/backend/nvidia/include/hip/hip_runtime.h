@@ -86,6 +86,10 @@
 #define hipStreamCaptureModeRelaxed cudaStreamCaptureModeRelaxed
 #define hipThreadExchangeStreamCaptureMode cudaThreadExchangeStreamCaptureMode
 #define hipGraph_t cudaGraph_t
+#define hipGraphNode_t cudaGraphNode_t
+#define hipKernelNodeParams cudaKernelNodeParams
+#define hipGraphCreate cudaGraphCreate
+#define hipGraphAddKernelNode cudaGraphAddKernelNode
 #define hipGraphDestroy cudaGraphDestroy
 #define hipGraphExec_t cudaGraphExec_t
 #define hipGraphInstantiateWithFlags cudaGraphInstantiateWithFlags
