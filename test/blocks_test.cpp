@@ -10,7 +10,7 @@ namespace whole_blocks {
 /// The last lane gets the sum of the lanes' numbers, through dynamic shared memory.
 __device__ inline void check_block(unsigned lanes) {
     unsigned* const numbers = hip::dynamic_shared<unsigned>();
-    DEVICE_CHECK(blockDim.x == lanes && reinterpret_cast<std::uintptr_t>(numbers) % 128 == 0);
+    DEVICE_CHECK(blockDim.x == lanes && reinterpret_cast<std::uintptr_t>(numbers) % 16 == 0);
     DEVICE_CHECK(hip::this_thread::get_width() == 1);
     numbers[threadIdx.x] = threadIdx.x + 1;
     __syncthreads();

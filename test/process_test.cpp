@@ -57,6 +57,10 @@ TEST_CASE("extern __shared__ in a thread is an error that says so", "[gpu_only]"
     CHECK_THAT(output, contains("extern __shared__"));
 }
 
+TEST_CASE("hip::dynamic_shared in a thread is an error on every back end", "[fatal]") {
+    check_one_fatal_report(fails("scenarios dynamic_shared_in_a_thread"), "not_a_block", "fatal.cpp");
+}
+
 TEST_CASE("a call with no value to return traps in test mode too", "[fatal]") {
     const std::string output = fails("scenarios no_value_in_test_mode");
     check_one_fatal_report(output, "invalid_future_state", "fatal.cpp");

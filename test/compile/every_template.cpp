@@ -66,15 +66,15 @@ void use_on_host(fragile value) {
 }
 
 struct algorithms {
-    __device__ fragile operator()(fragile item, hip::priority_feeder<fragile>& more) const {
+    __device__ int operator()(fragile item, hip::priority_feeder<fragile>& more) const {
         more.for_each(0, 2, [item](int, hip::priority_feeder<fragile>& own) { own.add(item, 1); });
-        return item;
+        return 1;
     }
     __device__ fragile operator()(fragile problem, hip::parts<fragile>& parts) const {
         parts.add(problem);
         return problem;
     }
-    __device__ fragile operator()(fragile first, fragile /*second*/, fragile /*third*/ = nullptr) const {
+    __device__ fragile operator()(fragile first, fragile /*second*/, fragile /*third*/) const {
         return first;
     }
     __device__ void operator()(int /*index*/, hip::loop& loop) const { loop.cancel(); }
@@ -90,9 +90,9 @@ struct rounds {
     __device__ int operator()(std::uint64_t /*round*/, int /*item*/ = 0) const { return 0; }
 };
 
-void use_algorithms(fragile* items) {
+void use_algorithms(fragile* items, int* sum) {
     hip::parallel_for(0, 1, algorithms());
-    hip::parallel_reduce(hip::on(nullptr), items, items + 1, *items, algorithms(), algorithms(), items);
+    hip::parallel_reduce(hip::on(nullptr), items, items + 1, 0, algorithms(), std::plus<>(), sum);
     hip::parallel_recurse(hip::on(nullptr), *items, algorithms(), algorithms(), items);
     hip::parallel_while(rounds(), rounds());
     hip::parallel_for_each(hip::on(nullptr).blocks<64>(), items, items + 1, dependencies());

@@ -118,6 +118,10 @@ SCENARIO(endless_worklist) {
     in_thread([first = root.get()] __device__ { hip::parallel_for_each(first, first + 1, add_for_ever{}); });
 }
 
+SCENARIO(dynamic_shared_in_a_thread) {
+    hip::wthread(32, [] __device__ { hip::dynamic_shared<int>()[threadIdx.x] = 1; }).join();
+}
+
 SCENARIO(worklist_beyond_its_workspace) {
     const on_device<int> root;
     const hip::device_buffer<char> memory(hip::workspace_size<int>(100));

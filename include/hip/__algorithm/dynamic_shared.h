@@ -4,11 +4,12 @@
 
 namespace hipthreads {
 
-/// The block's dynamic `__shared__` memory, aligned to 128 bytes. It is for any kernel, and not for a thread.
+/// The block's dynamic `__shared__` memory, aligned to 16 bytes. It is for any kernel, and not for a thread.
 template <class T>
 __device__ T* dynamic_shared(detail::source_location where = detail::source_location::current()) {
-    static_assert(alignof(T) <= 128, "dynamic __shared__ memory is aligned to 128 bytes");
-    if (detail::is_in_thread()) {
+    static_assert(alignof(T) <= 16, "dynamic __shared__ memory is aligned to 16 bytes");
+    // A GPU's worker finds the write instead, so a kernel does not pay for the reporter.
+    if (!detail::platform::has_dynamic_shared_memory && detail::is_in_thread()) {
         detail::report_fatal(
             misuse::not_a_block,
             "a thread has no dynamic __shared__ memory; use a __shared__ array of a fixed size", where);

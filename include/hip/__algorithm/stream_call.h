@@ -75,9 +75,9 @@ public:
             refuse("blocks of " + std::to_string(block_.x) + " lanes, but the device allows " +
                    std::to_string(most_lanes));
         if (dynamic_shared_size_ == 0) return;
-        // The dynamic memory starts at a multiple of 128.
+        // The dynamic memory starts at a multiple of 16.
         const u32 limit = attribute(platform::most_shared_memory);
-        const u32 most = (limit - smaller(limit, static_cast<u32>(shared_size_of<Kernel>()))) / 128 * 128;
+        const u32 most = (limit - smaller(limit, static_cast<u32>(shared_size_of<Kernel>()))) / 16 * 16;
         if (dynamic_shared_size_ > most) {
             refuse(std::to_string(dynamic_shared_size_) +
                    " bytes of dynamic shared memory, but the device allows " + std::to_string(most) +

@@ -62,7 +62,7 @@ inline constexpr u32 loop_mark = 61;
 inline constexpr u32 loop_mark_period = 128;
 
 __device__ inline void* dynamic_shared() {
-    extern __shared__ __attribute__((aligned(128))) unsigned char hipthreads_dynamic_shared[];
+    extern __shared__ __attribute__((aligned(16))) unsigned char hipthreads_dynamic_shared[];
     return hipthreads_dynamic_shared;
 }
 

@@ -59,7 +59,7 @@ __device__ inline bool is_shared(const void* address) { return __isShared(veiled
 __device__ inline bool has_atomics(const void* address) { return !is_private(address); }
 
 template <class T> __device__ T* in_global_memory(T* address) {
-    __builtin_assume(__isGlobal(address));
+    __builtin_assume(::__isGlobal(address));
     return address;
 }
 

@@ -72,8 +72,8 @@ public:
 private:
     static constexpr std::size_t none = ~std::size_t{0};
 
-    struct alignas(128) shared_line {
-        unsigned char bytes[128];
+    struct alignas(16) shared_line {
+        unsigned char bytes[16];
     };
 
     struct lane {

@@ -90,7 +90,8 @@ template <class... Parameters, std::size_t... Index>
 hipError_t launch_by_address(void (*kernel)(Parameters...), dim3 grid, dim3 block,
                              [[maybe_unused]] void** arguments, std::size_t shared_bytes, stream* queue,
                              std::index_sequence<Index...> /*indices*/) {
-    return launcher(kernel, grid, block, shared_bytes)(queue, *static_cast<Parameters*>(arguments[Index])...);
+    return cpu::launcher(kernel, grid, block, shared_bytes)(queue,
+                                                            *static_cast<Parameters*>(arguments[Index])...);
 }
 
 template <class Symbol> char* address_of(const Symbol& symbol, std::size_t offset) {
