@@ -46,7 +46,9 @@ struct find_seven {
 __host__ __device__ inline int steps_of(int row) { return row % 3 == 1 ? 0 : row == 41 ? 300 : row % 7; }
 
 struct weigh_step {
-    __device__ void operator()(int step) const { atomicAdd(sum, mixed(static_cast<u64>(1000 * row + step))); }
+    __device__ void operator()(int step) const {
+        atomicAdd(sum, mixed(static_cast<u64>(1000LL * row + step)));
+    }
 
     u64* sum;
     int row;

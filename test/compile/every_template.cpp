@@ -10,6 +10,8 @@
 #include <hip/shared_mutex>
 #include <hip/task_graph>
 
+#include <string_view>
+
 struct incomplete;
 template <class T> struct holder {
     T member;
@@ -65,23 +67,26 @@ void use_on_host(fragile value) {
     hip::async(identity(), value).wait_until(std::chrono::steady_clock::now());
 }
 
+/// The code that nvcc makes to launch a kernel looks names up by its arguments.
+using item_type = std::conditional_t<std::string_view(HIPTHREADS_TEST_BACKEND) == "nvidia", int*, fragile>;
+
 struct algorithms {
-    __device__ int operator()(fragile item, hip::priority_feeder<fragile>& more) const {
-        more.for_each(0, 2, [item](int, hip::priority_feeder<fragile>& own) { own.add(item, 1); });
+    __device__ int operator()(item_type item, hip::priority_feeder<item_type>& more) const {
+        more.for_each(0, 2, [item](int, hip::priority_feeder<item_type>& own) { own.add(item, 1); });
         return 1;
     }
-    __device__ fragile operator()(fragile problem, hip::parts<fragile>& parts) const {
+    __device__ item_type operator()(item_type problem, hip::parts<item_type>& parts) const {
         parts.add(problem);
         return problem;
     }
-    __device__ fragile operator()(fragile first, fragile /*second*/, fragile /*third*/) const {
+    __device__ item_type operator()(item_type first, item_type /*second*/, item_type /*third*/) const {
         return first;
     }
     __device__ void operator()(int /*index*/, hip::loop& loop) const { loop.cancel(); }
 };
 
 struct dependencies {
-    __device__ void operator()(fragile item, hip::feeder<fragile>& more) const {
+    __device__ void operator()(item_type item, hip::feeder<item_type>& more) const {
         more.add_after(**hip::dynamic_shared<unsigned*>(), item);
     }
 };
@@ -90,7 +95,7 @@ struct rounds {
     __device__ int operator()(std::uint64_t /*round*/, int /*item*/ = 0) const { return 0; }
 };
 
-void use_algorithms(fragile* items, int* sum) {
+void use_algorithms(item_type* items, int* sum) {
     hip::parallel_for(0, 1, algorithms());
     hip::parallel_reduce(hip::on(nullptr), items, items + 1, 0, algorithms(), std::plus<>(), sum);
     hip::parallel_recurse(hip::on(nullptr), *items, algorithms(), algorithms(), items);

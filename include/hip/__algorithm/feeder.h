@@ -65,6 +65,7 @@ __device__ inline bool take_last(u32& missing, source_location where) {
     return before == 1;
 }
 
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): no caller gives it a temporary
 template <class T> __device__ const T& item_in(const T& entry) { return entry; }
 template <class T> __device__ const T& item_in(const prioritized<T>& entry) { return entry.item; }
 template <class T> __device__ const T& item_in(const deferred<T>& entry) { return entry.item; }

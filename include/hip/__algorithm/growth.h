@@ -101,8 +101,8 @@ private:
                 segments_.emplace_back(size);
                 total_ += size;
                 return size;
-            } catch (
-                const error&) {  // NOLINT(bugprone-empty-catch): less may fit, and if not the kernel reports
+            } catch (const error&) {  // NOLINT(bugprone-empty-catch)
+                // Less may fit, and if not the kernel reports that.
             }
         }
         return 0;

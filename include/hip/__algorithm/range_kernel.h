@@ -62,6 +62,7 @@ __device__ __forceinline__ void run_strided(const Start& first, u64 count, const
 /// A block's waves lie along y, so that threadIdx.x is what it is on a worker.
 template <class Start, class Fn, class Result, class Op>
 HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(largest_block)
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): a kernel's parameters are values
     run_range(u32* probe, const Start first, u64 count, const carried<Fn> fn, const Result identity,
               const carried<Op> op, const range_workspace space, const result_tree<Result> results) {
     if (answers_probe(probe)) return;

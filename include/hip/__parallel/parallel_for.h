@@ -134,6 +134,7 @@ __host__ __device__ void parallel_for(First first, Last last, Fn&& fn,
 HIPTHREADS_EITHER_SIDE
 template <class Iterator, class Fn>
 __host__ __device__ void parallel_for_each(
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): by value, so that an array becomes a pointer
     Iterator first, Iterator last, Fn&& fn,
     detail::source_location where = detail::source_location::current()) {
     detail::run_from_either_side("hip::parallel_for_each", first, detail::count_items(first, last),

@@ -81,6 +81,7 @@ hipError_t wait_and_free(const char* call, void* memory);
 
 /// Returns a function that takes a stream and a kernel's arguments, and launches it.
 template <class Kernel> auto launcher(Kernel kernel, dim3 grid, dim3 block, std::size_t shared_bytes) {
+    // NOLINTNEXTLINE(performance-unnecessary-value-param): by value, so that an array becomes a pointer
     return [=](stream* queue, auto... arguments) {
         return launch(grid, block, shared_bytes, queue, [=] { kernel(arguments...); });
     };
