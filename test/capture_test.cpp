@@ -146,6 +146,23 @@ TEST_CASE("a task graph's first run is captured, and its replays keep the tasks 
     HIPTHREADS_CHECK(hipGraphDestroy(graph));
 }
 
+TEST_CASE("a task graph that has run on a stream does not break a later capture of that", "[capture]") {
+    const watch device;
+    const hip::unique_stream stream(hipStreamNonBlocking);
+    on_device<unsigned> sum;
+    const auto add = [all = sum.get()] __device__(unsigned value) { atomicAdd(all, value); };
+    auto tasks = std::make_unique<hip::task_graph<unsigned>>();
+    tasks->add(1);
+    tasks->run(hip::on(stream.get()).blocks<1>(), add);
+    {
+        const capture captured(stream.get());
+        tasks->add(10);
+        tasks->run(hip::on(nullptr).blocks<1>(), add);
+        tasks.reset();
+    }
+    CHECK(*sum == 12);
+}
+
 TEST_CASE("what is freed during another stream's capture is not lost, and does not break it", "[capture]") {
     const watch device;
     const hip::unique_stream stream;

@@ -10,8 +10,6 @@
 #include <hip/shared_mutex>
 #include <hip/task_graph>
 
-#include <string_view>
-
 struct incomplete;
 template <class T> struct holder {
     T member;
@@ -67,8 +65,12 @@ void use_on_host(fragile value) {
     hip::async(identity(), value).wait_until(std::chrono::steady_clock::now());
 }
 
-/// The code that nvcc makes to launch a kernel looks names up by its arguments.
-using item_type = std::conditional_t<std::string_view(HIPTHREADS_TEST_BACKEND) == "nvidia", int*, fragile>;
+#ifdef __NVCC__
+// The code that nvcc makes to launch a kernel looks names up by its arguments.
+using item_type = int*;
+#else
+using item_type = fragile;
+#endif
 
 struct algorithms {
     __device__ int operator()(item_type item, hip::priority_feeder<item_type>& more) const {

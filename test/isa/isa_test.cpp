@@ -138,6 +138,32 @@ TEST_CASE("unlock and arrival release before they publish", "[isa]") {
     }
 }
 
+TEST_CASE("each write-back of the L2 cache is waited for before anything is published", "[isa]") {
+    const std::regex prints("print|append_to_message|__ockl");
+    const std::regex goes_on(R"(\t((global|flat)_(store|atomic)|s_c?branch|s_setpc|s_swappc|s_endpgm).*)");
+    for (const std::string gpu : {"gfx90a", "gfx942"}) {
+        std::istringstream assembly(assembly_for(gpu));
+        std::string function;
+        int waited_for = 0;
+        bool is_pending = false;
+        for (std::string line; std::getline(assembly, line);) {
+            if (line.find("-- Begin function") != std::string::npos)
+                function = std::regex_search(line, prints) ? "" : line;
+            // AMD's own code for printing is not ours to mend.
+            if (function.empty()) continue;
+            if (is_pending && line.find("vmcnt(0)") != std::string::npos) {
+                ++waited_for;
+                is_pending = false;
+            } else if (is_pending && std::regex_match(line, goes_on)) {
+                FAIL_CHECK(gpu << function << '\n' << line);
+                is_pending = false;
+            }
+            is_pending |= line.rfind("\tbuffer_wbl2", 0) == 0;
+        }
+        CHECK(waited_for > 0);
+    }
+}
+
 TEST_CASE("polling loops leave the caches alone", "[isa]") {
     for (const target& gpu : targets()) {
         CHECK(function_code(gpu, "wait_at_barrier").polls_without_cache_operations());

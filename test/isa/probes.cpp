@@ -2,6 +2,7 @@
 #include <hip/condition_variable>
 #include <hip/coordination>
 #include <hip/mutex>
+#include <hip/parallel>
 #include <hip/task_graph>
 
 #include "../../src/backend/amd/context.cpp"  // NOLINT(bugprone-suspicious-include)
@@ -13,6 +14,19 @@ struct increment {
 template __global__ void hip::detail::run_graph<256, int*, increment>(unsigned*, plan_view<int*>,
                                                                       std::uint64_t*, unsigned*,
                                                                       carried<increment>);
+
+struct halve {
+    __device__ void operator()(unsigned item, hip::feeder<unsigned>& more) const {
+        more.add_after(missing[item], item / 2);
+    }
+
+    unsigned* missing;
+};
+
+void name_worklists(unsigned* items) {
+    hip::parallel_for_each(hip::on(nullptr), items, items + 1, halve{items});
+    hip::parallel_for_each(hip::on(nullptr).blocks<256>(), items, items + 1, halve{items});
+}
 
 extern "C" {
 

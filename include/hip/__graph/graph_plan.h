@@ -3,8 +3,10 @@
 
 #include <hip/__graph/edges.h>
 #include <hip/__graph/graph_kernel.h>
+#include <hip/__graph/run_count.h>
 
-#include <deque>
+#include <chrono>
+#include <thread>
 
 namespace hipthreads::detail {
 
@@ -27,10 +29,9 @@ public:
                 {planned_before.size(), before.of(task).size(), after.of(task).size() != 0, tasks[task]});
             for (const u32 earlier : before.of(task)) planned_before.push_back(places[earlier]);
         }
-        const unique_stream stream(hipStreamNonBlocking);
-        copy(tasks_, planned, stream.get());
-        copy(before_, planned_before, stream.get());
-        HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
+        copy(tasks_, planned);
+        copy(before_, planned_before);
+        HIPTHREADS_CHECK(hipStreamSynchronize(runs_->stream()));
     }
     graph_plan(const graph_plan&) = delete;
     graph_plan& operator=(const graph_plan&) = delete;
@@ -38,8 +39,13 @@ public:
     ~graph_plan() {
         const relaxed_capture capture;
         const on_device owner(device_);
-        for (const unique_event& end : ends_)
-            check_release(hipEventSynchronize(end.get()), "hipEventSynchronize");
+        try {
+            while (!runs_->have_all_ended()) std::this_thread::sleep_for(std::chrono::microseconds(50));
+        } catch (const error& failure) {
+            check_release(failure.code(), "the wait for a task graph");
+        }
+        // While their device is current.
+        runs_.reset();
         tasks_ = {};
         before_ = {};
     }
@@ -50,40 +56,30 @@ public:
 
     template <class Kernel, class Fn> void run(stream_call& call, const Fn& fn) {
         const plan_view<Task> view{tasks_.data(), before_.data(), static_cast<u32>(tasks_.size())};
-        if (is_captured(call.stream())) {
-            is_in_graph_ = true;
-            return Kernel::enqueue(call, blocks_, view, fn);
-        }
-        forget_ended_runs();
-        const unique_event& end = ends_.emplace_back(hipEventDisableTiming);
+        const bool is_for_graph = is_captured(call.stream());
+        is_in_graph_ |= is_for_graph;
         Kernel::enqueue(call, blocks_, view, fn);
-        HIPTHREADS_CHECK(hipEventRecord(end.get(), call.stream()));
+        if (!is_for_graph) runs_->add(call.stream());
     }
 
     /// Nothing tells when the last replay of a captured run has been.
     bool may_be_in_use() {
-        forget_ended_runs();
-        return is_in_graph_ || !ends_.empty();
+        const on_device owner(device_);
+        return is_in_graph_ || !runs_->have_all_ended();
     }
 
 private:
-    template <class T>
-    static void copy(const device_buffer<T>& to, const std::vector<T>& from, hipStream_t stream) {
+    template <class T> void copy(const device_buffer<T>& to, const std::vector<T>& from) const {
         if (from.empty()) return;
-        HIPTHREADS_CHECK(
-            hipMemcpyAsync(to.data(), from.data(), from.size() * sizeof(T), hipMemcpyHostToDevice, stream));
-    }
-
-    void forget_ended_runs() {
-        while (!ends_.empty() && is_ready(hipEventQuery(ends_.front().get()), "hipEventQuery"))
-            ends_.pop_front();
+        HIPTHREADS_CHECK(hipMemcpyAsync(to.data(), from.data(), from.size() * sizeof(T),
+                                        hipMemcpyHostToDevice, runs_->stream()));
     }
 
     int device_ = current_device();
     u32 blocks_;
     device_buffer<planned_task<Task>> tasks_;
     device_buffer<u32> before_;
-    std::deque<unique_event> ends_;
+    std::unique_ptr<run_count> runs_ = std::make_unique<run_count>();
     bool is_in_graph_ = false;
 };
 

@@ -112,7 +112,7 @@ public:
     /// A release, which also comes before the caller's next read.
     __host__ __device__ void publish(u64& word, u64 value) const {
         release(word, value);
-        HIPTHREADS_BY_SIDE((if (flow_ != flow::on_device) __threadfence_system(); platform::reconverge();),
+        HIPTHREADS_BY_SIDE((if (flow_ != flow::on_device) platform::system_fence(); platform::reconverge();),
                            ())
     }
 

@@ -74,30 +74,68 @@ inline constexpr int hip_scope = S == scope::wave     ? __MEMORY_SCOPE_WVFRNT
                                  : S == scope::device ? __MEMORY_SCOPE_DEVICE
                                                       : __MEMORY_SCOPE_SYSTEM;
 
+/// Must follow each fence that releases. On gfx9 that may start a write-back of the L2 cache, and Clang drops
+/// the wait for it if no other access is under way (LLVM's pull request 178316 mends that). This wait stays.
+__device__ inline void await_write_back() {
+#ifdef __GFX9__
+    constexpr int for_vector_memory_alone = 0x0f70;
+    __builtin_amdgcn_s_waitcnt(for_vector_memory_alone);
+#endif
+    keep_exec_restore();
+}
+
+/// So on gfx9 an access that releases to the device or the host is a fence, and then the access without that.
+#ifdef __GFX9__
+template <order O, scope S>
+inline constexpr bool releases_apart = (O == order::release || O == order::acq_rel) && S >= scope::device;
+#else
+template <order O, scope S> inline constexpr bool releases_apart = false;
+#endif
+
+template <order O, scope S>
+inline constexpr int order_of_access = static_cast<int>(!releases_apart<O, S> ? O
+                                                        : O == order::acq_rel ? order::acquire
+                                                                              : order::relaxed);
+
+template <order O, scope S> __device__ void before_access() {
+    if constexpr (releases_apart<O, S>) {
+        S == scope::system ? __builtin_amdgcn_fence(__ATOMIC_RELEASE, "")
+                           : __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
+        await_write_back();
+    }
+}
+
 template <order O, scope S, class T> __device__ T load(const T* word) {
     return __scoped_atomic_load_n(word, static_cast<int>(O), hip_scope<S>);
 }
 template <order O, scope S, class T> __device__ void store(T* word, T value) {
-    __scoped_atomic_store_n(word, value, static_cast<int>(O), hip_scope<S>);
+    before_access<O, S>();
+    __scoped_atomic_store_n(word, value, order_of_access<O, S>, hip_scope<S>);
 }
 template <order O, scope S, class T> __device__ T fetch_add(T* word, T value) {
-    return __scoped_atomic_fetch_add(word, value, static_cast<int>(O), hip_scope<S>);
+    before_access<O, S>();
+    return __scoped_atomic_fetch_add(word, value, order_of_access<O, S>, hip_scope<S>);
 }
 template <order O, scope S, class T> __device__ T fetch_or(T* word, T value) {
-    return __scoped_atomic_fetch_or(word, value, static_cast<int>(O), hip_scope<S>);
+    before_access<O, S>();
+    return __scoped_atomic_fetch_or(word, value, order_of_access<O, S>, hip_scope<S>);
 }
 template <order O, scope S, class T> __device__ T fetch_and(T* word, T value) {
-    return __scoped_atomic_fetch_and(word, value, static_cast<int>(O), hip_scope<S>);
+    before_access<O, S>();
+    return __scoped_atomic_fetch_and(word, value, order_of_access<O, S>, hip_scope<S>);
 }
 template <order O, scope S, class T> __device__ T fetch_max(T* word, T value) {
-    return __scoped_atomic_fetch_max(word, value, static_cast<int>(O), hip_scope<S>);
+    before_access<O, S>();
+    return __scoped_atomic_fetch_max(word, value, order_of_access<O, S>, hip_scope<S>);
 }
 template <order O, scope S, class T> __device__ T exchange(T* word, T value) {
-    return __scoped_atomic_exchange_n(word, value, static_cast<int>(O), hip_scope<S>);
+    before_access<O, S>();
+    return __scoped_atomic_exchange_n(word, value, order_of_access<O, S>, hip_scope<S>);
 }
 template <order O, scope S, class T> __device__ T compare_exchange(T* word, T expected, T desired) {
-    __scoped_atomic_compare_exchange_n(word, &expected, desired, false, static_cast<int>(O), __ATOMIC_RELAXED,
-                                       hip_scope<S>);
+    before_access<O, S>();
+    __scoped_atomic_compare_exchange_n(word, &expected, desired, false, order_of_access<O, S>,
+                                       __ATOMIC_RELAXED, hip_scope<S>);
     return expected;
 }
 template <class T> __device__ T peek(const T* word) { return load<order::relaxed, scope::system>(word); }
@@ -120,11 +158,15 @@ template <scope S, class T> __device__ void acquire_after(const T* /*word*/) {
 inline constexpr order after_release_fence = order::relaxed;
 __device__ inline void release_fence() {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
-    keep_exec_restore();
+    await_write_back();
 }
 __device__ inline void full_fence() {
     __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent");
-    keep_exec_restore();
+    await_write_back();
+}
+__device__ inline void system_fence() {
+    __threadfence_system();
+    await_write_back();
 }
 
 using flat_pointer = const __attribute__((address_space(0))) void*;

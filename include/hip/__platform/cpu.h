@@ -112,6 +112,7 @@ template <scope S, class T> void acquire_after(const T* word) {
 
 inline constexpr order after_release_fence = order::release;
 inline void release_fence() {}
+inline void system_fence() { __threadfence_system(); }
 
 template <class T> T load_own(const T* word) { return load<order::relaxed, scope::wave>(word); }
 template <class T> void store_own(T* word, T value) { store<order::relaxed, scope::wave>(word, value); }

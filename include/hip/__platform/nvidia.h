@@ -37,6 +37,8 @@ __device__ inline u64 launch_id() {
     return grid;
 }
 
+__device__ inline void system_fence() { __threadfence_system(); }
+
 __device__ inline void reconverge() {}
 __device__ inline lane_mask active_lanes(const char* /*file*/, u32 /*line*/) { return __activemask(); }
 __device__ inline lane_mask lanes_at_hand() { return __activemask(); }

@@ -19,6 +19,7 @@
 // reconverge()                 keeps the optimiser from putting a later wait before an earlier branch
 // load, store, fetch_add, fetch_or, fetch_and, fetch_max, exchange, compare_exchange    <order, scope>
 // full_fence()                 orders a store before a later load, across the device
+// system_fence()               the same, for the host too
 // release_fence()              with a later store in the order `after_release_fence`, makes a release
 // peek(word)                   a relaxed load of a word that the host may write, or that may have been reused
 // acquire_after<scope>(word)   makes the last relaxed load of `word` an acquire

@@ -116,7 +116,7 @@ public:
             if (channel_ != nullptr && !detail::replace(is_known_to_host_, true)) {
                 store<order::release, scope::system>(words_of(*channel_).listening_state,
                                                      reinterpret_cast<u64>(this));
-                __threadfence_system();
+                platform::system_fence();
                 platform::reconverge();
             }
             if (is_requested()) return;
