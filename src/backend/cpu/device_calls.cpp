@@ -104,9 +104,11 @@ std::size_t live_resources() {
     return count;
 }
 
-hipError_t blocks_per_multiprocessor(int* blocks) {
+/// Each lane that waits has a stack, and the system limits their mappings. So large blocks count for more.
+hipError_t blocks_per_multiprocessor(int* blocks, int block_size) {
+    const int fit = static_cast<int>(device::largest_block) / std::max(block_size, 1);
     return answer("hipOccupancyMaxActiveBlocksPerMultiprocessor", blocks,
-                  int{device::blocks_per_multiprocessor});
+                  std::min(fit, int{device::blocks_per_multiprocessor}));
 }
 
 }  // namespace hipthreads::cpu

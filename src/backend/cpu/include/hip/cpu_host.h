@@ -74,7 +74,7 @@ struct event;
 
 hipError_t launch(dim3 grid, dim3 block, std::size_t shared_bytes, stream* queue,
                   std::function<void()> kernel);
-hipError_t blocks_per_multiprocessor(int* blocks);
+hipError_t blocks_per_multiprocessor(int* blocks, int block_size);
 hipError_t reset_device();
 /// `call` names it for set_call_hook.
 hipError_t wait_and_free(const char* call, void* memory);
@@ -239,9 +239,9 @@ hipError_t hipMemcpyFromSymbol(void* to, const Symbol& symbol, std::size_t size,
 }
 
 template <class Kernel>
-hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Kernel /*kernel*/, int /*block_size*/,
+hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Kernel /*kernel*/, int block_size,
                                                         std::size_t /*shared_bytes*/) {
-    return hipthreads::cpu::blocks_per_multiprocessor(blocks);
+    return hipthreads::cpu::blocks_per_multiprocessor(blocks, block_size);
 }
 
 template <class... Parameters>
