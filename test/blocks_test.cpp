@@ -178,12 +178,13 @@ TEST_CASE("a counter that is too high ends the call, and one that is too low is 
     for (const bool is_by_block : {false, true}) {
         for (const unsigned start : {5U, 0U}) {
             on_device<unsigned> missing(start);
-            const auto release = [left = missing.get()]
-                __device__(unsigned item, hip::feeder<unsigned>& more) {
-                    DEVICE_CHECK(item == 0);
-                    more.add_after(*left, 1);
-                };
-            const unsigned line = __LINE__ - 2;
+            const auto release = [left = missing.get(), start,
+                                  is_by_block] __device__(unsigned item, hip::feeder<unsigned>& more) {
+                more.add_after(*left, 1);
+                // A block's call takes effect only when its task ends.
+                DEVICE_CHECK(item == 0 && atomicAdd(left, 0U) == (start == 5 && !is_by_block ? 4 : start));
+            };
+            const unsigned line = __LINE__ - 4;
             if (is_by_block) {
                 hip::parallel_for_each(hip::on(nullptr).blocks<1>(), root.get(), root.get() + 1, release);
             } else {

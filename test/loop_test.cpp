@@ -293,3 +293,19 @@ TEST_CASE("a loop leaves room for the parked thread that holds its mutex", "[loo
     });
     CHECK(state->value == 1'000'000 + count);
 }
+
+TEST_CASE("a loop leaves room for the scheduler while there is a spawner", "[loop]") {
+    const watch device;
+    on_device<signal_word> has_run;
+    hip::thread_group group;
+    const hip::spawner more = group.spawner();
+    HIPTHREADS_CHECK(hipDeviceSynchronize());  // The scheduler has then left.
+    hip::parallel_for(hip::on(nullptr), 0, is_large_gpu() ? 2'000'000 : 1500,
+                      [more, flag = has_run.get()] __device__(int index) {
+                          if (index == 0) more.run([flag] { flag->set(); });
+                          hip::detail::platform::reconverge();
+                          flag->await();
+                      });
+    group.wait();
+    CHECK(has_run->get() == 1);
+}
