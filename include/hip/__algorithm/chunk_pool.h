@@ -144,9 +144,8 @@ private:
         const u64 patience = platform::nanoseconds() + 10'000 * millisecond;
         while (load<order::relaxed, scope::system>(host->answered) == before) {
             if (platform::nanoseconds() > patience) {
-                return "the workspace is used up, and the host could not add to it; a call such as hipFree "
-                       "on "
-                       "another host thread holds that up, and so does HIP_LAUNCH_BLOCKING";
+                return "the workspace is used up, and the host could not add to it; a call such as "
+                       "hipFree on another host thread holds that up, and so does HIP_LAUNCH_BLOCKING";
             }
             platform::pause(10 * microsecond);
         }

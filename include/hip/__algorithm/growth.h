@@ -4,6 +4,7 @@
 #include <hip/__algorithm/chunk_pool.h>
 #include <hip/__host/guards.h>
 
+#include <algorithm>
 #include <chrono>
 #include <mutex>
 #include <thread>
@@ -96,7 +97,11 @@ private:
     /// As much again as there is, or what the device has left. Returns its size, or 0.
     std::size_t add_segment() {
         constexpr std::size_t smallest = 1 << 20;
-        for (std::size_t size = total_; size >= smallest; size /= 2) {
+        std::size_t free = 0;
+        std::size_t all = 0;
+        // The CPU back end would go on giving memory until the system had none.
+        if (hipMemGetInfo(&free, &all) != hipSuccess) return 0;
+        for (std::size_t size = std::min(total_, all - std::min(all, total_)); size >= smallest; size /= 2) {
             try {
                 segments_.emplace_back(size);
                 total_ += size;

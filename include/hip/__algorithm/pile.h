@@ -48,9 +48,8 @@ __device__ HIPTHREADS_STEPS inline void* allocate_in_thread(u32 size) {
 /// A stack in chunks, all full but the top one, which may be empty.
 ///
 /// Any lanes of the block may push at once: each draws an index, and one of those that find no chunk for it
-/// adds that. All else is for the whole wave, at a time when no lane pushes. It has no constructor, so that
-/// it can be
-/// `__shared__`.
+/// adds that. All else is for the whole wave, at a time when no lane pushes. A pile has no constructor, so
+/// that it can be `__shared__`.
 struct pile {
     static constexpr u32 most_spares = 4;
     static constexpr u32 too_many = 1U << 31;

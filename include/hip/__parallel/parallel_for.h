@@ -52,9 +52,8 @@ __device__ Result run_from_device(const Start& first, u64 count, Given&& given, 
     }
     if constexpr (is_worklist(taken)) {
         if (!expect(is_thread, misuse::no_runtime,
-                    "a worklist cannot start in an ordinary kernel or in a host's loop; call the outer loop "
-                    "from a "
-                    "thread, or make one through a hip::spawner",
+                    "a worklist cannot start in an ordinary kernel or in a host's loop; call the outer "
+                    "loop from a thread, or make one through a hip::spawner",
                     where)) {
             return identity;
         }
