@@ -107,3 +107,15 @@ void use_algorithms(item_type* items, int* sum) {
     graph.add(1, {graph.add(0, hip::reads(*items), hip::writes(items))});
     graph.run(hip::on(nullptr).blocks<64>(), rounds());
 }
+
+struct takes_pointer {
+    __device__ void operator()(const unsigned long long* /*item*/) const {}
+};
+
+// The library has a name like this one, for another type.
+using u64 = unsigned long long;
+
+void use_own_alias(u64* pointer, u64** pointers) {
+    hip::wthread(takes_pointer(), pointer).join();
+    hip::parallel_for_each(hip::on(nullptr), pointers, pointers + 1, takes_pointer());
+}

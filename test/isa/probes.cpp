@@ -11,9 +11,10 @@ struct increment {
     __device__ void operator()(int* data) const { data[threadIdx.x] += 1; }
 };
 
-template __global__ void hip::detail::run_graph<256, int*, increment>(unsigned*, plan_view<int*>,
-                                                                      std::uint64_t*, unsigned*,
-                                                                      carried<increment>);
+template __global__ void hipthreads_kernels::run_graph<256, int*, increment>(unsigned*,
+                                                                             hip::detail::plan_view<int*>,
+                                                                             std::uint64_t*, unsigned*,
+                                                                             hip::detail::carried<increment>);
 
 struct halve {
     __device__ void operator()(unsigned item, hip::feeder<unsigned>& more) const {

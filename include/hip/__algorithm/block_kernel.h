@@ -4,8 +4,7 @@
 #include <hip/__algorithm/dynamic_shared.h>
 #include <hip/__algorithm/range_kernel.h>
 
-namespace hipthreads {
-namespace detail {
+namespace hipthreads::detail {
 
 /// The first wave finds the block's next item, while the others wait at a barrier.
 template <u32 Lanes, class List, class Fn>
@@ -35,25 +34,29 @@ __device__ __forceinline__ void run_by_block(List list, const Fn& fn) {
     }
 }
 
-template <u32 Lanes, class Iterator, class Fn>
+}  // namespace hipthreads::detail
+
+namespace hipthreads_kernels {
+
+template <detail::u32 Lanes, class Iterator, class Fn>
 HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(Lanes)
-    run_blocks(u32* /*probe*/, const Iterator first, u64 count, const carried<Fn> fn,
-               const range_workspace space) {
-    constexpr form taken = form_of<Iterator, Fn>::value;
-    static_assert(taken != form::with_loop,
+    run_blocks(detail::u32* /*probe*/, const Iterator first, detail::u64 count, const detail::carried<Fn> fn,
+               const detail::range_workspace space) {
+    constexpr detail::form taken = detail::form_of<Iterator, Fn>::value;
+    static_assert(taken != detail::form::with_loop,
                   "the function for a block takes an item, and may take a feeder, but no hip::loop");
-    platform::assume_kernel();
-    if constexpr (is_worklist(taken)) {
-        __shared__ kernel_crew crew;
-        __shared__ wave_piles own;
+    detail::platform::assume_kernel();
+    if constexpr (detail::is_worklist(taken)) {
+        __shared__ detail::kernel_crew crew;
+        __shared__ detail::wave_piles own;
         if (threadIdx.x == 0) crew = space.crew;
         __syncthreads();
-        detail::run_by_block<Lanes>(worklist<Iterator, taken, kernel_crew, Lanes>(
+        detail::run_by_block<Lanes>(detail::worklist<Iterator, taken, detail::kernel_crew, Lanes>(
                                         crew, *space.shared, space.order, own, first, count),
                                     fn.get());
     } else {
         HIPTHREADS_ROLLED
-        for (u64 offset = blockIdx.x; offset < count; offset += gridDim.x) {
+        for (detail::u64 offset = blockIdx.x; offset < count; offset += gridDim.x) {
             detail::with_item(first, offset, [&](auto&& item) {
                 static_cast<void>(fn.get()(std::forward<decltype(item)>(item)));
             });
@@ -63,13 +66,18 @@ HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(Lanes)
     }
 }
 
+}  // namespace hipthreads_kernels
+
+namespace hipthreads {
+namespace detail {
+
 template <u32 Lanes, class Iterator, class Fn> struct HIPTHREADS_PER_MODULE block_kernel {
     static_assert(is_kernel_function<Fn>,
                   "hip::parallel_for_each takes a trivially copyable __device__ lambda or function object");
 
     using type = void (*)(u32*, Iterator, u64, carried<Fn>, range_workspace);
 
-    static type get() { return run_blocks<Lanes, Iterator, Fn>; }
+    static type get() { return hipthreads_kernels::run_blocks<Lanes, Iterator, Fn>; }
 
     static void enqueue(stream_call& call, const Iterator& first, u64 count, const Fn& fn) {
         const form taken = form_in<Iterator, Fn>(call);

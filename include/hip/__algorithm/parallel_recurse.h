@@ -4,8 +4,7 @@
 #include <hip/__algorithm/stream_call.h>
 #include <hip/__base/invoke.h>
 
-namespace hipthreads {
-namespace detail {
+namespace hipthreads::detail {
 
 template <class Problem, class Result> struct recursion_workspace {
     kernel_crew crew;
@@ -15,28 +14,39 @@ template <class Problem, class Result> struct recursion_workspace {
     Result* answer;
 };
 
+}  // namespace hipthreads::detail
+
+namespace hipthreads_kernels {
+
 template <class Problem, class Result, class Divide, class Combine>
-HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(largest_block)
-    run_recursion(u32* probe, const Problem problem, const carried<Divide> divide,
-                  const carried<Combine> combine, const recursion_workspace<Problem, Result> space) {
-    if (answers_probe(probe)) return;
-    platform::mark_loop();
+HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(detail::largest_block)
+    run_recursion(detail::u32* probe, const Problem problem, const detail::carried<Divide> divide,
+                  const detail::carried<Combine> combine,
+                  const detail::recursion_workspace<Problem, Result> space) {
+    if (detail::answers_probe(probe)) return;
+    detail::platform::mark_loop();
     // The slow paths take its address, which would put an argument on each lane's stack.
-    __shared__ kernel_crew crew;
+    __shared__ detail::kernel_crew crew;
     // Not block 0, which need not be among those that run first.
-    const u64 is_first = from_lane_0([&] {
+    const detail::u64 is_first = detail::from_lane_0([&] {
         crew = space.crew;
-        if (load<order::relaxed, scope::device>(*space.has_begun) != 0 ||
-            exchange<order::relaxed, scope::device>(*space.has_begun, 1) != 0) {
+        if (detail::load<detail::order::relaxed, detail::scope::device>(*space.has_begun) != 0 ||
+            detail::exchange<detail::order::relaxed, detail::scope::device>(*space.has_begun, 1) != 0) {
             return false;
         }
-        space.root->own = {nullptr, nullptr, part<Problem>::given_in_wave, item_bytes<Problem>(problem)};
+        space.root->own = {nullptr, nullptr, detail::part<Problem>::given_in_wave,
+                           detail::item_bytes<Problem>(problem)};
         return true;
     });
-    recursion<Problem, Result, Divide, Combine>(crew, divide.get(), combine.get(), space.inboxes,
-                                                space.answer)
+    detail::recursion<Problem, Result, Divide, Combine>(crew, divide.get(), combine.get(), space.inboxes,
+                                                        space.answer)
         .run(is_first != 0 ? __builtin_addressof(space.root->own) : nullptr);
 }
+
+}  // namespace hipthreads_kernels
+
+namespace hipthreads {
+namespace detail {
 
 template <class Problem, class Divide> struct result_of_divide {
     static_assert(
@@ -61,7 +71,7 @@ template <class Problem, class Divide, class Combine> struct HIPTHREADS_PER_MODU
     using workspace = recursion_workspace<Problem, result>;
     using type = void (*)(u32*, Problem, carried<Divide>, carried<Combine>, workspace);
 
-    static type get() { return run_recursion<Problem, result, Divide, Combine>; }
+    static type get() { return hipthreads_kernels::run_recursion<Problem, result, Divide, Combine>; }
 
     /// Returns where the result will be: at `answer`, or in the workspace if the call waits.
     static const result* enqueue(stream_call& call, const Problem& problem, const Divide& divide,

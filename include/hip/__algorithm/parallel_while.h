@@ -3,8 +3,7 @@
 
 #include <hip/__algorithm/stream_call.h>
 
-namespace hipthreads {
-namespace detail {
+namespace hipthreads::detail {
 
 /// The rounds are cut into shares, which have consecutive tickets through all rounds. A block draws a ticket,
 /// and waits until that ticket's round is open. Whoever finishes a round's last share opens the next.
@@ -75,30 +74,40 @@ private:
     u64 share_size_;
 };
 
+}  // namespace hipthreads::detail
+
+namespace hipthreads_kernels {
+
 template <class Next, class Fn>
-HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(largest_block)
-    run_rounds(u32* probe, round_tickets* tickets, const carried<Next> next, const carried<Fn> fn) {
-    using index = std::decay_t<decltype(next.get()(u64{}))>;
+HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(detail::largest_block)
+    run_rounds(detail::u32* probe, detail::round_tickets* tickets, const detail::carried<Next> next,
+               const detail::carried<Fn> fn) {
+    using index = std::decay_t<decltype(next.get()(detail::u64{}))>;
     static_assert(
         std::is_integral_v<index> && !std::is_same_v<index, bool>,
         "the first function of hip::parallel_while returns the round's number of items, or 0 to end");
-    if (answers_probe(probe)) return;
-    platform::mark_loop();
-    __shared__ round_tickets::share for_block;
-    const u32 lane = thread_in_block();
+    if (detail::answers_probe(probe)) return;
+    detail::platform::mark_loop();
+    __shared__ detail::round_tickets::share for_block;
+    const detail::u32 lane = detail::thread_in_block();
     for (;;) {
         if (lane == 0) for_block = tickets->take(next.get());
         __syncthreads();
-        const round_tickets::share own = for_block;
+        const detail::round_tickets::share own = for_block;
         if (own.first == own.last) return;
-        for (u64 item = own.first + lane; item < own.last; item += blockDim.x * blockDim.y)
+        for (detail::u64 item = own.first + lane; item < own.last; item += blockDim.x * blockDim.y)
             static_cast<void>(fn.get()(own.round, static_cast<index>(item)));
         __syncthreads();
         if (lane == 0) tickets->finish(own, next.get());
         // Or the optimiser joins this branch to the next, and lane 0 waits for siblings that wait for it.
-        platform::reconverge();
+        detail::platform::reconverge();
     }
 }
+
+}  // namespace hipthreads_kernels
+
+namespace hipthreads {
+namespace detail {
 
 template <class Next, class Fn> struct HIPTHREADS_PER_MODULE rounds_kernel {
     static_assert(is_kernel_function<Next> && is_kernel_function<Fn>,
@@ -106,7 +115,7 @@ template <class Next, class Fn> struct HIPTHREADS_PER_MODULE rounds_kernel {
 
     using type = void (*)(u32*, round_tickets*, carried<Next>, carried<Fn>);
 
-    static type get() { return run_rounds<Next, Fn>; }
+    static type get() { return hipthreads_kernels::run_rounds<Next, Fn>; }
 
     static void run(const stream_place* place, const Next& next, const Fn& fn, source_location where) {
         stream_call call(place, "hip::parallel_while", where);

@@ -7,8 +7,7 @@
 
 #include <tuple>
 
-namespace hipthreads {
-namespace detail {
+namespace hipthreads::detail {
 
 /// Each form uses only some of it.
 struct range_workspace {
@@ -59,33 +58,43 @@ __device__ __forceinline__ void run_strided(const Start& first, u64 count, const
     while (offset < count && detail::run_item(first, offset, fn, sum, is_cancelled)) offset += stride;
 }
 
+}  // namespace hipthreads::detail
+
+namespace hipthreads_kernels {
+
 /// A block's waves lie along y, so that threadIdx.x is what it is on a worker.
 template <class Start, class Fn, class Result, class Op>
-HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(largest_block)
+HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(detail::largest_block)
     // NOLINTNEXTLINE(performance-unnecessary-value-param): a kernel's parameters are values
-    run_range(u32* probe, const Start first, u64 count, const carried<Fn> fn, const Result identity,
-              const carried<Op> op, const range_workspace space, const result_tree<Result> results) {
-    if (answers_probe(probe)) return;
-    platform::mark_loop();
-    partial<Result, Op> sum{identity, op.get()};
-    if constexpr (is_worklist(form_of<Start, Fn>::value)) {
+    run_range(detail::u32* probe, const Start first, detail::u64 count, const detail::carried<Fn> fn,
+              const Result identity, const detail::carried<Op> op, const detail::range_workspace space,
+              const detail::result_tree<Result> results) {
+    if (detail::answers_probe(probe)) return;
+    detail::platform::mark_loop();
+    detail::partial<Result, Op> sum{identity, op.get()};
+    if constexpr (detail::is_worklist(detail::form_of<Start, Fn>::value)) {
         // The slow paths take its address, which would put an argument on each lane's stack.
-        __shared__ kernel_crew crew;
-        __shared__ wave_piles own;
+        __shared__ detail::kernel_crew crew;
+        __shared__ detail::wave_piles own;
         if (threadIdx.x == 0) crew = space.crew;
-        sync_wave();
-        using list = worklist<Start, form_of<Start, Fn>::value, kernel_crew>;
+        detail::sync_wave();
+        using list = detail::worklist<Start, detail::form_of<Start, Fn>::value, detail::kernel_crew>;
         // An empty worklist has no last debt to settle.
         if (count != 0)
             detail::run_by_lane(list(crew, *space.shared, space.order, own, first, count), list::from_range,
                                 fn.get(), sum);
-    } else if constexpr (form_of<Start, Fn>::value == form::with_loop) {
+    } else if constexpr (detail::form_of<Start, Fn>::value == detail::form::with_loop) {
         detail::run_strided(first, count, fn.get(), sum, &space.shared->is_cancelled);
     } else {
         detail::run_strided(first, count, fn.get(), sum, nullptr);
     }
-    if constexpr (!std::is_same_v<Result, nothing>) results.fold(sum.value, identity, op.get());
+    if constexpr (!std::is_same_v<Result, detail::nothing>) results.fold(sum.value, identity, op.get());
 }
+
+}  // namespace hipthreads_kernels
+
+namespace hipthreads {
+namespace detail {
 
 template <class Start, class Fn, class Result, class Op> struct HIPTHREADS_PER_MODULE range_kernel {
     static_assert(std::is_trivially_copyable_v<Result> && sizeof(Result) <= 1024 && alignof(Result) <= 128,
@@ -128,7 +137,7 @@ template <class Start, class Fn, class Result, class Op> struct HIPTHREADS_PER_M
     }
 
     static inline kernel_facts facts;
-    static inline const type address = run_range<Start, Fn, Result, Op>;
+    static inline const type address = hipthreads_kernels::run_range<Start, Fn, Result, Op>;
     static inline void (*const uploader)(piece) = put_piece<>;
     // Naming the variables instantiates them, and with them each kernel that the host's code uses.
     using registration = std::tuple<std::integral_constant<const type*, &address>,

@@ -29,34 +29,46 @@ template <u32 Lanes> __device__ void await_tasks(const u32* numbers, u32 count, 
     }
 }
 
+}  // namespace hipthreads::detail
+
+namespace hipthreads_kernels {
+
 /// A block draws the next task in the plan's order, waits until those before it have ended, and runs it. So
 /// there is no queue, and an edge costs one store and one load.
 ///
 /// A task waits only for tasks that were drawn earlier, by blocks that are running. So no block waits for one
 /// that is not resident.
-template <u32 Lanes, class Task, class Fn>
+template <detail::u32 Lanes, class Task, class Fn>
 HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(Lanes)
-    run_graph(u32* /*probe*/, const plan_view<Task> plan, u64* drawn, u32* has_ended, const carried<Fn> fn) {
-    platform::assume_kernel();
-    __shared__ u64 for_block;
+    run_graph(detail::u32* /*probe*/, const detail::plan_view<Task> plan, detail::u64* drawn,
+              detail::u32* has_ended, const detail::carried<Fn> fn) {
+    detail::platform::assume_kernel();
+    __shared__ detail::u64 for_block;
     for (;;) {
-        if (threadIdx.x < wave_width<Lanes>()) {
-            const u64 next = from_lane_0<Lanes>(
-                [&] { return for_block = fetch_add<order::relaxed, scope::device>(*drawn, 1); });
+        if (threadIdx.x < detail::wave_width<Lanes>()) {
+            const detail::u64 next = detail::from_lane_0<Lanes>([&] {
+                return for_block =
+                           detail::fetch_add<detail::order::relaxed, detail::scope::device>(*drawn, 1);
+            });
             if (next < plan.count)
-                await_tasks<Lanes>(plan.before + plan.tasks[next].first_before, plan.tasks[next].before_count,
-                                   has_ended);
+                detail::await_tasks<Lanes>(plan.before + plan.tasks[next].first_before,
+                                           plan.tasks[next].before_count, has_ended);
         }
         __syncthreads();
-        const u64 own = for_block;
+        const detail::u64 own = for_block;
         if (own >= plan.count) return;
         const bool is_awaited = plan.tasks[own].is_awaited;
         static_cast<void>(fn.get()(plan.tasks[own].task));
         __syncthreads();
-        if (threadIdx.x == 0 && is_awaited) store<order::release, scope::device>(has_ended[own], 1);
-        platform::reconverge();
+        if (threadIdx.x == 0 && is_awaited)
+            detail::store<detail::order::release, detail::scope::device>(has_ended[own], 1);
+        detail::platform::reconverge();
     }
 }
+
+}  // namespace hipthreads_kernels
+
+namespace hipthreads::detail {
 
 template <u32 Lanes, class Task, class Fn> struct HIPTHREADS_PER_MODULE graph_kernel {
     static_assert(is_kernel_function<Fn>,
@@ -64,7 +76,7 @@ template <u32 Lanes, class Task, class Fn> struct HIPTHREADS_PER_MODULE graph_ke
 
     using type = void (*)(u32*, plan_view<Task>, u64*, u32*, carried<Fn>);
 
-    static type get() { return run_graph<Lanes, Task, Fn>; }
+    static type get() { return hipthreads_kernels::run_graph<Lanes, Task, Fn>; }
 
     static void enqueue(stream_call& call, u32 blocks, const plan_view<Task>& plan, const Fn& fn) {
         auto fn_argument = carried<Fn>::of(fn);

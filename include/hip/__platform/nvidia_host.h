@@ -50,10 +50,18 @@ inline hipError_t allow_dynamic_shared(const void* kernel, u32 bytes) {
 
 inline std::size_t shared_size_to_mark_loop(std::size_t /*of_variables*/) { return loop_mark; }
 
+}  // namespace hipthreads::detail::platform
+
+namespace hipthreads_kernels {
+
 /// It is never launched. Its bound carries a number from the device's compilation to the host.
 template <class Constant>
-HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(32 * (static_cast<u32>(Constant::value) + 1))
+HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(32 * (static_cast<detail::u32>(Constant::value) + 1))
     carry_constant() {}
+
+}  // namespace hipthreads_kernels
+
+namespace hipthreads::detail::platform {
 
 template <class Constant> struct HIPTHREADS_PER_MODULE device_constant {
     static hipError_t get(u32* value) {
@@ -63,7 +71,7 @@ template <class Constant> struct HIPTHREADS_PER_MODULE device_constant {
         return code;
     }
 
-    static inline void (*const carrier)() = carry_constant<Constant>;
+    static inline void (*const carrier)() = hipthreads_kernels::carry_constant<Constant>;
     /// Naming this makes the device's compilation emit the kernel.
     using registration = std::integral_constant<void (*const*)(), &carrier>;
 };

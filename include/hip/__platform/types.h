@@ -98,3 +98,10 @@ namespace cuda {
 using namespace ::hipthreads;
 }  // namespace cuda
 namespace hip = cuda;  // NOLINT(misc-unused-alias-decls)
+
+/// For the kernels whose template arguments are the user's types. The code that nvcc makes to launch one
+/// spells a pointer to the user's alias, such as `u64*`, with no scope and in the kernel's namespace. So that
+/// namespace holds nothing that could hide the alias.
+namespace hipthreads_kernels {
+namespace detail = hipthreads::detail;  // NOLINT(misc-unused-alias-decls)
+}  // namespace hipthreads_kernels

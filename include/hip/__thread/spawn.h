@@ -18,14 +18,23 @@ struct placement {
     const thread_record* beside = nullptr;  ///< Names the device, which is otherwise the current one.
 };
 
+}  // namespace hipthreads::detail
+
+namespace hipthreads_kernels {
+
 template <class Role, bool MayBeWide, class Fn, class... Args>
-HIPTHREADS_PER_MODULE __global__ void fetch_entry_address(thread_entry* address) {
-    *address = run_task<Role, MayBeWide, Fn, Args...>;
+HIPTHREADS_PER_MODULE __global__ void fetch_entry_address(detail::thread_entry* address) {
+    *address = detail::run_task<Role, MayBeWide, Fn, Args...>;
 }
+
+}  // namespace hipthreads_kernels
+
+namespace hipthreads::detail {
 
 /// The host's way to a type of task.
 template <class Role, bool MayBeWide, class Fn, class... Args> struct HIPTHREADS_PER_MODULE host_entry {
-    static inline host::entry_point point{fetch_entry_address<Role, MayBeWide, Fn, Args...>, {0}, nullptr};
+    static inline host::entry_point point{
+        hipthreads_kernels::fetch_entry_address<Role, MayBeWide, Fn, Args...>, {0}, nullptr};
     static inline const unsigned registered_at_start_up = host::register_entry_point(point);
     // Naming the variable instantiates it, and with it the kernel.
     using registration = std::integral_constant<const unsigned*, &registered_at_start_up>;
