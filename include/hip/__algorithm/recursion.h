@@ -83,7 +83,8 @@ private:
     __device__ static void set_result(cell* one, const Result& value) {
         ::new (static_cast<void*>(__builtin_addressof(result_of(one)))) Result(value);
     }
-    __device__ static u32 state_of(cell* one) { return load<order::relaxed, scope::wave>(one->state); }
+    /// Another wave only turns `given_away` into `solved_away`, and no caller of this tells those apart.
+    __device__ static u32 state_of(cell* one) { return platform::load_own(&one->state); }
 
     __device__ bool is_busy() const { return mode_ == mode::dividing || mode_ == mode::solved; }
 

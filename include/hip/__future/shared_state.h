@@ -109,7 +109,7 @@ private:
         }
     }
 
-    __device__ bool is_broken() const { return (load<order::relaxed, scope::wave>(status_) & broken) != 0; }
+    __device__ bool is_broken() const { return (platform::load_own(&status_) & broken) != 0; }
     __device__ bool try_to_claim() {
         return (fetch_or<order::relaxed, scope::device>(status_, is_claimed) & is_claimed) == 0;
     }

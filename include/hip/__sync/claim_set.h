@@ -65,7 +65,7 @@ public:
         for_each([&](auto& each) { each.sign(self); });
         section();
         // These loads overlap the fence.
-        for_each([](auto& each) { each.look(); });
+        for_each([&](auto& each) { each.prepare_release(self); });
         platform::release_fence();
         bool was_held = true;
         for_each([&](auto& each) { was_held &= each.release(self); });

@@ -2,10 +2,10 @@
 //
 // claim                         notes what the mutex held before it
 // glance                        notes what it holds, but may miss a new promise
-// look                          the same for its holder
+// prepare_release               all that the holder reads or writes, but for the release itself
 // is_blocked, is_promised       by that note: it is held; it is kept for one that has waited
 // withdraw                      undoes a claim, won or not
-// release                       after a look and a release fence
+// release                       after that and a release fence
 #pragma once
 
 #include <hip/__sync/shared_mutex.h>
@@ -50,9 +50,11 @@ public:
         owner_ = word_->claim();
     }
 
-    __device__ void look() {
+    __device__ void prepare_release(const caller& self) {
         line_ = anywhere::load<order::relaxed, scope::device>(word_->serving_);
         owner_ = platform::load_own(&word_->owner_);
+        stays_held_ = is_recursive_ && owner_ == (self.id | lock_word::held) &&
+                      mutex_access::try_to_drop_level(*reinterpret_cast<basic_recursive_mutex*>(word_));
     }
 
     __device__ void glance() {
@@ -76,8 +78,7 @@ public:
     /// False if the caller no longer held it.
     __device__ bool release(const caller& self) const {
         if (owner_ != (self.id | lock_word::held)) return false;
-        if (is_recursive_ &&
-            mutex_access::try_to_drop_level(*reinterpret_cast<basic_recursive_mutex*>(word_))) {
+        if (stays_held_) {
             self.count_lock();  // The function has left it locked.
         } else {
             word_->release(self.id, line_);
@@ -101,6 +102,7 @@ private:
     u32 line_ = 0;
     bool is_needed_ = true;
     bool is_recursive_ = false;
+    bool stays_held_ = false;
 };
 
 /// A writer, like a reader, only counts itself in. It lets those go first that are in the lock_word's line.
@@ -128,12 +130,12 @@ public:
         state_ = anywhere::fetch_add<order::relaxed, scope::device>(mutex_->state_, share());
     }
 
-    __device__ void look() {
+    __device__ void glance() {
         look_at_line();
         state_ = anywhere::load<order::relaxed, scope::device>(mutex_->state_);
     }
 
-    __device__ void glance() { look(); }
+    __device__ void prepare_release(const caller& /*self*/) { glance(); }
 
     __device__ bool is_blocked() const {
         return is_writer_ ? basic_shared_mutex::members(state_) != 0 || has_line_
@@ -148,7 +150,7 @@ public:
 
     __device__ bool release(const caller& /*self*/) const {
         if (!is_writer_ && state_ % basic_shared_mutex::writer == 0) return false;
-        mutex_->count_out<platform::after_release_fence>(share());
+        mutex_->count_out<order::relaxed>(share());
         return true;
     }
 

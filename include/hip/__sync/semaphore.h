@@ -51,9 +51,13 @@ public:
 
     __device__ bool try_acquire(place where = place::current()) noexcept {
         const detail::lane_group group(this);
-        const u64 before = group.once([&] { return take(group.size()); });
+        // The lane that takes the permits also acquires, and the group's sync passes that on to the others.
+        const u64 before = group.once([&] {
+            const u64 taken = take(group.size());
+            return count_in(taken) <= 0 || settle(taken, where) ? taken : taken & has_repaid;
+        });
         if (group.rank() == 0 && (before & has_repaid) != 0) wake_for_what_is_left();
-        return count_in(before) > group.rank() && settle(before, where);
+        return count_in(before) > group.rank();
     }
 
     template <class Duration>
