@@ -22,6 +22,7 @@ add_example(cholesky SOURCES HEADERS_ONLY cholesky/cholesky.cpp)
 add_example(alignment SOURCES HEADERS_ONLY alignment.cpp)
 add_example(heat SOURCES HEADERS_ONLY heat/heat.cpp)
 add_example(hash_table SOURCES HEADERS_ONLY hash_table.cpp)
+add_example(missing_fence SOURCES HEADERS_ONLY missing_fence.cpp)
 
 add_library(distances MODULE)
 hipthreads_add_device_sources(distances python/distances.cpp)

@@ -83,3 +83,15 @@ TEST_CASE("__syncthreads and blockDim are right in a thread, or are reported whe
         if (backend == "cpu" && width < 32) device.expect(misuse::not_a_block, 2 * std::size_t{width});
     }
 }
+
+TEST_CASE("the CPU back end reports blockIdx and gridDim in a thread of any width", "[fibers]") {
+    watch device;
+    on_device<unsigned> sum;
+    for (const unsigned width : {1U, 32U}) {
+        hip::wthread(width, [s = sum.get()] __device__ { atomicAdd(s, blockIdx.x + gridDim.x); }).join();
+        if (backend == "cpu")
+            CHECK_THAT(device.expect(misuse::not_a_block, 2 * std::size_t{width}).what,
+                       contains("in a thread is that of"));
+    }
+    CHECK(*sum >= 1 + 32);
+}

@@ -117,9 +117,12 @@ TEST_CASE("parallel_for takes empty, reversed, negative and 64-bit ranges", "[pa
     CHECK(tally_of((1ULL << 32) - 1, (1ULL << 32) + 2).sum == 3ULL << 32);
 }
 
-TEST_CASE("parallel_for covers more integers than 32 bits count", "[parallel][large]") {
+TEST_CASE("parallel_for covers more integers than 32 bits count", "[large_gpu][large]") {
     using namespace loops;
-    if (!is_large_gpu()) return;
+    if (!is_large_gpu()) {
+        WARN("Skipped: only a real GPU does this in time");
+        return;
+    }
     const watch device;
     on_device<tally> seen;
     hip::parallel_for(0LL, 5'000'000'000LL, [s = seen.get()] __device__(long long index) {

@@ -247,7 +247,7 @@ TEST_CASE("a bad setting names the variable and what it accepts", "[settings]") 
          {"HIPTHREADS_WORKERS=0", "HIPTHREADS_WORKERS=4x", "HIPTHREADS_VCORES_PER_WGP=-1",
           "HIPTHREADS_STACK_SIZE=16", "HIPTHREADS_THREAD_STORAGE=1", "HIPTHREADS_STALL_SECONDS=nan",
           "HIPTHREADS_STALL_FATAL=yes", "HIPTHREADS_RESIDENT_WORKERS=0", "HIPTHREADS_CPU_WAVE_SIZE=48",
-          "HIPTHREADS_CPU_SEED=99999999999999999999"}) {
+          "HIPTHREADS_CPU_SWEEP=no", "HIPTHREADS_CPU_SEED=99999999999999999999"}) {
         const std::size_t equals = setting.find('=');
         CHECK_THAT(
             fails("scenarios one_thread", setting),

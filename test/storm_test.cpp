@@ -129,3 +129,19 @@ TEST_CASE("lanes that come to one place with one key act as a group", "[storm]")
     });
     CHECK(*largest == wave_size() / 4 * 3);
 }
+
+TEST_CASE("the lanes that name one object act as one group", "[storm]") {
+    using namespace storm;
+    const watch device;
+    on_device<permits> state;
+    const unsigned in_wave = wave_size();
+    in_kernel(blocks(), lanes, [s = state.get(), in_wave] __device__ {
+        const bool is_odd = threadIdx.x % 2 != 0;
+        const hip::detail::lane_group group(&s->of[is_odd ? 1 : 0]);
+        // Those whose object is not the first lane's are each by themselves.
+        DEVICE_CHECK(group.size() == (is_odd ? 1 : in_wave / 2));
+        group.once([&] { return atomicAdd(&s->taken[is_odd ? 1 : 0], 1U); });
+    });
+    CHECK(state->taken[0] == blocks() * lanes / in_wave);
+    CHECK(state->taken[1] == blocks() * lanes / 2);
+}

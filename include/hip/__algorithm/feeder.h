@@ -52,7 +52,7 @@ struct wave_piles {
 
 /// Takes one from `missing`, after a release fence. True if that was the last, and then it has acquired.
 __device__ inline bool take_last(u32& missing, source_location where) {
-    const u32 before = fetch_sub<platform::after_release_fence, scope::device>(missing, 1);
+    const u32 before = fetch_sub<order::relaxed, scope::device>(missing, 1);
     if (before == 1) acquire_after<scope::device>(missing);
     if (before == 0) {
         fetch_add<order::relaxed, scope::device>(missing, 1);

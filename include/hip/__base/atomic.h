@@ -1,6 +1,7 @@
 // Atomic access to 32-bit and 64-bit words in global or __shared__ memory.
 #pragma once
 
+#include <hip/__base/invariant.h>
 #include <hip/__base/values.h>
 
 #include <type_traits>
@@ -72,7 +73,7 @@ template <scope S, class Section> __device__ void spin_locked(u32& is_locked, Se
         if (is_done) {
             section();
             if constexpr (S == scope::device) platform::release_fence();
-            store<S == scope::device ? platform::after_release_fence : order::release, S>(is_locked, 0);
+            store<S == scope::device ? order::relaxed : order::release, S>(is_locked, 0);
         } else {
             rest = rest < 8000 ? 2 * rest + 100 : rest;
             platform::pause(rest);

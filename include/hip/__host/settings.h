@@ -35,6 +35,7 @@ public:
     std::uint64_t trace_events = read_number("HIPTHREADS_TRACE_EVENTS", 16, 1 << 26).value_or(1 << 20);
     unsigned cpu_wave_size = read_cpu_wave_size();
     number cpu_queues = read_number("HIPTHREADS_CPU_QUEUES", 1, 1024);
+    bool cpu_sweeps_all = read_number("HIPTHREADS_CPU_SWEEP", 0, 1) != 0U;
     number cpu_seed = read_number("HIPTHREADS_CPU_SEED", 0, std::numeric_limits<std::uint64_t>::max());
 
     /// The stall time for a call or a launch, which may take seconds when HIP starts up.

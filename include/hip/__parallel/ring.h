@@ -81,8 +81,8 @@ public:
                 acquire_after<scope::system>(words_->sent);
                 if (!is_whole || count_of(end) == end.other / one) return receive_known(end, copy);
                 copy(static_cast<void*>(&item), 0);
-                // No slot has been read since the last release.
-                store<platform::after_release_fence, scope::system>(words_->received, end.own += one);
+                // No slot is read here, but a relaxed store would cut the host off from the last release.
+                release(words_->received, end.own += one);
                 return transfer::done;
             }
         }

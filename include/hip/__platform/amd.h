@@ -97,12 +97,14 @@ inline constexpr int order_of_access = static_cast<int>(!releases_apart<O, S> ? 
                                                         : O == order::acq_rel ? order::acquire
                                                                               : order::relaxed);
 
+template <scope S = scope::device> __device__ void release_fence() {
+    S == scope::system ? __builtin_amdgcn_fence(__ATOMIC_RELEASE, "")
+                       : __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
+    await_write_back();
+}
+
 template <order O, scope S> __device__ void before_access() {
-    if constexpr (releases_apart<O, S>) {
-        S == scope::system ? __builtin_amdgcn_fence(__ATOMIC_RELEASE, "")
-                           : __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
-        await_write_back();
-    }
+    if constexpr (releases_apart<O, S>) release_fence<S>();
 }
 
 template <order O, scope S, class T> __device__ T load(const T* word) {
@@ -155,11 +157,6 @@ template <scope S, class T> __device__ void acquire_after(const T* /*word*/) {
     keep_exec_restore();
 }
 
-inline constexpr order after_release_fence = order::relaxed;
-__device__ inline void release_fence() {
-    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
-    await_write_back();
-}
 __device__ inline void full_fence() {
     __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent");
     await_write_back();

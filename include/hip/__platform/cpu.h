@@ -3,6 +3,7 @@
 
 #include <hip/__platform/constant_of_both_sides.h>
 #include <hip/__platform/types.h>
+#include <hip/cpu_atomics.h>
 #include <hip/cpu_device.h>
 
 #ifdef __clang__
@@ -38,15 +39,14 @@ using cpu::active_lanes;
 using cpu::ballot;
 using cpu::broadcast;
 using cpu::dynamic_shared;
-using cpu::full_fence;
 using cpu::lane_index;
 using cpu::lanes_at_hand;
 using cpu::launch_id;
 using cpu::nanoseconds;
 using cpu::note_spoiled_address;
 using cpu::pause;
-using cpu::peek;
 using cpu::stack_address;
+using cpu::sweeps_all_waits;
 using cpu::trap;
 using cpu::wave_size;
 
@@ -62,60 +62,43 @@ inline bool try_to_sync_lanes(lane_mask lanes) {
     return true;
 }
 
-template <order O, scope, class T> T load(const T* word) {
-    cpu::interleave();
-    return __atomic_load_n(word, static_cast<int>(O));
+template <order O, scope S>
+inline constexpr cpu::ordering ordering{static_cast<int>(O), S == scope::system   ? cpu::scope::system
+                                                             : S == scope::device ? cpu::scope::device
+                                                                                  : cpu::scope::block};
+
+template <order O, scope S, class T> T load(const T* word) { return cpu::atomic_load(word, ordering<O, S>); }
+template <order O, scope S, class T> void store(T* word, T value) {
+    cpu::atomic_store(word, value, ordering<O, S>);
 }
-template <order O, scope, class T> void store(T* word, T value) {
-    cpu::interleave();
-    __atomic_store_n(word, value, static_cast<int>(O));
+template <order O, scope S, class T> T fetch_add(T* word, T value) {
+    return cpu::atomic_add(word, cpu::drops_atomics_at(word) ? 0 : value, ordering<O, S>);
 }
-template <order O, scope, class T> T fetch_add(T* word, T value) {
-    cpu::interleave();
-    if (cpu::drops_atomics_at(word)) return *word;
-    return __atomic_fetch_add(word, value, static_cast<int>(O));
+template <order O, scope S, class T> T fetch_or(T* word, T value) {
+    return cpu::atomic_or(word, cpu::drops_atomics_at(word) ? 0 : value, ordering<O, S>);
 }
-template <order O, scope, class T> T fetch_or(T* word, T value) {
-    cpu::interleave();
-    if (cpu::drops_atomics_at(word)) return *word;
-    return __atomic_fetch_or(word, value, static_cast<int>(O));
+template <order O, scope S, class T> T fetch_and(T* word, T value) {
+    return cpu::atomic_and(word, value, ordering<O, S>);
 }
-template <order O, scope, class T> T fetch_and(T* word, T value) {
-    cpu::interleave();
-    return __atomic_fetch_and(word, value, static_cast<int>(O));
+template <order O, scope S, class T> T fetch_max(T* word, T value) {
+    return cpu::atomic_max(word, value, ordering<O, S>);
 }
-template <order O, scope, class T> T fetch_max(T* word, T value) {
-    cpu::interleave();
-    T old = __atomic_load_n(word, __ATOMIC_RELAXED);
-    while (!__atomic_compare_exchange_n(word, &old, old < value ? value : old, true, static_cast<int>(O),
-                                        __ATOMIC_RELAXED)) {
-    }
-    return old;
+template <order O, scope S, class T> T exchange(T* word, T value) {
+    return cpu::atomic_exchange(word, value, ordering<O, S>);
 }
-template <order O, scope, class T> T exchange(T* word, T value) {
-    cpu::interleave();
-    return __atomic_exchange_n(word, value, static_cast<int>(O));
-}
-template <order O, scope, class T> T compare_exchange(T* word, T expected, T desired) {
-    cpu::interleave();
-    if (cpu::drops_atomics_at(word)) return *word;
-    __atomic_compare_exchange_n(word, &expected, desired, false, static_cast<int>(O), __ATOMIC_RELAXED);
-    return expected;
+template <order O, scope S, class T> T compare_exchange(T* word, T expected, T desired) {
+    return cpu::atomic_compare_exchange(word, expected, cpu::drops_atomics_at(word) ? expected : desired,
+                                        ordering<O, S>);
 }
 
-/// A load, because ThreadSanitizer cannot see a fence.
-/// At system scope the word is the user's, who releases with __threadfence.
-template <scope S, class T> void acquire_after(const T* word) {
-    __atomic_load_n(word, __ATOMIC_ACQUIRE);
-    if (S == scope::system) __atomic_load_n(&cpu::fence_word, __ATOMIC_ACQUIRE);
-}
+template <class T> T peek(const T* word) { return cpu::peek(word, cpu::scope::system); }
+template <class T> T load_own(const T* word) { return cpu::peek(word, cpu::scope::block); }
+template <class T> void store_own(T* word, T value) { store<order::relaxed, scope::device>(word, value); }
 
-inline constexpr order after_release_fence = order::release;
-inline void release_fence() {}
+template <scope S, class T> void acquire_after(const T* /*word*/) { cpu::fence(ordering<order::acquire, S>); }
+template <scope S = scope::device> void release_fence() { cpu::fence(ordering<order::release, S>); }
+inline void full_fence() { __threadfence(); }
 inline void system_fence() { __threadfence_system(); }
-
-template <class T> T load_own(const T* word) { return load<order::relaxed, scope::wave>(word); }
-template <class T> void store_own(T* word, T value) { store<order::relaxed, scope::wave>(word, value); }
 
 inline void refuse_host_clock() {}
 

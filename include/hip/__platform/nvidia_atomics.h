@@ -99,13 +99,11 @@ template <scope S, class T> __device__ void acquire_after(const T* word) {
 #endif
 }
 
-inline constexpr order after_release_fence = order::relaxed;
-
-__device__ inline void release_fence() {
+template <scope S = scope::device> __device__ void release_fence() {
 #if __CUDA_ARCH__ >= 900
-    asm volatile("fence.release.gpu;" ::: "memory");
+    asm volatile("fence.release%0;" : : "C"(ptx_scope<S>::name) : "memory");
 #else
-    asm volatile("fence.acq_rel.gpu;" ::: "memory");
+    asm volatile("fence.acq_rel%0;" : : "C"(ptx_scope<S>::name) : "memory");
 #endif
 }
 

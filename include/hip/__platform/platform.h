@@ -20,15 +20,16 @@
 // load, store, fetch_add, fetch_or, fetch_and, fetch_max, exchange, compare_exchange    <order, scope>
 // full_fence()                 orders a store before a later load, across the device
 // system_fence()               the same, for the host too
-// release_fence()              with a later store in the order `after_release_fence`, makes a release
-// peek(word)                   a relaxed load of a word that the host may write, or that may have been reused
-// acquire_after<scope>(word)   makes the last relaxed load of `word` an acquire
-// load_own, store_own          of a word whose value only the caller changes now
-// has_atomics(address)         false where plain accesses must stand in
-// may_drop_atomics             whether a read-modify-write of host memory may do nothing
+// release_fence<scope>()       makes each later relaxed write of the caller a release; the default is the
+// device peek(word)                   a relaxed load of a word that the host may write, or that may have been
+// reused acquire_after<scope>(word)   makes the last relaxed load of `word` an acquire load_own(word) may be
+// served by the nearest cache: other waves' writes must not matter to it store_own(word, value)       of a
+// word whose value only the caller changes now has_atomics(address)         false where plain accesses must
+// stand in may_drop_atomics             whether a read-modify-write of host memory may do nothing
 // prints_by_hostcall           whether a kernel that can print needs PCIe atomics
 // is_private(address), is_shared(address), may_be_host_memory(address)
 // kernel_stall_rule()
+// sweeps_all_waits()           false in a test that must hang if a wake-up is lost
 // refresh_constants()          has __constant__ memory read anew, if can_refresh_constants
 // in_global_memory(address)    the address, with that promise to the optimiser
 // prefetch(address)            a hint

@@ -163,12 +163,15 @@ private:
     __device__ u64 claim() { return anywhere::fetch_or<order::relaxed, scope::device>(owner_, taken); }
 
     /// The addition clears the top bit, and needs no second constant in a kernel's registers.
-    __device__ void withdraw_claim() { anywhere::fetch_add<order::relaxed, scope::device>(owner_, taken); }
+    __device__ void withdraw_claim() {
+        const u64 before = anywhere::fetch_add<order::relaxed, scope::device>(owner_, taken);
+        HIPTHREADS_INVARIANT(!is_won(before) || platform::may_be_host_memory(this));
+    }
 
     /// After a release fence. `line` is a late value of serving_.
     __device__ void release(lane_id self, u32 line) {
         if ((line & has_parked) != 0) return unlock_and_wake(self);
-        anywhere::store<platform::after_release_fence, scope::device>(owner_, self);
+        anywhere::store<order::relaxed, scope::device>(owner_, self);
     }
 
     __device__ u64 claim_if_open() {

@@ -29,7 +29,8 @@ struct slab {
     __device__ void* block(u32 index) { return reinterpret_cast<char*>(this) + index * block_size; }
 
     __device__ void enqueue(const void* thread) {
-        platform::fetch_or<order::release, scope::device>(&queued, bit(index_of(thread)));
+        const u64 before = platform::fetch_or<order::release, scope::device>(&queued, bit(index_of(thread)));
+        HIPTHREADS_INVARIANT((before & bit(index_of(thread))) == 0);
     }
 
     /// True if the thread had not started. Relaxed.
@@ -46,6 +47,7 @@ static_assert(sizeof(slab) <= block_size);
 /// There must be one.
 __device__ inline void* take_spare(slab_claim& claim) {
     const u64 spare = claim.spare;
+    HIPTHREADS_INVARIANT(spare != 0);
     claim.spare = spare & (spare - 1);
     return claim.home->block(lowest_bit(spare));
 }
@@ -55,6 +57,7 @@ __device__ inline bool is_at_home(const slab_claim& claim, const void* block) {
 }
 
 __device__ inline void keep_spare(slab_claim& claim, const void* block) {
+    HIPTHREADS_INVARIANT((claim.spare & bit(slab::index_of(block))) == 0);
     claim.spare |= bit(slab::index_of(block));
 }
 

@@ -183,7 +183,8 @@ public:
     /// Only a thread parks. A lane of an ordinary kernel polls its token.
     __device__ stop_link(const stop_token& token, const condition_state& state, source_location where)
         : token_(token),
-          callback_(is_in_thread() && !is_local(&state) ? token : stop_token(), rouse{&state}, where) {}
+          callback_(is_in_thread() ? token : stop_token(),
+                    rouse{is_local(&state) ? nullptr : &state, requested().word()}, where) {}
 
     __device__ bool is_requested() const { return token_.stop_requested(); }
     __device__ watch requested() const {
@@ -192,9 +193,10 @@ public:
 
 private:
     struct rouse {
-        __device__ void operator()() const { state->rouse(); }
+        __device__ void operator()() const { state != nullptr ? state->rouse() : unpark(stop_word); }
 
-        const condition_state* state;
+        const condition_state* state;  ///< Null if it is local. Its waiter then sits under `stop_word`.
+        const void* stop_word;
     };
 
     const stop_token& token_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hip/__base/atomic.h>
+#include <hip/__base/bits.h>
 #include <hip/__base/clock.h>
 
 namespace hipthreads::detail {
@@ -41,6 +42,24 @@ public:
     /// False if another worker was first.
     __device__ bool claim(u32 node) {
         return platform::exchange<order::acq_rel, scope::device>(address_of(node), u64{0}) != 0;
+    }
+
+    /// For the claimer of a node. Claims its due children, and makes it due again with the first of the
+    /// others. Returns a bit for each child that it has claimed.
+    __device__ u32 claim_due_children(u32 node, u64 now) {
+        const u32 first = first_child(node);
+        u64 times[fan_out];
+        for (u32 child = 0; child < fan_out; ++child) times[child] = time_of(first + child);
+        u32 due = 0;
+        u64 next = no_time;
+        for (u32 child = 0; child < fan_out; ++child) {
+            due |= u32{times[child] <= now} << child;
+            if (times[child] > now) next = smaller(next, times[child]);
+        }
+        if (next != no_time) set(node, next);
+        u32 claimed = 0;
+        for (; due != 0; due &= due - 1) claimed |= u32{claim(first + lowest_bit(due))} << lowest_bit(due);
+        return claimed;
     }
 
 private:

@@ -53,6 +53,8 @@ struct alignas(32) seat_bucket {
     __device__ void remove(seat& place) {
         seat* const next = place.next;
         seat* const previous = place.previous;
+        HIPTHREADS_INVARIANT(place.generation != no_generation && next->previous == &place &&
+                             previous->next == &place);
         if (first() == &place) set_first(next != &place ? next : nullptr);
         previous->next = next;
         next->previous = previous;
@@ -105,6 +107,8 @@ public:
         const void* const key = place.key;
         u32 index = home_of(key);
         seat_bucket& home = bucket(index);
+        // Both halves are compared, so while an annex has a seat, newcomers cannot pass it by staying at
+        // home.
         if (fetch_add<order::relaxed, scope::device>(home.population, 1) >= home_capacity && !goes_first) {
             fetch_add<order::relaxed, scope::device>(home.population, one_in_annex - 1);
             index = annex_of(key, fetch_add<order::relaxed, scope::device>(home.annexed, 1));
@@ -153,7 +157,9 @@ public:
             platform::release_fence();
         }
         u32& status = *platform::in_global_memory(&place.status);
-        if (exchange<Order, scope::device>(status, value) != seat::asleep) return;
+        const u32 before = exchange<Order, scope::device>(status, value);
+        HIPTHREADS_INVARIANT(before < seat::unparked);
+        if (before != seat::asleep) return;
         acquire_after<scope::device>(status);
         ready_.push({chore::resume, &place});
     }
@@ -163,8 +169,9 @@ public:
         search wanted{key, count};
         if (!count_seats(wanted)) return;
         if (wanted.count > 1 && wanted.count >= wanted.at_home + wanted.in_annexes) return unpark_all(wanted);
+        // Relaxed is enough: the fence of the bucket's unlock makes the signal a release.
         for (seat* taken = nullptr; wanted.count-- > 0 && (taken = take_next(wanted)) != nullptr;)
-            signal<platform::after_release_fence>(*taken, seat::unparked);  // That of the bucket's lock.
+            signal<order::relaxed>(*taken, seat::unparked);
     }
 
     /// The chore that call_annexes queues.
@@ -229,8 +236,9 @@ private:
     }
 
     __device__ void count_out(const void* key, u32 index) {
-        fetch_sub<order::relaxed, scope::device>(bucket(home_of(key)).population,
-                                                 index < home_count_ ? 1 : one_in_annex);
+        const u64 one = index < home_count_ ? 1 : one_in_annex;
+        const u64 before = fetch_sub<order::relaxed, scope::device>(bucket(home_of(key)).population, one);
+        HIPTHREADS_INVARIANT(static_cast<u32>(before / one) != 0);
     }
 
     /// Returns up to `most` seats of a key, oldest first, in a chain.

@@ -48,6 +48,7 @@ class run_queue {
 public:
     /// `slots` are zero, and their number is a power of two.
     __device__ void set_up(u64* slots, u32 capacity) {
+        HIPTHREADS_INVARIANT(count_bits(capacity) == 1);
         slots_ = slots;
         capacity_ = capacity;
         ends() = {};
@@ -128,8 +129,8 @@ private:
 
     /// Returns what the last lap has left there.
     __device__ u64 try_fill(u32 place, chore work) {
-        return platform::compare_exchange<platform::after_release_fence, scope::device>(&slot_at(place),
-                                                                                        u64{0}, work.word());
+        return platform::compare_exchange<order::relaxed, scope::device>(&slot_at(place), u64{0},
+                                                                         work.word());
     }
 
     __device__ void fill(u32 place, chore work) {

@@ -22,7 +22,14 @@ struct seat {
 
     /// Whether its condition holds, as far as another wave can tell.
     __device__ bool is_seen_to_hold() const {
-        return is_watched && (condition.second.holds() || (!is_local && condition.first.holds()));
+        return is_watched && (platform::sweeps_all_waits() || may_get_no_wake_up()) &&
+               (condition.second.holds() || (!is_local && condition.first.holds()));
+    }
+
+    /// The host cannot unpark, and an unlock misses a waiter that comes in its last moment.
+    __device__ bool may_get_no_wake_up() const {
+        return kind == wait_kind::mutex || condition.first.may_be_host_memory() ||
+               condition.second.may_be_host_memory();
     }
 
     // Under the bucket's lock.

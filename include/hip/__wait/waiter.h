@@ -47,7 +47,10 @@ __device__ inline u32 stand_up() {
     seat& place = seat_of_worker();
     const bool is_untimed = place.is_untimed;
     const u32 status = own_lot().stand_up(place);
-    if (is_untimed) fetch_add<order::relaxed, scope::device>(scheduler().blocked, bit(32) - 1);
+    if (is_untimed) {
+        const u64 before = fetch_add<order::relaxed, scope::device>(scheduler().blocked, bit(32) - 1);
+        HIPTHREADS_INVARIANT(static_cast<u32>(before) != 0);
+    }
     give_up_seat();
     return status;
 }
@@ -147,7 +150,9 @@ private:
         place.is_local = wakes.first.is_local();
         place.is_watched = wakes.first.is_global() || wakes.second.is_global();
         place.condition = wakes;
-        place.key = wakes.key == nullptr || wakes.first.is_local() ? &place : wakes.key;
+        const void* const key =
+            place.is_local ? (place.is_watched ? wakes.second.word() : nullptr) : wakes.key;
+        place.key = key != nullptr ? key : &place;
     }
 
     __device__ HIPTHREADS_STEP void enter_lot(u64 starves_at) const {

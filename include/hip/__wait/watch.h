@@ -42,7 +42,9 @@ public:
         return (seen << shift_) - first_ <= span_;
     }
 
+    __device__ const void* word() const { return word_; }
     __device__ bool is_global() const { return word_ != nullptr && !detail::is_local(word_); }
+    __device__ bool may_be_host_memory() const { return platform::may_be_host_memory(word_); }
     __device__ bool is_local() const { return word_ != nullptr && detail::is_local(word_); }
 
 private:
@@ -99,7 +101,8 @@ struct wait_site {
     }
 };
 
-/// What wakes a parked thread: an unpark of the key, or either watch.
+/// What wakes a parked thread: an unpark of the key, or either watch. No other thread can name a local
+/// object, so if the first watch is local, the word of the second stands in for the key.
 struct wake_condition {
     __device__ bool holds() const { return first.holds() || second.holds(); }
 

@@ -1,7 +1,11 @@
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
 
 # This back end's HIP runtime. It is shared, so that a program and its libraries have the same devices.
+set(memory_model memory_model/memory_model.cpp memory_model/race_clocks.cpp memory_model/stale_view.cpp)
+# The model tells the sanitizers what to see.
+set_source_files_properties(${memory_model} PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 add_library(hipthreads_cpu SHARED
+    ${memory_model}
     block_runner.cpp
     carrier.cpp
     coroutine.cpp

@@ -14,6 +14,8 @@
 
 namespace hipthreads::cpu {
 
+struct memory_model;
+
 /// One launch.
 struct grid {
     std::function<void()> kernel;
@@ -31,6 +33,7 @@ struct residency {
     const grid* launch;
     std::uint64_t block;
     timeline::turn* turn;
+    std::shared_ptr<memory_model> model;
     std::function<bool(std::uint64_t& block)> take_next;  ///< False if the launch has no more blocks.
     std::function<void()> finish;                         ///< Gives the place back.
 

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <system_error>
 
+#include "sanitizer_calls.h"
+
 // Weak, so that this library works in a sanitized program whether or not it was itself built so.
 // NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" {
@@ -15,10 +17,6 @@ extern "C" {
 [[gnu::weak]] void __asan_unpoison_memory_region(const volatile void* address, std::size_t size);
 [[gnu::weak]] void* __asan_get_current_fake_stack();
 [[gnu::weak]] void* __asan_addr_is_in_fake_stack(void* fake_stack, void* address, void** begin, void** end);
-[[gnu::weak]] void* __tsan_get_current_fiber();
-[[gnu::weak]] void* __tsan_create_fiber(unsigned flags);
-[[gnu::weak]] void __tsan_destroy_fiber(void* fiber);
-[[gnu::weak]] void __tsan_switch_to_fiber(void* fiber, unsigned flags);
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
@@ -87,10 +85,8 @@ bool coroutine::is_on_stack(const void* address) const {
 
 // Not instrumented: each would be entered as one thread and left as another.
 
-bool sanitizer_thread::is_in_use() { return __tsan_create_fiber != nullptr; }
-
 [[gnu::no_sanitize_thread]] sanitizer_thread::sanitizer_thread() {
-    if (__tsan_create_fiber == nullptr) return;
+    if (!has_thread_sanitizer()) return;
     outer_ = __tsan_get_current_fiber();
     own_ = __tsan_create_fiber(0);
     __tsan_switch_to_fiber(own_, 0);

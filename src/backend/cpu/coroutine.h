@@ -46,8 +46,6 @@ public:
     sanitizer_thread& operator=(const sanitizer_thread&) = delete;
     ~sanitizer_thread();
 
-    static bool is_in_use();
-
 private:
     void* outer_ = nullptr;
     void* own_ = nullptr;

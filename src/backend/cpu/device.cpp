@@ -8,13 +8,18 @@
 #include <array>
 #include <cstdlib>
 #include <new>
+#include <stdexcept>
 
 #include "carrier.h"
+#include "memory_model/memory_model.h"
 #include "overflow_signal.h"
+#include "sanitizer_calls.h"
 #include "timeline.h"
 
 namespace hipthreads::cpu {
 namespace {
+
+std::uint64_t launches = 0;
 
 /// Fresh pages at `address`, or anywhere if that is null.
 char* map_zeroes(void* address) {
@@ -45,6 +50,18 @@ device& device::at(int index) {
     return all->at(static_cast<std::size_t>(index));
 }
 
+void set_seed(std::uint64_t seed) {
+    device::at(0);  // This reads the environment's seed, which must not replace the given one later.
+    const device::lock_type lock(device::mutex());
+    if (!is_seeded && launches != 0) {
+        throw std::logic_error(
+            "hipThreads: a kernel has run with no seed; call hip::cpu::set_seed before the first launch, or "
+            "set "
+            "HIPTHREADS_CPU_SEED");
+    }
+    timeline::start(seed);
+}
+
 device::device()
     : last_in_queue_(detail::settings::get().cpu_queues.value_or(0)), state_(map_zeroes(nullptr)) {
     add_stream(true, false);
@@ -73,7 +90,6 @@ operation_pointer device::enqueue(stream& queue, std::function<void()> action, o
 
 void device::launch(stream& queue, dim3 grid_size, dim3 block_size, std::size_t shared_bytes,
                     std::function<void()> kernel) {
-    static std::uint64_t launches = 0;
     watch_for_stack_overflow();
     const lane_position shape{
         {},         {},     block_size, grid_size, 0,       detail::settings::get().cpu_wave_size,
@@ -118,23 +134,26 @@ void device::advance() {
 
 void device::start_runners(const operation_pointer& launched) {
     if (status() != hipSuccess) return;
-    const auto room = static_cast<std::uint64_t>(multiprocessors * blocks_per_multiprocessor - resident_);
+    const std::uint64_t room = most_resident - is_occupied_.count();
     const std::uint64_t wanted = std::min(room, launched->kernel->blocks() - launched->next_block);
     if (wanted == 0) return;
     for (timeline::turn* turn : timeline::add(wanted)) {
-        ++resident_;
+        unsigned place = 0;
+        while (is_occupied_[place]) ++place;
+        is_occupied_[place] = true;
         ++launched->runners;
         const auto take_next = [this, launched](std::uint64_t& block) {
+            const unseen_section unseen;
             const lock_type lock(mutex());
             if (launched->next_block == launched->kernel->blocks() || status() != hipSuccess) return false;
             block = launched->next_block++;
             return true;
         };
-        const auto finish = [this, launched, turn] {
+        const auto finish = [this, launched, turn, place] {
             const lock_type lock(mutex());
             // Before the next kernel starts, which must find the timeline idle if this was the last block.
             timeline::end(turn);
-            --resident_;
+            is_occupied_[place] = false;
             --launched->runners;
             advance();
             // Their streams may wait for an event of this one.
@@ -142,7 +161,10 @@ void device::start_runners(const operation_pointer& launched) {
                 if (&at(index) != this) at(index).advance();
             }
         };
-        start_carrier({launched->kernel.get(), launched->next_block++, turn, take_next, finish});
+        const auto number = static_cast<unsigned>(this - &at(0));
+        start_carrier({launched->kernel.get(), launched->next_block++, turn,
+                       std::make_shared<memory_model>(number, number * most_resident + place), take_next,
+                       finish});
     }
 }
 

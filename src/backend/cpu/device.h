@@ -4,6 +4,7 @@
 #include <hip/cpu_host.h>
 
 #include <atomic>
+#include <bitset>
 #include <chrono>
 #include <condition_variable>
 #include <list>
@@ -49,6 +50,9 @@ struct allocation {
     bool is_pinned;
 };
 
+/// The one that holds an address. The caller must not have the devices' mutex.
+std::optional<allocation> allocation_around(const void* address);
+
 class device {
 public:
     using lock_type = std::unique_lock<std::mutex>;
@@ -56,6 +60,7 @@ public:
     static constexpr int count = 2;
     static constexpr int multiprocessors = 4;
     static constexpr int blocks_per_multiprocessor = 4;
+    static constexpr unsigned most_resident = multiprocessors * blocks_per_multiprocessor;
     static constexpr unsigned largest_block = 1024;
     static constexpr int most_shared_memory = 64 << 10;
     static constexpr std::size_t default_most_kept_scratch = std::size_t{3} << 30;
@@ -103,7 +108,7 @@ private:
     std::list<operation_pointer> pending_;
     std::vector<operation_pointer> last_in_queue_;
     std::size_t streams_made_ = 0;
-    int resident_ = 0;
+    std::bitset<most_resident> is_occupied_;  ///< For each place for a block.
     std::atomic<bool> has_trapped_{false};
     std::condition_variable changed_;
     char* state_;

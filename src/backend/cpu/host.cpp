@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "../host_interface.h"
-#include "coroutine.h"
+#include "sanitizer_calls.h"
 
 namespace hipthreads::detail::backend {
 
@@ -32,7 +32,7 @@ private_stream make_private_stream(bool /*is_urgent*/) {
 hipError_t look_for_fault(hipStream_t stream) noexcept { return hipStreamQuery(stream); }
 
 /// Growth depends on the host's timing, and ThreadSanitizer finds no race between the threads of one worker.
-bool wants_fixed_pool() { return settings::get().cpu_seed.has_value() || cpu::sanitizer_thread::is_in_use(); }
+bool wants_fixed_pool() { return cpu::is_seeded || cpu::has_thread_sanitizer(); }
 
 void* lasting_memory::allocate(std::size_t bytes) { return ::operator new(bytes, std::align_val_t{4096}); }
 void lasting_memory::operator()(void* memory) const noexcept {

@@ -31,7 +31,6 @@ __thread running_thread thread_here{};
 __thread unsigned steps_until_switch = 0;
 bool is_seeded = false;
 bool drops_host_atomics = false;
-unsigned fence_word = 0;
 
 std::uint64_t active_lanes(const char* file, unsigned line) {
     block_runner& block = block_runner::current();
@@ -69,14 +68,13 @@ void switch_lanes() {
     if (in_kernel()) pause(0);
 }
 
-[[gnu::no_sanitize_thread]] void full_fence() { __sync_synchronize(); }
-
 std::uint64_t nanoseconds() { return timeline::now(); }
 
 std::uint64_t stall_nanoseconds() {
     return static_cast<std::uint64_t>(detail::settings::get().stall_seconds * 1e9);
 }
 bool is_stall_fatal() { return detail::settings::get().is_stall_fatal; }
+bool sweeps_all_waits() { return detail::settings::get().cpu_sweeps_all; }
 
 void trap() {
     std::fflush(stdout);

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "host_call.h"
+#include "sanitizer_calls.h"
 
 using namespace hipthreads::cpu;
 
@@ -111,16 +112,23 @@ std::optional<int> hipthreads::cpu::device_of(const void* memory) noexcept {
     return owner != nullptr ? std::optional(static_cast<int>(owner - &device::at(0))) : std::nullopt;
 }
 
-bool hipthreads::cpu::is_pinned(const void* address) noexcept {
+std::optional<allocation> hipthreads::cpu::allocation_around(const void* address) {
+    const unseen_section unseen;
     const device::lock_type lock(device::mutex());
     for (int index = 0; index < device::count; ++index) {
-        for (const auto& [start, each] : device::at(index).allocations) {
-            if (reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(start) <
-                each.size)
-                return each.is_pinned;
-        }
+        const auto& all = device::at(index).allocations;
+        const auto after = all.upper_bound(address);
+        if (after == all.begin()) continue;
+        const auto& [start, each] = *std::prev(after);
+        if (reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(start) < each.size)
+            return each;
     }
-    return false;
+    return std::nullopt;
+}
+
+bool hipthreads::cpu::is_pinned(const void* address) noexcept {
+    const std::optional<allocation> around = allocation_around(address);
+    return around && around->is_pinned;
 }
 
 hipError_t hipMalloc(void** memory, std::size_t size) { return allocate(__func__, memory, size); }

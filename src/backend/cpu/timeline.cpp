@@ -1,5 +1,6 @@
 #include "timeline.h"
 
+#include <hip/cpu_atomics.h>
 #include <hip/cpu_device.h>
 
 #include <algorithm>
@@ -10,6 +11,9 @@
 #include <random>
 #include <thread>
 #include <utility>
+
+#include "memory_model/stale_view.h"
+#include "sanitizer_calls.h"
 
 namespace hipthreads::cpu::timeline {
 
@@ -57,40 +61,48 @@ simulation& the_simulation() {
     return *instance;
 }
 
+/// Taking turns orders nothing that a GPU would order, so ThreadSanitizer must not see it.
+struct simulation_lock {
+    unseen_section unseen;
+    std::unique_lock<std::mutex> held{the_simulation().mutex};
+};
+
 /// Null on the host, and with no seed.
 turn* running_turn() { return in_kernel() ? position->turn : nullptr; }
 
-void wait_for_turn(turn* own, std::unique_lock<std::mutex>& lock) {
+void wait_for_turn(turn* own, simulation_lock& lock) {
     simulation& all = the_simulation();
-    own->has_come.wait(lock, [&] { return all.running == own; });
+    own->has_come.wait(lock.held, [&] { return all.running == own; });
     // The simulated clock must not run far ahead of the host's, which may be timing a sleep or a stall.
     constexpr std::uint64_t most_ahead = 200'000;
     if (all.unslept < most_ahead) return;
     const std::chrono::nanoseconds owed(std::exchange(all.unslept, 0));
-    lock.unlock();
+    lock.held.unlock();
     std::this_thread::sleep_for(owed);
 }
 
 std::uint64_t draw() {
-    const std::lock_guard<std::mutex> lock(the_simulation().mutex);
+    const simulation_lock lock;
     return the_simulation().random();
 }
 
 }  // namespace
 
 void start(std::uint64_t seed) {
+    const simulation_lock lock;
     the_simulation().seed = seed;
-    is_seeded = true;
+    if (!is_seeded) is_seeded = is_memory_modelled = true;
 }
 
 std::vector<turn*> add(std::size_t count) {
     std::vector<turn*> added(count);
     if (!is_seeded) return added;
     simulation& all = the_simulation();
-    const std::lock_guard<std::mutex> lock(all.mutex);
+    const simulation_lock lock;
     for (turn*& each : added) each = &all.turns.emplace_back();
     if (all.running == nullptr) {
         all.random.seed(all.seed);
+        stale_view::forget_histories();
         all.clock += 1'000'000'000;  // Past any time that an earlier kernel noted, however long that one ran.
         all.pass_turn();
     }
@@ -99,14 +111,14 @@ std::vector<turn*> add(std::size_t count) {
 
 void begin(turn* own) {
     if (own == nullptr) return;
-    std::unique_lock<std::mutex> lock(the_simulation().mutex);
+    simulation_lock lock;
     wait_for_turn(own, lock);
 }
 
 void end(turn* own) {
     if (own == nullptr) return;
     simulation& all = the_simulation();
-    const std::lock_guard<std::mutex> lock(all.mutex);
+    const simulation_lock lock;
     all.turns.remove_if([own](const turn& each) { return &each == own; });
     all.pass_turn();
 }
@@ -114,7 +126,7 @@ void end(turn* own) {
 void pause(unsigned nanoseconds) {
     if (turn* const own = running_turn()) {
         simulation& all = the_simulation();
-        std::unique_lock<std::mutex> lock(all.mutex);
+        simulation_lock lock;
         own->wakes_at = all.clock + nanoseconds;
         all.pass_turn();
         wait_for_turn(own, lock);
@@ -129,7 +141,7 @@ std::uint64_t now() {
     if (running_turn() == nullptr)
         return static_cast<std::uint64_t>(
             std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count());
-    const std::lock_guard<std::mutex> lock(the_simulation().mutex);
+    const simulation_lock lock;
     return ++the_simulation().clock;
 }
 

@@ -17,25 +17,6 @@ __device__ bool wakes_one_at_a_time(const seat& place) {
     return place.kind == wait_kind::mutex || place.kind == wait_kind::semaphore;
 }
 
-/// Claims the due children of a node, and makes it due again with the first of the others. Returns a bit for
-/// each.
-__device__ u32 claim_due_children(u32 node, u64 now) {
-    alarm_tree& alarms = own_lot().alarms();
-    const u32 first = alarm_tree::first_child(node);
-    u64 times[alarm_tree::fan_out];
-    for (u32 child = 0; child < alarm_tree::fan_out; ++child) times[child] = alarms.time_of(first + child);
-    u32 due = 0;
-    u64 next = no_time;
-    for (u32 child = 0; child < alarm_tree::fan_out; ++child) {
-        due |= u32{times[child] <= now} << child;
-        if (times[child] > now) next = smaller(next, times[child]);
-    }
-    if (next != no_time) alarms.set(node, next);
-    u32 claimed = 0;
-    for (; due != 0; due &= due - 1) claimed |= u32{alarms.claim(first + lowest_bit(due))} << lowest_bit(due);
-    return claimed;
-}
-
 __device__ HIPTHREADS_OUTLINED void sweep_bucket(u32 index) {
     const u64 period = sweep_period();
     const u64 longest_for_age = larger(10 * millisecond, stacks_in_use() * 32 * microsecond);
@@ -66,7 +47,7 @@ __device__ HIPTHREADS_OUTLINED void sweep_bucket(u32 index) {
 __device__ HIPTHREADS_OUTLINED void ring_alarms(u32 node) {
     // Down the first due child, and the others are left to other workers.
     while (!own_lot().alarms().is_leaf(node)) {
-        u32 due = claim_due_children(node, platform::nanoseconds());
+        u32 due = own_lot().alarms().claim_due_children(node, platform::nanoseconds());
         if (due == 0) return;
         const u32 first = alarm_tree::first_child(node);
         const auto take_child = [&] { return first + lowest_bit(replace(due, due & (due - 1))); };

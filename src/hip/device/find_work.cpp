@@ -12,6 +12,12 @@ __device__ bool has_queued_at_home() {
     return platform::load<order::relaxed, scope::device>(this_worker().queued_at_home) != 0;
 }
 
+/// After the start has been counted, or has failed.
+__device__ void count_off_list() {
+    const u32 before = fetch_sub<order::release, scope::device>(state().listed, 1);
+    HIPTHREADS_INVARIANT(before != 0);
+}
+
 __device__ chore start_posted(thread_record* original) {
     count_start();
     return {chore::start_posted, original};
@@ -19,9 +25,11 @@ __device__ chore start_posted(thread_record* original) {
 
 /// An entry may be stale: its thread was joined in place, and the block may hold a newer one by now.
 __device__ HIPTHREADS_OUTLINED chore start_listed(thread_record& thread) {
-    fetch_and<order::acq_rel, scope::device>(slab::of(&thread).listed, ~bit(slab::index_of(&thread)));
+    const u64 own = bit(slab::index_of(&thread));
+    const u64 listed = fetch_and<order::acq_rel, scope::device>(slab::of(&thread).listed, ~own);
+    HIPTHREADS_INVARIANT((listed & own) != 0);
     const chore won = try_to_start(&thread);
-    fetch_sub<order::release, scope::device>(state().listed, 1);
+    count_off_list();
     return won;
 }
 
@@ -30,7 +38,7 @@ __device__ chore start_unowned(thread_record& thread) {
     for (u32 offset = 0; offset < sizeof thread; offset += 32)
         platform::prefetch(reinterpret_cast<char*>(&thread) + offset);
     count_start();
-    fetch_sub<order::release, scope::device>(state().listed, 1);
+    count_off_list();
     return {chore::start, &thread};
 }
 
@@ -80,9 +88,12 @@ public:
     }
 
     __device__ void count() {
-        // It releases the threads that were listed, which came with a fence.
-        if (!replace(is_counted_, true))
-            fetch_add<platform::after_release_fence, scope::device>(scheduler().workers, 1);
+        if (replace(is_counted_, true)) return;
+        // This worker has seen its home empty, so each thread from there is listed or counted as started,
+        // perhaps by a thief. The keeper must see those counts once it sees the worker idle.
+        acquire_after<scope::device>(*this_worker().queued_at_home);
+        const u64 before = fetch_add<order::release, scope::device>(scheduler().workers, 1);
+        HIPTHREADS_INVARIANT(static_cast<u32>(before) < before >> 32);
     }
 
 private:

@@ -64,7 +64,7 @@ __global__ void open_gate(gate_opening opening) {
     }
     // The end of the stream's earlier work was a release, so this needs no fence of its own.
     u64& gate = opening.gates[opening.pass.gate()];
-    const u64 before = exchange<platform::after_release_fence, scope::device>(gate, pass);
+    const u64 before = exchange<order::relaxed, scope::device>(gate, pass);
     // If the scheduler has failed since this launch, another may have taken its place.
     if (is_record(before) && state().box == opening.box) {
         acquire_after<scope::device>(gate);

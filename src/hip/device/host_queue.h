@@ -61,7 +61,7 @@ public:
             const posting latest(load<order::relaxed, scope::system>(word));
             const bool keeps_first = all_of(run_queue::length() <= 0, may_keep);
             if (!latest.is_for(this_worker().launch)) return leave();
-            const u32 fresh = latest.beyond(seen_);
+            const u32 fresh = latest.news_since(seen_);
             if (fresh == 0) return nullptr;
             const u32 first = replace(seen_, seen_ + fresh);
             u32 next = keeps_first ? first + 1 : first;
@@ -112,9 +112,10 @@ public:
     }
 
     __device__ void give_back(thread_record& original) {
-        store<order::release, scope::system>(original.state, thread_record::finished);
-        // A second fence would wait for that store to reach the host.
-        fetch_add<platform::after_release_fence, scope::device>(finished_, 1);
+        // One fence serves both writes, as a second would wait for the first write to reach the host.
+        platform::release_fence<scope::system>();
+        store<order::relaxed, scope::system>(original.state, thread_record::finished);
+        fetch_add<order::relaxed, scope::device>(finished_, 1);
     }
 
 private:

@@ -81,9 +81,10 @@ __device__ void put_aside() {
     worker.is_suspending = 0;
     worker.width = 1;
     take_new_seat();
-    if (compare_exchange<order::release, scope::device>(thread.status, seat::awake, seat::asleep) !=
-        seat::awake)
-        own_lot().ready().push({chore::resume, &thread});
+    const u32 status =
+        compare_exchange<order::release, scope::device>(thread.status, seat::awake, seat::asleep);
+    HIPTHREADS_INVARIANT(status != seat::asleep);
+    if (status != seat::awake) own_lot().ready().push({chore::resume, &thread});
 }
 
 __device__ void take_up(suspended_thread& thread) {

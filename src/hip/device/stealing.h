@@ -45,9 +45,11 @@ __device__ inline slab& home_of(u32 worker) {
 __device__ inline void count_start() {
     fetch_add<order::relaxed, scope::device>(scheduler().activity, bit(32) + 1);
 }
-/// After the release by which a thread's end was announced, or by which a start was tried.
+/// A thread's end must follow the release fence of announce_end. A keeper that sees the end then also sees
+/// that the worker is not idle, and so waits for it to list the threads that were left unstarted.
 __device__ inline void count_end() {
-    fetch_sub<platform::after_release_fence, scope::device>(scheduler().activity, 1);
+    const u64 before = fetch_sub<order::relaxed, scope::device>(scheduler().activity, 1);
+    HIPTHREADS_INVARIANT(static_cast<u32>(before) != 0);
 }
 
 /// A chore::start that the caller has won, or nothing if another was first.

@@ -42,7 +42,9 @@ public:
     }
 
     __device__ void release(slab& own, u64 blocks) {
-        const u32 before = count_bits(~fetch_and<order::release, scope::device>(own.used, ~blocks));
+        const u64 used = fetch_and<order::release, scope::device>(own.used, ~blocks);
+        HIPTHREADS_INVARIANT((used & blocks) == blocks);
+        const u32 before = count_bits(~used);
         const u32 after = before + count_bits(blocks);
         if (after >= worthwhile && (before < worthwhile || after == blocks_per_slab - 1)) hint(own.number);
     }

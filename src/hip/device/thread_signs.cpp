@@ -14,7 +14,7 @@ __device__ void show_running(thread_frame* thread) {
     if (thread->joiner != nullptr && thread->exit_actions == 0) thread->exit_actions = exit_action::nothing;
     const thread_name* const name = thread->name();
     if (name != nullptr) platform::release_fence();
-    platform::store<platform::after_release_fence, scope::device>(&sign.name, name);
+    platform::store<order::relaxed, scope::device>(&sign.name, name);
     platform::store<order::relaxed, scope::device, const seat*>(&sign.place,
                                                                 this_worker().belongings.own_seat);
     platform::store<order::relaxed, scope::device>(&sign.line, made_at.line);

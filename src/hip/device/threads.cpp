@@ -32,9 +32,10 @@ __device__ bool runs_in_place_in_trace(thread_record& thread, source_location wh
     return is_in_thread() && this_worker().is_traced && trace_in_place(thread, where);
 }
 
-/// Returns the state before.
+/// After a release fence. Returns the state before.
 __device__ u32 mark_finished(thread_record& thread) {
-    const u32 before = fetch_or<order::acq_rel, scope::device>(thread.state, thread_record::finished);
+    const u32 before = fetch_or<order::acquire, scope::device>(thread.state, thread_record::finished);
+    HIPTHREADS_INVARIANT((before & thread_record::finished) == 0);
     if ((before & thread_record::awaited) != 0) unpark(&thread);
     return before;
 }
@@ -95,9 +96,11 @@ __device__ HIPTHREADS_OUTLINED void device::end_slow(thread_record& thread) {
 __device__ void announce_end(thread_record& thread) {
     if (thread_record* const original = thread.original) {
         state().from_host.give_back(*original);
-    } else if (load<order::relaxed, scope::wave>(thread.state) != thread_record::unowned &&
-               (mark_finished(thread) & thread_record::detached) == 0) {
-        return;
+    } else {
+        // Whether a thread has an owner never changes.
+        const bool has_owner = platform::load_own(&thread.state) != thread_record::unowned;
+        platform::release_fence();
+        if (has_owner && (mark_finished(thread) & thread_record::detached) == 0) return;
     }
     device::free_record(thread);
 }
@@ -118,6 +121,7 @@ __device__ bool device::await(thread_record& thread, deadline limit, source_loca
     // A timed wait must come back on time, so it runs nothing.
     if (limit.is_set() || !(run_in_place(thread, where) || runs_in_place_in_trace(thread, where)))
         return wait_for_end(thread, limit, where);
+    platform::release_fence();
     mark_finished(thread);
     return true;
 }

@@ -22,6 +22,7 @@ class posting {
 public:
     static constexpr u32 count_mask = (1 << 20) - 1;
     static constexpr u32 launch_mask = 3;
+    static constexpr u32 ring_size = 1 << 16;
 
     __host__ __device__ explicit posting(u64 word) : word_(word) {}
     __host__ __device__ posting(const thread_record* record, u32 count, u32 launch)
@@ -34,6 +35,11 @@ public:
     /// How many were posted after the first `count`.
     __host__ __device__ u32 beyond(u32 count) const {
         return (static_cast<u32>(word_ >> 2) - count) & count_mask;
+    }
+    /// As `beyond`, for a reader who took `count` from another with no ordering, and so may have read a word
+    /// that is older than that. No more can be new than the ring holds.
+    __host__ __device__ u32 news_since(u32 count) const {
+        return beyond(count) <= ring_size ? beyond(count) : 0;
     }
     __host__ __device__ bool is_for(u32 launch) const { return ((word_ ^ launch) & launch_mask) == 0; }
 
@@ -140,7 +146,7 @@ struct room_report {
 };
 
 struct mailbox {
-    static constexpr u32 ring_size = 1 << 16;
+    static constexpr u32 ring_size = posting::ring_size;
 
     // The bits of `requests`.
     static constexpr u32 wants_count = 1;

@@ -60,6 +60,10 @@ inline void expect_whole_block(const char* what, const char* file, const char* f
     if (thread_here.width != 0 && thread_here.width < 32) thread_here.report(what, file, function, line);
 }
 
+inline void expect_no_thread(const char* what, const char* file, const char* function, unsigned line) {
+    if (thread_here.width != 0) thread_here.report(what, file, function, line);
+}
+
 /// Parks the lane until its siblings have parked or ended. Those at the same place are the active lanes.
 std::uint64_t active_lanes(const char* file, unsigned line);
 /// Parks the lane until its siblings have parked, paused or ended. The result is those that called this from
@@ -82,14 +86,6 @@ void switch_lanes();
 /// Before each atomic access. It keeps a spinning lane from starving its block, and is where a seed decides.
 inline void interleave() {
     if (steps_until_switch-- == 0) switch_lanes();
-}
-
-void full_fence();
-
-/// A relaxed load that the sanitizers do not see.
-template <class T> [[gnu::no_sanitize_thread, gnu::no_sanitize_address]] T peek(const T* word) {
-    interleave();
-    return __atomic_load_n(word, __ATOMIC_RELAXED);
 }
 
 /// Within the lane's own stack, so that as on a GPU it is the same for all lanes at one depth.
@@ -124,5 +120,6 @@ inline bool drops_atomics_at(const void* address) { return drops_host_atomics &&
 
 std::uint64_t stall_nanoseconds();
 bool is_stall_fatal();
+bool sweeps_all_waits();
 
 }  // namespace hipthreads::cpu

@@ -99,6 +99,10 @@ template <class Symbol> char* address_of(const Symbol& symbol, std::size_t offse
     return const_cast<char*>(reinterpret_cast<const char*>(&symbol)) + offset;
 }
 
+/// Stands in for HIPTHREADS_CPU_SEED from the next kernel that finds the devices idle, so that one process
+/// can try many seeds. Throws std::logic_error if a kernel has run with no seed.
+void set_seed(std::uint64_t seed);
+
 /// For tests: `hook` sees the name of each call that can fail, one at a time, and makes it fail by returning
 /// an error.
 void set_call_hook(std::function<hipError_t(const char* call)> hook);
@@ -253,7 +257,7 @@ hipError_t hipLaunchKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block,
 
 #define HIP_KERNEL_NAME(...) __VA_ARGS__
 // Through a lambda, so that a kernel template's arguments are deduced.
-#define hipLaunchKernelGGL(kernel, grid, block, shared_bytes, ...)                                    \
-    ::hipthreads::cpu::launcher([=](const auto&... arguments) { kernel(arguments...); }, grid, block, \
-                                shared_bytes)(__VA_ARGS__)
+#define hipLaunchKernelGGL(kernel, grid, block, shared_bytes, ...)                                         \
+    ::hipthreads::cpu::launcher([=](const auto&... hipthreads_each) { kernel(hipthreads_each...); }, grid, \
+                                block, shared_bytes)(__VA_ARGS__)
 // NOLINTEND(readability-identifier-naming)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hip/cpu_device.h>
+#include <hip/cpu_hip_atomics.h>
 
 #include <algorithm>
 #include <cmath>
@@ -22,9 +23,9 @@
 #define __launch_bounds__(...)
 
 #define threadIdx (::hipthreads::cpu::position->thread)
-#define blockIdx (::hipthreads::cpu::position->block)
+#define blockIdx (::hipthreads::cpu::block_index())
 #define blockDim (::hipthreads::cpu::block_size())
-#define gridDim (::hipthreads::cpu::position->grid_size)
+#define gridDim (::hipthreads::cpu::grid_size())
 
 /// Not a macro, because hipDeviceProp_t has a member of this name.
 inline constexpr struct {
@@ -49,59 +50,24 @@ inline dim3 block_size(const char* file = __builtin_FILE(), const char* function
     return thread_here.width != 0 ? dim3(thread_here.width) : position->block_size;
 }
 
-extern unsigned fence_word;
-
-/// A read-modify-write of one word orders like a fence, and unlike a fence ThreadSanitizer can see it.
-inline void fence() {
-    interleave();
-    __atomic_fetch_add(&fence_word, 0, __ATOMIC_SEQ_CST);
+inline dim3 block_index(const char* file = __builtin_FILE(), const char* function = __builtin_FUNCTION(),
+                        unsigned line = __builtin_LINE()) {
+    expect_no_thread(
+        "blockIdx in a thread is that of a worker, and changes when the thread waits; use "
+        "hip::this_thread::get_id(), or pass the thread a number",
+        file, function, line);
+    return position->block;
 }
 
-template <class T> using operand = std::common_type_t<T>;
-
-/// Relaxed, as HIP's atomics are.
-template <class T, class Change> T change_atomically(T* address, Change change) {
-    interleave();
-    T old;
-    __atomic_load(address, &old, __ATOMIC_RELAXED);
-    for (T desired = change(old);
-         !__atomic_compare_exchange(address, &old, &desired, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED);) {
-        desired = change(old);
-    }
-    return old;
+inline dim3 grid_size(const char* file = __builtin_FILE(), const char* function = __builtin_FUNCTION(),
+                      unsigned line = __builtin_LINE()) {
+    expect_no_thread(
+        "gridDim in a thread is that of a launch of workers; pass the thread the number of its kind", file,
+        function, line);
+    return position->grid_size;
 }
 
 }  // namespace hipthreads::cpu
-
-inline void __threadfence() { hipthreads::cpu::fence(); }
-inline void __threadfence_block() { hipthreads::cpu::fence(); }
-inline void __threadfence_system() { hipthreads::cpu::fence(); }
-
-#define HIPTHREADS_CPU_ATOMIC(name, result)                                                                 \
-    template <class T> T name(T* address, hipthreads::cpu::operand<T> value) {                              \
-        return hipthreads::cpu::change_atomically(address,                                                  \
-                                                  [value]([[maybe_unused]] T old) -> T { return result; }); \
-    }                                                                                                       \
-    template <class T> T name##_system(T* address, hipthreads::cpu::operand<T> value) {                     \
-        return name(address, value);                                                                        \
-    }
-
-HIPTHREADS_CPU_ATOMIC(atomicAdd, old + value)
-HIPTHREADS_CPU_ATOMIC(atomicSub, old - value)
-HIPTHREADS_CPU_ATOMIC(atomicExch, value)
-HIPTHREADS_CPU_ATOMIC(atomicMin, std::min(old, value))
-HIPTHREADS_CPU_ATOMIC(atomicMax, std::max(old, value))
-HIPTHREADS_CPU_ATOMIC(atomicAnd, (old & value))
-HIPTHREADS_CPU_ATOMIC(atomicOr, old | value)
-HIPTHREADS_CPU_ATOMIC(atomicXor, old ^ value)
-HIPTHREADS_CPU_ATOMIC(atomicInc, old >= value ? 0 : old + 1)
-HIPTHREADS_CPU_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1)
-#undef HIPTHREADS_CPU_ATOMIC
-
-template <class T>
-T atomicCAS(T* address, hipthreads::cpu::operand<T> expected, hipthreads::cpu::operand<T> value) {
-    return hipthreads::cpu::change_atomically(address, [=](T old) { return old == expected ? value : old; });
-}
 
 inline unsigned __popc(unsigned bits) { return static_cast<unsigned>(__builtin_popcount(bits)); }
 inline unsigned __popcll(unsigned long long bits) {

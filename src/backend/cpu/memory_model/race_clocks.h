@@ -1,0 +1,41 @@
+// Tells ThreadSanitizer what a block's atomics and fences order.
+#pragma once
+
+#include <array>
+
+#include "orders.h"
+
+namespace hipthreads::cpu {
+
+/// The sanitizer knows neither fences nor scopes. It keeps a clock for each thread, which says what that
+/// thread comes after, and one for each address that has been released.
+///
+/// For scopes, a word has an address for each domain. That of the system is the word's own, where the host's
+/// atomics meet it.
+///
+/// For fences, a block has two kinds of stand-in, which are threads of the sanitizer that run no code. One
+/// has the block's clock as it was at the last release fence, and releases in place of a relaxed write. The
+/// other acquires in place of a relaxed read, and the block takes its clock at the next acquire fence.
+class race_clocks {
+public:
+    explicit race_clocks(unsigned device) : device_(device) {}
+    race_clocks(const race_clocks&) = delete;
+    race_clocks& operator=(const race_clocks&) = delete;
+    ~race_clocks();
+
+    void before_write(const void* word, ordering how);
+    void after_read(const void* word, ordering how);
+    void fence(ordering how);
+
+    bool has_release_fence() const { return at_fence_[domain_of_device(device_)] != nullptr; }
+
+private:
+    using stand_ins = std::array<void*, domain_count>;
+
+    const unsigned device_;
+    stand_ins at_fence_{};
+    stand_ins reading_{};
+    char relay_ = 0;  ///< Its address carries a clock between the block and a stand-in.
+};
+
+}  // namespace hipthreads::cpu

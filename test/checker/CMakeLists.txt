@@ -1,0 +1,25 @@
+# The CPU back end's model of a GPU's memory, and the library's protocols under it.
+set(files litmus queues locks signals threads)
+list(TRANSFORM files REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/\\0_test.cpp")
+hipthreads_join_sources(seeded_areas.cpp ${files})
+add_test_program(seeded_tests ${CMAKE_CURRENT_BINARY_DIR}/seeded_areas.cpp)
+target_link_libraries(seeded_tests PRIVATE Catch2::Catch2WithMain)
+target_compile_definitions(seeded_tests PRIVATE HIPTHREADS_TEST_SEEDS=$<IF:$<BOOL:${is_sanitized}>,40,2000>)
+
+# Three actors on two workers must park.
+foreach(area run_queue alarm_tree parking_lot lock_word shared_mutex semaphore latch barrier
+        condition_variable atomic_wait call_once channel slab future stop worklist)
+    add_cases(seeded.${area} seeded_tests "[${area}]" HIPTHREADS_WORKERS=2 HIPTHREADS_STALL_FATAL=1)
+endforeach()
+
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+    add_test_program(message_passing message_passing.cpp)
+    add_host_tests(race_tests race_test.cpp)
+    add_test_program(missing_fence HEADERS_ONLY ${PROJECT_SOURCE_DIR}/examples/missing_fence.cpp)
+    add_dependencies(race_tests message_passing missing_fence)
+    # The sanitizer would wait a second at the end of each of a hundred programs.
+    add_cases(race race_tests "[race]" TSAN_OPTIONS=atexit_sleep_ms=0)
+else()
+    # Those with too narrow a scope are races on purpose.
+    add_cases(seeded.litmus seeded_tests "[litmus]")
+endif()

@@ -1,0 +1,59 @@
+// mutate.py includes this in every file of its copy of the sources. It lets one build stand for all mutants:
+// each order, fence and wake-up has a number, and the environment says which of them is left out.
+#pragma once
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <cstdlib>
+
+namespace mutants {
+
+inline constexpr int most = 1024;
+
+// NOLINTBEGIN(concurrency-mt-unsafe): these run before main
+inline const long chosen = std::getenv("MUTANT") != nullptr ? std::atol(std::getenv("MUTANT")) : 0;
+
+/// How often each has been reached. It is a file, so that it outlasts a trap.
+inline std::uint32_t* const counts = [] {
+    const char* const path = std::getenv("MUTANT_COUNTS");
+    if (path == nullptr) return static_cast<std::uint32_t*>(nullptr);
+    const int file = open(path, O_RDWR);
+    void* const mapping =
+        mmap(nullptr, most * sizeof(std::uint32_t), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (mapping == MAP_FAILED) std::abort();
+    close(file);
+    return static_cast<std::uint32_t*>(mapping);
+}();
+// NOLINTEND(concurrency-mt-unsafe)
+
+[[gnu::no_sanitize_thread, gnu::noinline]] inline bool is_left_out(int number) {
+    if (counts != nullptr) ++counts[number];
+    return number == chosen;
+}
+
+// A device's order is a template argument, so it carries its number above its own value.
+inline constexpr int order_bits = 3;
+
+template <class Order> constexpr Order numbered(Order order, int number) {
+    return static_cast<Order>(static_cast<int>(order) | number << order_bits);
+}
+
+/// An acq_rel has two numbers: the first takes its acquire away, and the next its release.
+template <class Ordering> Ordering weakened(Ordering how) {
+    const int number = how.order >> order_bits;
+    how.order &= (1 << order_bits) - 1;
+    if (number == 0) return how;
+    if (how.order != __ATOMIC_ACQ_REL) {
+        if (is_left_out(number)) how.order = __ATOMIC_RELAXED;
+    } else if (is_left_out(number)) {
+        how.order = __ATOMIC_RELEASE;
+    } else if (is_left_out(number + 1)) {
+        how.order = __ATOMIC_ACQUIRE;
+    }
+    return how;
+}
+
+}  // namespace mutants

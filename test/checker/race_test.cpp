@@ -1,0 +1,55 @@
+// What ThreadSanitizer makes of fences and scopes.
+#include "../support/process.h"
+
+namespace {
+
+/// 0 for no order, and 1 to 3 for a block's, a device's and the system's scope.
+int width_of(const std::string& order) {
+    if (order.find(":block") != std::string::npos) return 1;
+    if (order.find(":device") != std::string::npos) return 2;
+    return order.find(":system") != std::string::npos ? 3 : 0;
+}
+
+void check_message(const std::string& sides, bool is_ordered, const std::string& settings = {}) {
+    const std::string command = "message_passing " + sides;
+    if (is_ordered) {
+        CHECK(succeeds(command, settings) == "read 42\n");
+    } else {
+        CHECK_THAT(fails(command, settings), contains("ThreadSanitizer: data race") && contains("read 42"));
+    }
+}
+
+auto each_order() {
+    return Catch::Generators::values<std::string>({"none", "misplaced", "narrow", "fence:block",
+                                                   "fence:device", "fence:system", "order:block",
+                                                   "order:device", "order:system"});
+}
+
+}  // namespace
+
+TEST_CASE("a message between blocks is a race unless both sides order it across the device", "[race]") {
+    const std::string order = GENERATE(each_order());
+    const std::string right = GENERATE("fence:device", "order:device");
+    check_message("0 " + order + " 0 " + right, width_of(order) >= 2);
+    check_message("0 " + right + " 0 " + order, width_of(order) >= 2);
+}
+
+TEST_CASE("a message between devices, or to or from the host, needs the system's scope", "[race]") {
+    const std::string order = GENERATE(each_order());
+    const std::string other = GENERATE("1 fence:system", "host -");
+    check_message("0 " + order + " " + other, width_of(order) == 3);
+    check_message(other + " 0 " + order, width_of(order) == 3);
+}
+
+TEST_CASE("a seed's turns hide no race", "[race]") {
+    const std::string order = GENERATE(each_order());
+    check_message("0 " + order + " 0 fence:device", width_of(order) >= 2, "HIPTHREADS_CPU_SEED=1");
+}
+
+TEST_CASE("the manual's example is reported unless its fence is the device's", "[race]") {
+    CHECK(succeeds("missing_fence device") == "the sum is 36\n");
+    for (const std::string fence : {"block", "none"}) {
+        CHECK_THAT(fails("missing_fence " + fence),
+                   contains("ThreadSanitizer: data race") && contains("missing_fence.cpp"));
+    }
+}

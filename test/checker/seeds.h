@@ -1,0 +1,100 @@
+// The frame of a small test that runs under many seeds.
+#pragma once
+
+#include <hip/thread>
+
+#include <array>
+#include <cstdint>
+
+#include "../support/device_test.h"
+
+namespace test {
+
+using hip::detail::order;
+using hip::detail::scope;
+
+inline std::uint64_t dice = 0;
+
+/// A number below `count` that the seed decides. Under a seed one block runs at a time, so they can share the
+/// dice.
+[[gnu::no_sanitize_thread]] inline unsigned any_below(unsigned count) {
+    dice = dice * 6364136223846793005U + 1442695040888963407U;
+    return static_cast<unsigned>(dice >> 33) % count;
+}
+
+/// Runs `body` under each seed, and stops at the first that fails. The build says how many there are, since a
+/// sanitizer makes each slower.
+template <class Body> void for_each_seed(Body body) {
+    const watch device;
+    for (std::uint64_t seed = 0; seed < HIPTHREADS_TEST_SEEDS; ++seed) {
+        INFO("seed " << seed);
+        hip::cpu::set_seed(dice = seed);
+        body();
+        const failed_checks failed = take_failures();
+        INFO("first on line " << failed.first_line << ": " << failed.first_text);
+        REQUIRE(failed.count == 0);
+    }
+}
+
+/// Data whose order a protocol must keep. It is there twice: ThreadSanitizer watches the plain copy, and a
+/// seed can make the atomic one stale.
+class letter {
+public:
+    void write(unsigned value) {
+        plain_ = value;
+        hip::detail::store<order::relaxed, scope::system>(atomic_, value);
+    }
+
+    unsigned read() const {
+        const unsigned value = hip::detail::load<order::relaxed, scope::system>(atomic_);
+        DEVICE_CHECK(value == plain_);
+        return value;
+    }
+
+    void increment() { write(read() + 1); }
+
+    /// For the host.
+    unsigned value() const { return plain_; }
+
+private:
+    unsigned plain_ = 0;
+    unsigned atomic_ = 0;
+};
+
+/// Lets a time pass that the seed decides. It is often none, and at times long enough for a waiter to park.
+inline void dawdle() {
+    constexpr std::array<unsigned, 8> nanoseconds{0, 0, 0, 300, 1000, 3000, 30'000, 120'000};
+    hip::detail::platform::pause(nanoseconds.at(any_below(nanoseconds.size())));
+}
+
+enum class actors { blocks, threads };
+
+/// Runs `act(index)` in each actor. A thread makes the threads, so that the seed alone decides their order.
+template <class Act> void run(actors kind, unsigned count, Act act) {
+    if (kind == actors::blocks) return in_kernel(count, 1, [=] { act(blockIdx.x); });
+    hip::wthread([=] {
+        std::array<hip::wthread, 3> others;
+        for (unsigned index = 1; index < count; ++index) others.at(index - 1) = hip::wthread(act, index);
+        act(0U);
+        for (unsigned index = 1; index < count; ++index) others.at(index - 1).join();
+    }).join();
+}
+
+/// Under each seed, makes a State, runs `state.act(index)` in each actor, and then `state.check()` on the
+/// host.
+template <class State> void check_actors(actors kind, unsigned count) {
+    CAPTURE(kind);
+    const hip::device_buffer<State> memory(1);
+    for_each_seed([&] {
+        State* const state = ::new (memory.data()) State;
+        run(kind, count, [=](unsigned index) { state->act(index); });
+        state->check();
+        state->~State();
+    });
+}
+
+template <class State> void check_blocks_and_threads(unsigned count) {
+    check_actors<State>(GENERATE(actors::blocks, actors::threads), count);
+}
+
+}  // namespace test

@@ -1,0 +1,140 @@
+// Each primitive by which one actor tells others that data is ready.
+#include <hip/channel>
+#include <hip/condition_variable>
+#include <hip/coordination>
+#include <hip/mutex>
+
+#include "seeds.h"
+
+namespace signals {
+
+/// Each of three actors writes, meets the others, and reads what they wrote.
+template <class Meeting> struct exchange {
+    void act(unsigned actor) {
+        dawdle();
+        letters.at(actor).write(1);
+        meeting.meet(actor);
+        for (const letter& each : letters) DEVICE_CHECK(each.read() == 1);
+    }
+
+    void check() const {}
+
+    Meeting meeting;
+    std::array<letter, 3> letters;
+};
+
+struct at_latch {
+    void meet(unsigned actor) {
+        latch.count_down(actor == 0 ? 2 : 1);
+        if (actor != 1) return latch.wait();
+        while (!latch.try_wait()) hip::this_thread::sleep_for(5us);
+    }
+
+    hip::latch latch{4};
+};
+
+struct at_barrier {
+    void meet(unsigned actor) { barrier.wait(barrier.arrive(actor == 0 ? 2 : 1)); }
+
+    hip::barrier<> barrier{4};
+};
+
+struct at_condition {
+    void meet(unsigned actor) {
+        hip::unique_lock lock(mutex);
+        ++arrived;
+        if (actor == 0) {
+            while (!changed.wait_for(lock, 50us, [this] { return arrived == 3; })) {
+            }
+        } else {
+            changed.wait(lock, [this] { return arrived == 3; });
+        }
+        lock.unlock();
+        actor == 1 ? changed.notify_one() : changed.notify_all();
+    }
+
+    hip::mutex mutex;
+    hip::condition_variable changed;
+    unsigned arrived = 0;
+};
+
+struct at_word {
+    void meet(unsigned /*actor*/) {
+        __threadfence();
+        atomicAdd(&arrived, 1U);
+        hip::atomic_notify_all(&arrived);
+        for (unsigned seen = 0; seen < 3; ++seen) {
+            // A wait for an old value can return at once, so the next is waited for in any case.
+            while (atomicAdd(&arrived, 0U) <= seen) hip::atomic_wait(&arrived, seen);
+        }
+        hip::atomic_wait(&arrived, 2U);
+    }
+
+    unsigned arrived = 0;
+};
+
+struct once {
+    void act(unsigned /*actor*/) {
+        dawdle();
+        hip::call_once(flag, [this] { data.increment(); });
+        DEVICE_CHECK(data.read() == 1);
+    }
+
+    void check() const {}
+
+    hip::once_flag flag;
+    letter data;
+};
+
+/// The first actor sends three letters through room for one, and then closes the channel.
+struct post {
+    void act(unsigned actor) {
+        if (actor == 0) {
+            for (unsigned index = 0; index < 3; ++index) {
+                dawdle();
+                letters.at(index).write(1);
+                DEVICE_CHECK(port.send(index));
+            }
+            letters.back().write(1);
+            return port.close();
+        }
+        for (unsigned index = 0; port.receive(index); dawdle()) letters.at(index).increment();
+        DEVICE_CHECK(letters.back().read() == 1);
+    }
+
+    hip::channel_port<unsigned> port;
+    std::array<letter, 4> letters = {};
+};
+
+}  // namespace signals
+
+TEST_CASE("those who meet at a latch see what each wrote before", "[latch]") {
+    check_blocks_and_threads<signals::exchange<signals::at_latch>>(3);
+}
+
+TEST_CASE("those who meet at a barrier see what each wrote before", "[barrier]") {
+    check_blocks_and_threads<signals::exchange<signals::at_barrier>>(3);
+}
+
+TEST_CASE("those who meet at a condition variable see what each wrote before", "[condition_variable]") {
+    check_blocks_and_threads<signals::exchange<signals::at_condition>>(3);
+}
+
+TEST_CASE("those who meet at an atomic word see what each wrote before", "[atomic_wait]") {
+    check_blocks_and_threads<signals::exchange<signals::at_word>>(3);
+}
+
+TEST_CASE("all callers of call_once see what its one call wrote", "[call_once]") {
+    check_blocks_and_threads<signals::once>(3);
+}
+
+TEST_CASE("a channel passes each item once, with what its sender wrote", "[channel]") {
+    const actors kind = GENERATE(actors::blocks, actors::threads);
+    const hip::device_buffer<signals::post> memory(1);
+    for_each_seed([&] {
+        const hip::channel<unsigned> channel(1, hip::flow::on_device);
+        auto* const state = ::new (memory.data()) signals::post{channel.port()};
+        run(kind, 3, [=](unsigned actor) { state->act(actor); });
+        for (unsigned index = 0; index < 3; ++index) REQUIRE(state->letters.at(index).value() == 2);
+    });
+}

@@ -1,0 +1,161 @@
+// How a thread starts and ends, and how the algorithms share work.
+#include <hip/future>
+#include <hip/parallel>
+#include <hip/stop_token>
+
+#include "seeds.h"
+
+namespace threads {
+
+/// The joiner and the thieves contend for each thread's bit in its slab. The records are used again at once.
+struct children {
+    void act(unsigned /*actor*/) {
+        for (unsigned round = 0; round < 2; ++round) {
+            std::array<hip::wthread, 3> made;
+            for (unsigned index = 0; index < made.size(); ++index) {
+                letters.at(index).increment();
+                made.at(index) = hip::wthread([this, index] {
+                    dawdle();
+                    letters.at(index).increment();
+                });
+                dawdle();
+            }
+            const unsigned first = any_below(3);
+            for (unsigned step = 0; step < made.size(); ++step) made.at((first + step) % 3).join();
+        }
+    }
+
+    void check() const {
+        for (const letter& each : letters) REQUIRE(each.value() == 4);
+    }
+
+    std::array<letter, 3> letters;
+};
+
+/// Each thread makes the next and ends, so its worker must list that one before the scheduler may leave.
+struct orphans {
+    void act(unsigned /*actor*/) {
+        hop(3);
+        done.wait();
+    }
+
+    void hop(unsigned left) {
+        hops.increment();
+        if (left == 0) return done.count_down();
+        hip::wthread next([this, left] { hop(left - 1); });
+        dawdle();
+        next.detach();
+    }
+
+    void check() const { REQUIRE(hops.value() == 4); }
+
+    letter hops;
+    hip::latch done{1};
+};
+
+struct promised {
+    void act(unsigned /*actor*/) {
+        hip::promise<unsigned> promise;
+        const hip::shared_future<unsigned> result = promise.get_future().share();
+        hip::future<unsigned> reader = hip::async([this, result] { return result.get() + data.read(); });
+        const hip::jthread writer([this, own = std::move(promise)]() mutable {
+            dawdle();
+            data.write(1);
+            own.set_value(2);
+        });
+        dawdle();
+        DEVICE_CHECK(result.get() + data.read() == 3 && reader.get() == 3);
+    }
+
+    void check() const {}
+
+    letter data;
+};
+
+/// The callback runs once at most, and never after its destructor.
+struct stopped {
+    void act(unsigned /*actor*/) {
+        hip::jthread listener([this](const hip::stop_token& token) {
+            {
+                const hip::stop_callback callback(token, [this] {
+                    dawdle();
+                    DEVICE_CHECK(reason.read() == 1);
+                    calls->increment();
+                });
+                dawdle();
+            }
+            DEVICE_CHECK(calls->read() <= 1);
+            while (!token.stop_requested()) hip::this_thread::sleep_for(5us);
+            DEVICE_CHECK(reason.read() == 1);
+        });
+        dawdle();
+        reason.write(1);
+    }
+
+    void check() const {}
+
+    letter reason;
+    letter count;
+    letter* calls = &count;
+};
+
+/// The nodes of a binary tree, in the order of a heap. Each is written by its parent, and then by itself.
+struct tree {
+    static constexpr unsigned size = 127;
+
+    template <class Add> void visit(unsigned node, Add add) {
+        nodes.at(node).increment();
+        if (node % 16 == 0) dawdle();
+        for (unsigned child = 2 * node + 1; child < size && child <= 2 * node + 2; ++child) {
+            nodes.at(child).increment();
+            add(child);
+        }
+    }
+
+    void check() const {
+        const auto is_right = [](const letter& each) { return each.value() == 2; };
+        REQUIRE((nodes.front().value() == 1 && std::all_of(nodes.begin() + 1, nodes.end(), is_right)));
+    }
+
+    unsigned root = 0;
+    std::array<letter, size> nodes;
+};
+
+template <class Walk> void check_walk(Walk walk) {
+    const hip::device_buffer<tree> memory(1);
+    for_each_seed([&] {
+        walk(::new (memory.data()) tree);
+        memory.data()->check();
+    });
+}
+
+}  // namespace threads
+
+TEST_CASE("each thread runs once, between what its maker wrote and what its joiner reads", "[slab]") {
+    check_actors<threads::children>(actors::threads, 1);
+}
+
+TEST_CASE("a thread whose maker has ended still runs", "[slab]") {
+    check_actors<threads::orphans>(actors::threads, 1);
+}
+
+TEST_CASE("those who get a future's value see what its setter wrote", "[future]") {
+    check_actors<threads::promised>(actors::threads, 1);
+}
+
+TEST_CASE("those who learn of a stop see what its requester wrote", "[stop]") {
+    check_actors<threads::stopped>(actors::threads, 1);
+}
+
+TEST_CASE("a worklist visits each item once, after what its adder wrote", "[worklist]") {
+    const bool is_in_thread = GENERATE(false, true);
+    threads::check_walk([=](threads::tree* all) {
+        const auto walk = [all] {
+            hip::parallel_for_each(&all->root, &all->root + 1,
+                                   [all](unsigned node, hip::feeder<unsigned>& more) {
+                                       all->visit(node, [&](unsigned child) { more.add(child); });
+                                   });
+        };
+        is_in_thread ? hip::wthread(walk).join() : walk();
+    });
+}
