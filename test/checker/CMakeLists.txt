@@ -4,11 +4,13 @@ list(TRANSFORM files REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/\\0_test.cpp")
 hipthreads_join_sources(seeded_areas.cpp ${files})
 add_test_program(seeded_tests ${CMAKE_CURRENT_BINARY_DIR}/seeded_areas.cpp)
 target_link_libraries(seeded_tests PRIVATE Catch2::Catch2WithMain)
-target_compile_definitions(seeded_tests PRIVATE HIPTHREADS_TEST_SEEDS=$<IF:$<BOOL:${is_sanitized}>,40,2000>)
+target_compile_definitions(seeded_tests PRIVATE
+    HIPTHREADS_TEST_SEEDS=$<IF:$<BOOL:${is_sanitized}>,40,2000> HIPTHREADS_TEST_DETOURS=$<IF:$<BOOL:${is_sanitized}>,1,2>)
 
 # Three actors on two workers must park.
 foreach(area run_queue alarm_tree parking_lot lock_word shared_mutex semaphore latch barrier
-        condition_variable atomic_wait call_once channel slab future stop worklist)
+        condition_variable atomic_wait call_once channel slab future stop worklist
+        every_queue_order every_alarm_order every_lot_order every_lock_order)
     add_cases(seeded.${area} seeded_tests "[${area}]" HIPTHREADS_WORKERS=2 HIPTHREADS_STALL_FATAL=1)
 endforeach()
 

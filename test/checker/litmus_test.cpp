@@ -3,6 +3,7 @@
 #include <hip/guards>
 
 #include <array>
+#include <set>
 
 #include "../support/catch.h"
 #include "../support/launch.h"
@@ -229,4 +230,33 @@ TEST_CASE("a kernel never reads what a word held before the last kernel's end, o
         });
         REQUIRE(word[1] == 8);
     });
+}
+
+TEST_CASE("a search of every order finds each outcome with the detours that it needs", "[litmus]") {
+    const hip::device_buffer<words> memory(1);
+    const auto outcomes = [&](style how, unsigned detours) {
+        std::set<unsigned> seen;
+        hip::cpu::for_each_order(detours, [&] {
+            words* const at = &(*memory.data() = {});
+            test::in_kernel(2, 1, [=] { pass_message(blockIdx.x, *at, {how, __HIP_MEMORY_SCOPE_AGENT}); });
+            seen.insert(10 * at->seen[0] + at->seen[1]);
+        });
+        return seen;
+    };
+    CHECK(outcomes(style::relaxed, 0) == std::set{11U});
+    CHECK(outcomes(style::relaxed, 1) == std::set{0U, 1U, 10U, 11U});
+    CHECK(outcomes(style::release_acquire, 4) == std::set{0U, 1U, 11U});
+}
+
+TEST_CASE("a search counts its runs, and refuses a function that does not repeat itself", "[litmus]") {
+    const auto choose_thrice = [](unsigned count) {
+        test::in_one_lane([=] {
+            for (int step = 0; step < 3; ++step) choose(count);
+        });
+    };
+    CHECK(hip::cpu::for_each_order(1, [&] { choose_thrice(3); }) == 1 + 3 * 2);
+    CHECK(hip::cpu::for_each_order(3, [&] { choose_thrice(3); }) == 3 * 3 * 3);
+    unsigned count = 2;
+    CHECK_THROWS_WITH(hip::cpu::for_each_order(1, [&] { choose_thrice(count++); }),
+                      contains("the runs differed"));
 }

@@ -32,12 +32,12 @@ struct tally {
 
 /// Takes the mutex in one of the ways that there are.
 template <class Mutex> void write_under(Mutex& mutex, tally& guarded) {
-    const unsigned way = any_below(6);
-    if (way == 0) return hip::atomically(mutex, [&] { guarded.write(); });
-    if (way == 1 && !mutex.try_lock()) return;
+    const unsigned way = choose(6);
+    if (way < 3) mutex.lock();
+    if (way == 3) return hip::atomically(mutex, [&] { guarded.write(); });
+    if (way == 4 && !mutex.try_lock()) return;
     // Only the longer of these takes a place in the line.
-    if (way == 2 && !mutex.try_lock_for(any_below(2) == 0 ? 20us : 250us)) return;
-    if (way > 2) mutex.lock();
+    if (way == 5 && !mutex.try_lock_for(choose(2) == 0 ? 20us : 250us)) return;
     guarded.write();
     mutex.unlock();
 }
@@ -61,15 +61,15 @@ struct recursive : exclusive<hip::recursive_timed_mutex> {
 struct shared : tally {
     void act(unsigned /*actor*/) {
         for (unsigned round = 0; round < rounds; ++round)
-            any_below(2) == 0 ? write_under(mutex, *this) : read_shared();
+            choose(2) == 0 ? write_under(mutex, *this) : read_shared();
     }
 
     void read_shared() {
-        const unsigned way = any_below(6);
-        if (way == 0) return hip::atomically(hip::shared(mutex), [this] { read(); });
-        if (way == 1 && !mutex.try_lock_shared()) return;
-        if (way == 2 && !mutex.try_lock_shared_for(any_below(2) == 0 ? 20us : 250us)) return;
-        if (way > 2) mutex.lock_shared();
+        const unsigned way = choose(6);
+        if (way < 3) mutex.lock_shared();
+        if (way == 3) return hip::atomically(hip::shared(mutex), [this] { read(); });
+        if (way == 4 && !mutex.try_lock_shared()) return;
+        if (way == 5 && !mutex.try_lock_shared_for(choose(2) == 0 ? 20us : 250us)) return;
         read();
         mutex.unlock_shared();
     }
@@ -81,10 +81,10 @@ struct shared : tally {
 template <std::ptrdiff_t Max> struct permit : tally {
     void act(unsigned /*actor*/) {
         for (unsigned round = 0; round < rounds; ++round) {
-            const unsigned way = any_below(4);
-            if (way == 0 && !semaphore.try_acquire()) continue;
-            if (way == 1 && !semaphore.try_acquire_for(50us)) continue;
-            if (way > 1) semaphore.acquire();
+            const unsigned way = choose(4);
+            if (way < 2) semaphore.acquire();
+            if (way == 2 && !semaphore.try_acquire()) continue;
+            if (way == 3 && !semaphore.try_acquire_for(50us)) continue;
             write();
             semaphore.release();
         }
@@ -96,6 +96,29 @@ template <std::ptrdiff_t Max> struct permit : tally {
     }
 
     hip::counting_semaphore<Max> semaphore{1};
+};
+
+/// For the search of every order, which needs few choices and no random back-off.
+template <class Mutex> struct taken_once : tally {
+    void act(unsigned actor) {
+        if constexpr (std::is_same_v<Mutex, hip::shared_mutex>) {
+            if (actor == 1) {
+                const hip::shared_lock reading(mutex);
+                return read();
+            }
+        }
+        const hip::lock_guard held(mutex);
+        write();
+    }
+
+    Mutex mutex;
+};
+
+struct permit_as_mutex {
+    void lock() { semaphore.acquire(); }
+    void unlock() { semaphore.release(); }
+
+    hip::counting_semaphore<> semaphore{1};
 };
 
 /// The first actor wants the mutex once, while the others take it again and again.
@@ -185,4 +208,10 @@ TEST_CASE("a semaphore's permit is neither doubled nor hidden", "[semaphore]") {
 
 TEST_CASE("nor is it far below the maximum, where a release is one addition", "[semaphore]") {
     check_blocks_and_threads<locks::permit<PTRDIFF_MAX>>(3);
+}
+
+TEST_CASE("the locks are right in every order", "[every_lock_order]") {
+    check_every_order<locks::taken_once<hip::mutex>>(3);
+    check_every_order<locks::taken_once<hip::shared_mutex>>(3);
+    check_every_order<locks::taken_once<locks::permit_as_mutex>>(3);
 }

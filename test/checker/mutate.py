@@ -3,11 +3,13 @@
 
 It weakens each acquire, release and fence of the library, and deletes each wake-up, one at a time. For each such
 mutant it runs the tests that reach it, under ThreadSanitizer. It lists the mutants that no test caught.
+It needs Catch2 2, as in Debian 12.
 """
 
 import argparse
 import array
 import json
+import math
 import os
 import re
 import signal
@@ -54,12 +56,19 @@ class Test:
     seconds: float = 0
     counts: list[int] = field(default_factory=list)
 
+    def promise_for(self, mutant: Mutant) -> float:
+        """A small test under many seeds is the likeliest to catch it, and a quick one costs little to try."""
+        weight = 10 if self.name.startswith("seeded.") else 1
+        return weight * math.log1p(self.counts[mutant.number]) / (self.seconds + 0.2)
+
     def passes(self, settings: dict[str, str], limit: float) -> bool:
-        environment = os.environ | self.settings | settings
+        # Some programs of the process tests have a race on purpose, and must go on.
+        halts = int(not self.name.startswith("process."))
+        sanitizer = {"TSAN_OPTIONS": f"halt_on_error={halts} atexit_sleep_ms=0"}
         # A test's own processes must end with it, so it gets a process group.
         with subprocess.Popen(
             self.command,
-            env=environment | {"TSAN_OPTIONS": "halt_on_error=1 atexit_sleep_ms=0"},
+            env=os.environ | self.settings | settings | sanitizer,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             cwd=COPY / "build",
@@ -182,9 +191,19 @@ def build() -> Iterator[Test]:
             ),
             [],
         )
-        yield Test(
-            test["name"], test["command"], dict(each.split("=", 1) for each in settings)
+        # Each case runs by itself, so that a mutant's time goes to those that reach it.
+        names = subprocess.run(
+            [*test["command"], "--list-test-names-only"],
+            stdout=subprocess.PIPE,
+            text=True,
         )
+        for name in names.stdout.splitlines():
+            command = [test["command"][0], re.sub(r"([,\[\]])", r"\\\1", name)]
+            yield Test(
+                f"{test['name']}: {name}",
+                command,
+                dict(each.split("=", 1) for each in settings),
+            )
 
 
 def measure(test: Test) -> None:
@@ -198,15 +217,12 @@ def measure(test: Test) -> None:
 
 
 def catcher_of(mutant: Mutant, tests: list[Test], seconds: float) -> Test | None:
-    """Tries first the tests that spend the largest share of their time at the mutant."""
     reaching = [test for test in tests if test.counts[mutant.number] != 0]
-    reaching.sort(
-        key=lambda test: test.counts[mutant.number] / max(test.counts), reverse=True
-    )
+    reaching.sort(key=lambda test: test.promise_for(mutant), reverse=True)
     for test in reaching:
         if seconds <= 0:
             break
-        if not test.passes({"MUTANT": str(mutant.number)}, 10 + 4 * test.seconds):
+        if not test.passes({"MUTANT": str(mutant.number)}, 5 + 4 * test.seconds):
             return test
         seconds -= test.seconds
     return None

@@ -30,7 +30,10 @@ template <u32 Capacity> struct queue_and_letters {
     void take() {
         for (u32 count = 0; count < each;) {
             const chore found = queue.pop();
-            if (!found) continue;
+            if (!found) {
+                platform::pause(100);
+                continue;
+            }
             DEVICE_CHECK(letters.at(found.number()).read() == found.number() + 1);
             letters.at(found.number()).write(0);
             ++count;
@@ -114,7 +117,7 @@ template <bool IsCrowded> struct lot_and_seats {
         place.key = &wakes;
         lot.sit_down(place, false, no_time);
         platform::full_fence();
-        if (load<order::relaxed, scope::device>(wakes) == 0 && any_below(4) != 0) {
+        if (load<order::relaxed, scope::device>(wakes) == 0 && choose(4) != 3) {
             saved.at(actor).write(1);
             is_asleep.at(actor) = compare_exchange<order::release, scope::device>(
                                       place.status, seat::awake, seat::asleep) == seat::awake;
@@ -132,7 +135,7 @@ template <bool IsCrowded> struct lot_and_seats {
     void wake() {
         fetch_add<order::relaxed, scope::device>(wakes, 1);
         platform::full_fence();
-        lot.unpark(&wakes, any_below(2) == 0 ? 1 : parking_lot::everyone);
+        lot.unpark(&wakes, choose(2) == 0 ? 1 : parking_lot::everyone);
         do_chores();
     }
 
@@ -181,6 +184,19 @@ TEST_CASE("each alarm rings once, neither early nor late", "[alarm_tree]") {
 TEST_CASE("each seat that falls asleep is resumed once, and the lot is left empty", "[parking_lot]") {
     check_actors<queues::lot_and_seats<false>>(actors::blocks, 4);
     check_actors<queues::lot_and_seats<true>>(actors::blocks, 4);
+}
+
+TEST_CASE("the run queue is right in every order", "[every_queue_order]") {
+    check_every_order<queues::queue_and_letters<2>>(4);
+}
+
+TEST_CASE("the alarm tree is right in every order", "[every_alarm_order]") {
+    check_every_order<queues::alarms>(3);
+}
+
+TEST_CASE("the parking lot is right in every order", "[every_lot_order]") {
+    check_every_order<queues::lot_and_seats<false>>(4);
+    check_every_order<queues::lot_and_seats<true>>(4);
 }
 
 TEST_CASE("a reader of the mailbox takes an old word for no news", "[run_queue]") {

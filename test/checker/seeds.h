@@ -10,16 +10,14 @@
 
 namespace test {
 
+using hip::cpu::choose;
 using hip::detail::order;
 using hip::detail::scope;
 
-inline std::uint64_t dice = 0;
-
-/// A number below `count` that the seed decides. Under a seed one block runs at a time, so they can share the
-/// dice.
-[[gnu::no_sanitize_thread]] inline unsigned any_below(unsigned count) {
-    dice = dice * 6364136223846793005U + 1442695040888963407U;
-    return static_cast<unsigned>(dice >> 33) % count;
+inline void require_no_failed_check() {
+    const failed_checks failed = take_failures();
+    INFO("first on line " << failed.first_line << ": " << failed.first_text);
+    REQUIRE(failed.count == 0);
 }
 
 /// Runs `body` under each seed, and stops at the first that fails. The build says how many there are, since a
@@ -28,11 +26,9 @@ template <class Body> void for_each_seed(Body body) {
     const watch device;
     for (std::uint64_t seed = 0; seed < HIPTHREADS_TEST_SEEDS; ++seed) {
         INFO("seed " << seed);
-        hip::cpu::set_seed(dice = seed);
+        hip::cpu::set_seed(seed);
         body();
-        const failed_checks failed = take_failures();
-        INFO("first on line " << failed.first_line << ": " << failed.first_text);
-        REQUIRE(failed.count == 0);
+        require_no_failed_check();
     }
 }
 
@@ -64,7 +60,7 @@ private:
 /// Lets a time pass that the seed decides. It is often none, and at times long enough for a waiter to park.
 inline void dawdle() {
     constexpr std::array<unsigned, 8> nanoseconds{0, 0, 0, 300, 1000, 3000, 30'000, 120'000};
-    hip::detail::platform::pause(nanoseconds.at(any_below(nanoseconds.size())));
+    hip::detail::platform::pause(nanoseconds.at(choose(nanoseconds.size())));
 }
 
 enum class actors { blocks, threads };
@@ -80,17 +76,30 @@ template <class Act> void run(actors kind, unsigned count, Act act) {
     }).join();
 }
 
-/// Under each seed, makes a State, runs `state.act(index)` in each actor, and then `state.check()` on the
-/// host.
+/// Makes a State, runs `state.act(index)` in each actor, and then `state.check()` on the host.
+template <class State> void play(void* memory, actors kind, unsigned count) {
+    auto* const state = ::new (memory) State;
+    run(kind, count, [=](unsigned index) { state->act(index); });
+    state->check();
+    state->~State();
+}
+
 template <class State> void check_actors(actors kind, unsigned count) {
     CAPTURE(kind);
     const hip::device_buffer<State> memory(1);
-    for_each_seed([&] {
-        State* const state = ::new (memory.data()) State;
-        run(kind, count, [=](unsigned index) { state->act(index); });
-        state->check();
-        state->~State();
+    for_each_seed([&] { play<State>(memory.data(), kind, count); });
+}
+
+/// In blocks, in every order that has no more detours than the build allows.
+template <class State> void check_every_order(unsigned count) {
+    const watch device;
+    const hip::device_buffer<State> memory(1);
+    const std::uint64_t runs = hip::cpu::for_each_order(HIPTHREADS_TEST_DETOURS, [&] {
+        play<State>(memory.data(), actors::blocks, count);
+        require_no_failed_check();
     });
+    std::printf("%llu orders\n", static_cast<unsigned long long>(runs));
+    CHECK(runs > count);
 }
 
 template <class State> void check_blocks_and_threads(unsigned count) {

@@ -20,7 +20,7 @@ struct children {
                 });
                 dawdle();
             }
-            const unsigned first = any_below(3);
+            const unsigned first = choose(3);
             for (unsigned step = 0; step < made.size(); ++step) made.at((first + step) % 3).join();
         }
     }

@@ -13,6 +13,7 @@ add_library(hipthreads_cpu SHARED
     device_calls.cpp
     lane_calls.cpp
     memory_calls.cpp
+    order_search.cpp
     overflow_signal.cpp
     stream_calls.cpp
     timeline.cpp

@@ -1,5 +1,6 @@
 #include "device.h"
 
+#include <hip/__host/guards.h>
 #include <hip/__host/settings.h>
 
 #include <sys/mman.h>
@@ -60,6 +61,18 @@ void set_seed(std::uint64_t seed) {
             "HIPTHREADS_CPU_SEED");
     }
     timeline::start(seed);
+}
+
+std::uint64_t for_each_order(unsigned most_detours, const std::function<void()>& run) {
+    set_seed(0);
+    order_search search(most_detours);
+    timeline::use_search(&search);
+    const scope_exit stop_searching([] { timeline::use_search(nullptr); });
+    for (std::uint64_t runs = 1;; ++runs) {
+        run();
+        const unseen_section unseen;  // The blocks have used the search unseen.
+        if (!search.begin_next_run()) return runs;
+    }
 }
 
 device::device()
@@ -137,6 +150,7 @@ void device::start_runners(const operation_pointer& launched) {
     const std::uint64_t room = most_resident - is_occupied_.count();
     const std::uint64_t wanted = std::min(room, launched->kernel->blocks() - launched->next_block);
     if (wanted == 0) return;
+    std::vector<residency> blocks;
     for (timeline::turn* turn : timeline::add(wanted)) {
         unsigned place = 0;
         while (is_occupied_[place]) ++place;
@@ -162,10 +176,12 @@ void device::start_runners(const operation_pointer& launched) {
             }
         };
         const auto number = static_cast<unsigned>(this - &at(0));
-        start_carrier({launched->kernel.get(), launched->next_block++, turn,
-                       std::make_shared<memory_model>(number, number * most_resident + place), take_next,
-                       finish});
+        blocks.push_back({launched->kernel.get(), launched->next_block++, turn,
+                          std::make_shared<memory_model>(number, number * most_resident + place), take_next,
+                          finish});
     }
+    // None starts before all have their view of memory, or that would depend on how far the first had got.
+    for (residency& block : blocks) start_carrier(std::move(block));
 }
 
 hipError_t device::wait_for(operation_pointer awaited,

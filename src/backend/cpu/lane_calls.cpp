@@ -68,6 +68,8 @@ void switch_lanes() {
     if (in_kernel()) pause(0);
 }
 
+unsigned choose(unsigned count) { return static_cast<unsigned>(timeline::choose(count, 0)); }
+
 std::uint64_t nanoseconds() { return timeline::now(); }
 
 std::uint64_t stall_nanoseconds() {

@@ -19,6 +19,7 @@ namespace hipthreads::cpu::timeline {
 
 struct turn {
     std::uint64_t wakes_at = 0;
+    std::uint64_t last_pass = 0;
     std::condition_variable has_come;
 };
 
@@ -28,17 +29,40 @@ namespace {
 constexpr std::uint64_t shortest_sleep = 20'000;
 /// What a pause takes on the simulated clock, at least.
 constexpr std::uint64_t simulated_step = 100;
+constexpr std::uint64_t half_second = 500'000'000;
 
 struct simulation {
     std::uint64_t seed = 0;
     std::mutex mutex;
     std::mt19937_64 random;
+    order_search* search = nullptr;  ///< It chooses in place of `random`.
     std::list<turn> turns;
     turn* running = nullptr;
     std::uint64_t clock = 1'000'000'000;
     std::uint64_t unslept = 0;
+    std::uint64_t passes = 0;
+    std::size_t steps_in_turn = 0;
 
-    void pass_turn() {
+    std::size_t choose(std::size_t count, std::size_t usual) {
+        if (count == 1) return 0;
+        return search != nullptr ? search->choose(count, usual) : random() % count;
+    }
+
+    /// What a search usually does: a block goes on until it rests or seems to spin, and then the next does.
+    std::size_t usual_among(const std::vector<turn*>& awake, const turn* may_go_on) {
+        constexpr std::size_t most_steps = 64;
+        const auto same = std::find(awake.begin(), awake.end(), may_go_on);
+        if (same != awake.end() && ++steps_in_turn < most_steps)
+            return static_cast<std::size_t>(same - awake.begin());
+        steps_in_turn = 0;
+        const auto has_rested_longer = [](const turn* a, const turn* b) {
+            return a->last_pass < b->last_pass;
+        };
+        return static_cast<std::size_t>(std::min_element(awake.begin(), awake.end(), has_rested_longer) -
+                                        awake.begin());
+    }
+
+    void pass_turn(const turn* may_go_on = nullptr) {
         running = nullptr;
         if (turns.empty()) return;
         const auto earlier = [](const turn& a, const turn& b) { return a.wakes_at < b.wakes_at; };
@@ -50,7 +74,8 @@ struct simulation {
         for (turn& each : turns) {
             if (each.wakes_at <= clock) awake.push_back(&each);
         }
-        running = awake[random() % awake.size()];
+        running = awake[choose(awake.size(), usual_among(awake, may_go_on))];
+        running->last_pass = ++passes;
         running->has_come.notify_one();
     }
 };
@@ -81,11 +106,6 @@ void wait_for_turn(turn* own, simulation_lock& lock) {
     std::this_thread::sleep_for(owed);
 }
 
-std::uint64_t draw() {
-    const simulation_lock lock;
-    return the_simulation().random();
-}
-
 }  // namespace
 
 void start(std::uint64_t seed) {
@@ -103,7 +123,9 @@ std::vector<turn*> add(std::size_t count) {
     if (all.running == nullptr) {
         all.random.seed(all.seed);
         stale_view::forget_histories();
-        all.clock += 1'000'000'000;  // Past any time that an earlier kernel noted, however long that one ran.
+        // Past any time that an earlier kernel noted, and round, so that its low bits are the same in each
+        // run.
+        all.clock = (all.clock / half_second + 2) * half_second;
         all.pass_turn();
     }
     return added;
@@ -128,7 +150,7 @@ void pause(unsigned nanoseconds) {
         simulation& all = the_simulation();
         simulation_lock lock;
         own->wakes_at = all.clock + nanoseconds;
-        all.pass_turn();
+        all.pass_turn(nanoseconds == 0 ? own : nullptr);
         wait_for_turn(own, lock);
     } else if (nanoseconds < shortest_sleep) {
         std::this_thread::yield();
@@ -148,11 +170,21 @@ std::uint64_t now() {
 unsigned steps_between_switches() {
     constexpr unsigned usual = 512;
     constexpr unsigned most_under_seed = 8;
-    return running_turn() != nullptr ? static_cast<unsigned>(draw() % most_under_seed) : usual;
+    if (running_turn() == nullptr) return usual;
+    const simulation_lock lock;
+    simulation& all = the_simulation();
+    return all.search != nullptr ? 0 : static_cast<unsigned>(all.random() % most_under_seed);
 }
 
 std::size_t choose(std::size_t count, std::size_t usual) {
-    return (running_turn() != nullptr && count > 1 ? draw() : usual) % count;
+    if (running_turn() == nullptr) return usual % count;
+    const simulation_lock lock;
+    return the_simulation().choose(count, usual);
+}
+
+void use_search(order_search* search) {
+    const simulation_lock lock;
+    the_simulation().search = search;
 }
 
 }  // namespace hipthreads::cpu::timeline

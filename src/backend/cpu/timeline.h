@@ -9,9 +9,13 @@
 #include <cstdint>
 #include <vector>
 
+#include "order_search.h"
+
 namespace hipthreads::cpu::timeline {
 
 void start(std::uint64_t seed);
+/// It makes the choices in place of the generator, unless it is null.
+void use_search(order_search* search);
 
 /// A block's right to run.
 struct turn;
@@ -25,7 +29,7 @@ void pause(unsigned nanoseconds);
 std::uint64_t now();
 
 unsigned steps_between_switches();
-/// A number below `count`: random under a seed, else `usual` wrapped round.
+/// A number below `count`: as the seed or the search chooses, and else `usual` wrapped round.
 std::size_t choose(std::size_t count, std::size_t usual);
 
 }  // namespace hipthreads::cpu::timeline

@@ -83,6 +83,9 @@ extern bool is_seeded;
 extern __thread unsigned steps_until_switch;
 void switch_lanes();
 
+/// A number below `count` that the seed or for_each_order chooses. With neither, it is 0.
+unsigned choose(unsigned count);
+
 /// Before each atomic access. It keeps a spinning lane from starving its block, and is where a seed decides.
 inline void interleave() {
     if (steps_until_switch-- == 0) switch_lanes();

@@ -103,6 +103,11 @@ template <class Symbol> char* address_of(const Symbol& symbol, std::size_t offse
 /// can try many seeds. Throws std::logic_error if a kernel has run with no seed.
 void set_seed(std::uint64_t seed);
 
+/// Calls `run` once for each way in which its kernels can go with at most that many detours. A detour is a
+/// switch to another block than the usual one, a stale load, or a `choose` that is not 0. Returns how many
+/// ways there are. It throws as set_seed does, and if `run` does not repeat itself.
+std::uint64_t for_each_order(unsigned most_detours, const std::function<void()>& run);
+
 /// For tests: `hook` sees the name of each call that can fail, one at a time, and makes it fail by returning
 /// an error.
 void set_call_hook(std::function<hipError_t(const char* call)> hook);
