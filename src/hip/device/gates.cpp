@@ -58,11 +58,10 @@ __device__ HIPTHREADS_OUTLINED bool pass_gate(thread_record& thread) {
 
 __global__ void open_gate(gate_opening opening) {
     const u64 pass = opening.pass.word();
-    if constexpr (platform::can_refresh_constants) {
+    if constexpr (platform::can_refresh_constants)
         fetch_add<order::relaxed, scope::device>(state().gate_openings, 1);
-        platform::release_fence();
-    }
-    // The end of the stream's earlier work was a release, so this needs no fence of its own.
+    // This passes the stream's earlier work on to the worker that finds the gate open.
+    platform::release_fence();
     u64& gate = opening.gates[opening.pass.gate()];
     const u64 before = exchange<order::relaxed, scope::device>(gate, pass);
     // If the scheduler has failed since this launch, another may have taken its place.
