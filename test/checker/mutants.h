@@ -1,12 +1,11 @@
 // mutate.py includes this in every file of its copy of the sources. It lets one build stand for all mutants:
-// each order, fence and wake-up has a number, and the environment says which of them is left out.
+// each order, fence and wake-up has a number, and the environment says which of them are left out.
 #pragma once
 
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <cstdint>
 #include <cstdlib>
 
 namespace mutants {
@@ -14,24 +13,24 @@ namespace mutants {
 inline constexpr int most = 1024;
 
 // NOLINTBEGIN(concurrency-mt-unsafe): these run before main
-inline const long chosen = std::getenv("MUTANT") != nullptr ? std::atol(std::getenv("MUTANT")) : 0;
+/// It has a 1 at the number of each that is left out, and a 0 at the others.
+inline const char* const chosen = std::getenv("MUTANTS");
 
-/// How often each has been reached. It is a file, so that it outlasts a trap.
-inline std::uint32_t* const counts = [] {
-    const char* const path = std::getenv("MUTANT_COUNTS");
-    if (path == nullptr) return static_cast<std::uint32_t*>(nullptr);
+/// Which have been reached. It is a file, so that it outlasts a trap.
+inline char* const reached = [] {
+    const char* const path = std::getenv("MUTANTS_REACHED");
+    if (path == nullptr) return static_cast<char*>(nullptr);
     const int file = open(path, O_RDWR);
-    void* const mapping =
-        mmap(nullptr, most * sizeof(std::uint32_t), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    void* const mapping = mmap(nullptr, most, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (mapping == MAP_FAILED) std::abort();
     close(file);
-    return static_cast<std::uint32_t*>(mapping);
+    return static_cast<char*>(mapping);
 }();
 // NOLINTEND(concurrency-mt-unsafe)
 
 [[gnu::no_sanitize_thread, gnu::noinline]] inline bool is_left_out(int number) {
-    if (counts != nullptr) ++counts[number];
-    return number == chosen;
+    if (reached != nullptr) reached[number] = 1;
+    return chosen != nullptr && chosen[number] == '1';
 }
 
 // A device's order is a template argument, so it carries its number above its own value.

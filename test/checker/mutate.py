@@ -2,14 +2,12 @@
 """Shows that the tests can fail.
 
 It weakens each acquire, release and fence of the library, and deletes each wake-up, one at a time. For each such
-mutant it runs the tests that reach it, under ThreadSanitizer. It lists the mutants that no test caught.
+mutant it runs the tests that reach it, under ThreadSanitizer. It lists each with the test that caught it.
 It needs Catch2 2, as in Debian 12.
 """
 
 import argparse
-import array
 import json
-import math
 import os
 import re
 import signal
@@ -19,7 +17,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -54,12 +52,6 @@ class Test:
     command: list[str]
     settings: dict[str, str]
     seconds: float = 0
-    counts: list[int] = field(default_factory=list)
-
-    def promise_for(self, mutant: Mutant) -> float:
-        """A small test under many seeds is the likeliest to catch it, and a quick one costs little to try."""
-        weight = 10 if self.name.startswith("seeded.") else 1
-        return weight * math.log1p(self.counts[mutant.number]) / (self.seconds + 0.2)
 
     def passes(self, settings: dict[str, str], limit: float) -> bool:
         # Some programs of the process tests have a race on purpose, and must go on.
@@ -191,9 +183,10 @@ def build() -> Iterator[Test]:
             ),
             [],
         )
-        # Each case runs by itself, so that a mutant's time goes to those that reach it.
+        # Each case runs by itself, so that a search for a culprit repeats no other.
         names = subprocess.run(
             [*test["command"], "--list-test-names-only"],
+            check=False,  # Its status is the number of names.
             stdout=subprocess.PIPE,
             text=True,
         )
@@ -206,26 +199,32 @@ def build() -> Iterator[Test]:
             )
 
 
-def measure(test: Test) -> None:
-    with tempfile.NamedTemporaryFile() as counts:
-        counts.truncate(4 * MOST_MUTANTS)
+def measure(test: Test) -> set[int]:
+    """Returns the numbers of the mutants that it reaches."""
+    with tempfile.NamedTemporaryFile() as reached:
+        reached.truncate(MOST_MUTANTS)
         start = time.monotonic()
-        if not test.passes({"MUTANT_COUNTS": counts.name}, 300):
+        if not test.passes({"MUTANTS_REACHED": reached.name}, 300):
             sys.exit(f"The test {test.name} fails with no mutant.")
         test.seconds = time.monotonic() - start
-        test.counts = array.array("I", counts.read()).tolist()
+        return {number for number, mark in enumerate(reached.read()) if mark != 0}
 
 
-def catcher_of(mutant: Mutant, tests: list[Test], seconds: float) -> Test | None:
-    reaching = [test for test in tests if test.counts[mutant.number] != 0]
-    reaching.sort(key=lambda test: test.promise_for(mutant), reverse=True)
-    for test in reaching:
-        if seconds <= 0:
-            break
-        if not test.passes({"MUTANT": str(mutant.number)}, 5 + 4 * test.seconds):
-            return test
-        seconds -= test.seconds
-    return None
+def catch(test: Test, suspects: list[int], catchers: dict[int, str]) -> None:
+    """Adds to `catchers` each suspect that makes the test fail by itself.
+
+    Most change nothing in most tests. So all are tried at once, and only a group that fails is split.
+    """
+    suspects = [number for number in suspects if number not in catchers]
+    chosen = "".join(str(int(number in suspects)) for number in range(MOST_MUTANTS))
+    if not suspects or test.passes({"MUTANTS": chosen}, 2 + 4 * test.seconds):
+        return
+    if len(suspects) == 1:
+        catchers[suspects[0]] = test.name
+        return
+    half = len(suspects) // 2
+    catch(test, suspects[:half], catchers)
+    catch(test, suspects[half:], catchers)
 
 
 def main() -> int:
@@ -237,40 +236,45 @@ def main() -> int:
         help="a regular expression for the FILE:LINE to try",
     )
     parser.add_argument(
-        "--seconds",
+        "--longest",
         type=float,
-        default=20,
-        help="start no further test for a mutant after this",
+        default=300,
+        help="leave out tests that take more seconds",
     )
     arguments = parser.parse_args()
 
-    mutants = [
-        mutant
-        for mutant in copy_with_mutants()
-        if re.search(arguments.places, mutant.place)
-    ]
+    mutants = {
+        each.number: each
+        for each in copy_with_mutants()
+        if re.search(arguments.places, each.place)
+    }
     if not mutants:
         sys.exit(f"No mutant's place matches {arguments.places!r}.")
     tests = list(build())
-    caught = 0
+    catchers: dict[int, str] = {}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(measure, tests))
-        catchers = pool.map(
-            lambda mutant: catcher_of(mutant, tests, arguments.seconds), mutants
-        )
-        for mutant, catcher in zip(mutants, catchers):
-            caught += catcher is not None
-            is_reached = any(test.counts[mutant.number] != 0 for test in tests)
-            result = (
-                f"caught by {catcher.name}"
-                if catcher
-                else "SURVIVED"
-                if is_reached
-                else "NOT REACHED"
+        reaches = list(pool.map(measure, tests))
+        # The quick tests go first, and leave fewer mutants to the slow ones.
+        trials = [
+            (test, pool.submit(catch, test, sorted(reach & mutants.keys()), catchers))
+            for test, reach in sorted(
+                zip(tests, reaches), key=lambda each: each[0].seconds
             )
-            print(f"{mutant.place}: {mutant.change}: {result}", flush=True)
-    print(f"{caught} of {len(mutants)} mutants were caught.")
-    return 0 if caught >= GOAL * len(mutants) else 1
+            if test.seconds <= arguments.longest
+        ]
+        for done, (test, trial) in enumerate(trials, 1):
+            trial.result()
+            print(
+                f"[{done}/{len(trials)}] {len(catchers)} caught after {test.name}",
+                file=sys.stderr,
+            )
+    for number, mutant in mutants.items():
+        missed = (
+            "SURVIVED" if any(number in reach for reach in reaches) else "NOT REACHED"
+        )
+        print(f"{mutant.place}: {mutant.change}: {catchers.get(number, missed)}")
+    print(f"{len(catchers)} of {len(mutants)} mutants were caught.")
+    return 0 if len(catchers) >= GOAL * len(mutants) else 1
 
 
 if __name__ == "__main__":

@@ -80,11 +80,11 @@ struct stopped {
                 const hip::stop_callback callback(token, [this] {
                     dawdle();
                     DEVICE_CHECK(reason.read() == 1);
-                    calls->increment();
+                    calls.increment();
                 });
                 dawdle();
             }
-            DEVICE_CHECK(calls->read() <= 1);
+            DEVICE_CHECK(calls.read() <= 1);
             while (!token.stop_requested()) hip::this_thread::sleep_for(5us);
             DEVICE_CHECK(reason.read() == 1);
         });
@@ -95,8 +95,54 @@ struct stopped {
     void check() const {}
 
     letter reason;
-    letter count;
-    letter* calls = &count;
+    letter calls;
+};
+
+/// The callback is still running when its owner destroys it.
+struct slow_callback {
+    void act(unsigned /*actor*/) {
+        hip::jthread listener([this](const hip::stop_token& token) {
+            {
+                const hip::stop_callback callback(token, [this] {
+                    atomicExch(&step, 2U);
+                    dawdle();
+                    hip::detail::platform::pause(choose(2) * 200'000);
+                    calls.write(1);
+                });
+                atomicExch(&step, 1U);
+                while (atomicAdd(&step, 0U) != 2) hip::detail::platform::pause(1000);
+                dawdle();
+            }
+            DEVICE_CHECK(calls.read() == 1);
+        });
+        while (atomicAdd(&step, 0U) != 1) hip::detail::platform::pause(1000);
+    }
+
+    void check() const {}
+
+    unsigned step = 0;
+    letter calls;
+};
+
+struct source_gone {
+    void act(unsigned /*actor*/) {
+        hip::wthread watcher;
+        {
+            const hip::stop_source source;
+            watcher = hip::wthread([this, token = source.get_token()] {
+                while (token.stop_possible()) hip::detail::platform::pause(1000);
+                DEVICE_CHECK(last_words.read() == 1);
+            });
+            dawdle();
+            last_words.write(1);
+        }
+        dawdle();
+        watcher.join();
+    }
+
+    void check() const {}
+
+    letter last_words;
 };
 
 /// The nodes of a binary tree, in the order of a heap. Each is written by its parent, and then by itself.
@@ -145,6 +191,30 @@ TEST_CASE("those who get a future's value see what its setter wrote", "[future]"
 
 TEST_CASE("those who learn of a stop see what its requester wrote", "[stop]") {
     check_actors<threads::stopped>(actors::threads, 1);
+}
+
+TEST_CASE("a stop callback's destructor waits for it, and sees what it wrote", "[stop]") {
+    check_actors<threads::slow_callback>(actors::threads, 1);
+}
+
+TEST_CASE("a token that finds its last source gone sees what that one's owner wrote", "[stop]") {
+    check_actors<threads::source_gone>(actors::threads, 1);
+}
+
+TEST_CASE("a thread that the host stops sees what the host wrote before", "[stop]") {
+    const hip::pinned_buffer<letter> memory(1);
+    const host_signals signals;
+    unsigned round = 0;
+    for_each_seed([&] {
+        const hip::jthread reader(
+            [data = memory.data(), running = signals.to_host(), own = ++round](const hip::stop_token& token) {
+                running->set(own);
+                while (!token.stop_requested()) hip::detail::platform::pause(1000);
+                DEVICE_CHECK(data->read() == own);
+            });
+        signals.to_host()->await(round);
+        memory.data()->write(round);
+    });
 }
 
 TEST_CASE("a worklist visits each item once, after what its adder wrote", "[worklist]") {

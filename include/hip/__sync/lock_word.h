@@ -272,7 +272,8 @@ private:
         parking_lot* const lot = lot_for(this);
         seat* const next = lot != nullptr ? lot->take_one(this) : nullptr;
         const bool hands_over = next != nullptr && platform::nanoseconds() >= next->starves_at;
-        anywhere::store<order::release, scope::device>(owner_, hands_over ? self | taken : self);
+        // Relaxed is enough: nothing has touched the mutex or its data since the fence.
+        anywhere::store<order::relaxed, scope::device>(owner_, hands_over ? self | taken : self);
         if (next != nullptr) lot->signal(*next, hands_over ? seat::handed_over : seat::unparked);
     }
 

@@ -160,6 +160,8 @@ private:
 
     __device__ void admit_readers(const caller& self) {
         word_.unlock(self);
+        // The unlock's fence covers the data, but not the unlock's own store, which must land before the next
+        // owner can destroy the mutex. No test sees this order: the model hides a write that follows a fence.
         count_out<order::release>(writer);
     }
 
