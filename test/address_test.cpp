@@ -391,3 +391,14 @@ TEST_CASE("a member behind unused bytes arrives as it was, whatever those hold",
             .join();
     });
 }
+
+TEST_CASE("a pointer that is null, but might have been to a local, may go to another thread", "[address]") {
+    const watch device;
+    on_device<int> calls;
+    in_thread([counter = calls.get()] __device__ {
+        int local = 0;
+        const int* const maybe = *counter == 0 ? nullptr : &local;
+        hip::wthread([maybe, counter] { *counter = maybe == nullptr ? 1 : 2; }).join();
+    });
+    CHECK(*calls == 1);
+}

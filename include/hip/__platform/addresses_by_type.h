@@ -27,7 +27,9 @@ public:
 
     template <class T> __device__ static u32 classify_all(const T& value, Classify classify) {
         if constexpr (std::is_pointer_v<T>) {
-            if constexpr (!std::is_function_v<std::remove_pointer_t<T>>) return classify(value);
+            // For AMD, Clang calls a pointer private if it is either null or a local's address.
+            if constexpr (!std::is_function_v<std::remove_pointer_t<T>>)
+                return value != nullptr ? classify(value) : 0;
         } else if constexpr (std::is_array_v<T>) {
             u32 found = 0;
             if constexpr (std::extent_v<T> != 0 && alignof(T) >= alignof(void*)) {
