@@ -3,6 +3,7 @@ find_package(Catch2 REQUIRED)
 set(backend ${HIPTHREADS_CHOSEN_BACKEND})
 add_compile_definitions(HIPTHREADS_TEST_BACKEND="${backend}")
 string(REGEX MATCH "-fsanitize" is_sanitized "${CMAKE_CXX_FLAGS}")
+add_compile_definitions(HIPTHREADS_TEST_IS_SANITIZED=$<BOOL:${is_sanitized}>)
 
 function(add_test_program name)
     hipthreads_add_executable(${name} ${ARGN})

@@ -16,7 +16,11 @@ struct crowd {
 
 namespace {
 
-int crowd_size() { return is_large_gpu() ? 1'000'000 : 20'000; }
+/// A sanitizer takes megabytes for each OS thread.
+int crowd_size() {
+    if (is_large_gpu()) return 1'000'000;
+    return HIPTHREADS_TEST_IS_SANITIZED ? 1000 : 20'000;
+}
 
 template <class Member> void in_crowd(int size, Member member) {
     in_thread([size, member] __device__ {
