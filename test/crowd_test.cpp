@@ -19,7 +19,7 @@ namespace {
 /// A sanitizer takes megabytes for each OS thread.
 int crowd_size() {
     if (is_large_gpu()) return 1'000'000;
-    return HIPTHREADS_TEST_IS_SANITIZED ? 1000 : 20'000;
+    return HIPTHREADS_TEST_IS_SANITIZED ? 300 : 20'000;
 }
 
 template <class Member> void in_crowd(int size, Member member) {
@@ -73,14 +73,15 @@ TEST_CASE("a million threads sleep at once", "[crowd][large]") {
 TEST_CASE("a chain of 100,000 nested joins ends", "[crowd][large]") {
     const watch device;
     on_device<int> depth;
-    in_thread([deepest = depth.get()] __device__ { join_chain(deepest, 100'000); });
-    CHECK(*depth == 100'000);
+    constexpr int length = HIPTHREADS_TEST_IS_SANITIZED ? 2000 : 100'000;
+    in_thread([deepest = depth.get()] __device__ { join_chain(deepest, length); });
+    CHECK(*depth == length);
 }
 
 TEST_CASE("65,536 threads finish on one mutex whose holder sleeps", "[crowd][large]") {
     const watch device;
     on_device<guarded<hip::mutex>> state;
-    const unsigned count = is_large_gpu() ? 65'536 : 8192;
+    const unsigned count = is_large_gpu() ? 65'536 : std::min(8192U, static_cast<unsigned>(crowd_size()));
     in_threads(count, [s = state.get()] __device__(unsigned index) {
         const hip::lock_guard guard(s->mutex);
         if (index % 4096 == 0) hip::this_thread::sleep_for(index == 0 ? 300ms : 5ms);
@@ -92,7 +93,7 @@ TEST_CASE("65,536 threads finish on one mutex whose holder sleeps", "[crowd][lar
 TEST_CASE("a million threads can be queued", "[crowd][large]") {
     const watch device;
     on_device<guarded<hip::mutex>> state;
-    constexpr int count = 1'000'000;
+    constexpr int count = HIPTHREADS_TEST_IS_SANITIZED ? 3000 : 1'000'000;
     const auto count_one = [s = state.get()] __device__ {
         s->step.spin_until();
         atomicAdd(&s->value, 1);

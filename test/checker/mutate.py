@@ -220,7 +220,9 @@ def catch(test: Test, suspects: list[int], catchers: dict[int, str]) -> None:
     if not suspects or test.passes({"MUTANTS": chosen}, 2 + 4 * test.seconds):
         return
     if len(suspects) == 1:
-        catchers[suspects[0]] = test.name
+        # A test whose time varies may only have been slow.
+        if not test.passes({"MUTANTS": chosen}, 10 + 10 * test.seconds):
+            catchers[suspects[0]] = test.name
         return
     half = len(suspects) // 2
     catch(test, suspects[:half], catchers)
