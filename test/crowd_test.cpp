@@ -2,6 +2,8 @@
 #include <hip/coordination>
 #include <hip/mutex>
 
+#include <algorithm>
+
 #include "support/device_test.h"
 #include "support/threads.h"
 
@@ -56,7 +58,7 @@ TEST_CASE("a million threads pass the phases of one barrier", "[crowd][large]") 
 
 TEST_CASE("a million threads sleep at once", "[crowd][large]") {
     const watch device;
-    const int size = is_large_gpu() ? crowd_size() : 2000;
+    const int size = is_large_gpu() ? crowd_size() : std::min(2000, crowd_size());
     on_device<crowd> state(crowd{hip::barrier<>(size), hip::latch(size)});
     in_crowd(size, [s = state.get()] __device__ {
         s->phase.arrive_and_wait();

@@ -7,7 +7,7 @@ target_link_libraries(seeded_tests PRIVATE Catch2::Catch2WithMain)
 target_compile_definitions(seeded_tests PRIVATE
     HIPTHREADS_TEST_SEEDS=$<IF:$<BOOL:${is_sanitized}>,40,2000> HIPTHREADS_TEST_DETOURS=$<IF:$<BOOL:${is_sanitized}>,1,2>)
 
-# Three actors on two workers must park.
+# Two workers are too few for three threads, so those must park.
 foreach(area run_queue alarm_tree parking_lot lock_word shared_mutex semaphore latch barrier
         condition_variable atomic_wait call_once channel slab future stop worklist
         every_queue_order every_alarm_order every_lot_order every_lock_order)

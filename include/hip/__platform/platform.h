@@ -20,12 +20,13 @@
 // load, store, fetch_add, fetch_or, fetch_and, fetch_max, exchange, compare_exchange    <order, scope>
 // full_fence()                 orders a store before a later load, across the device
 // system_fence()               the same, for the host too
-// release_fence<scope>()       makes each later relaxed write of the caller a release; the default is the
-// device peek(word)                   a relaxed load of a word that the host may write, or that may have been
-// reused acquire_after<scope>(word)   makes the last relaxed load of `word` an acquire load_own(word) may be
-// served by the nearest cache: other waves' writes must not matter to it store_own(word, value)       of a
-// word whose value only the caller changes now has_atomics(address)         false where plain accesses must
-// stand in may_drop_atomics             whether a read-modify-write of host memory may do nothing
+// release_fence<scope>()       makes each later relaxed write of the caller a release
+// peek(word)                   a relaxed load of a word that the host may write, or that may have been reused
+// acquire_after<scope>(word)   makes the last relaxed load of `word` an acquire
+// load_own(word)               may be served by the nearest cache: other waves' writes must not matter to it
+// store_own(word, value)       of a word whose value only the caller changes now
+// has_atomics(address)         false where plain accesses must stand in
+// may_drop_atomics             whether a read-modify-write of host memory may do nothing
 // prints_by_hostcall           whether a kernel that can print needs PCIe atomics
 // is_private(address), is_shared(address), may_be_host_memory(address)
 // kernel_stall_rule()
@@ -60,8 +61,9 @@
 // device_constant<C>           gives the host C::value, under 32, as the device's compilation has it
 // get_shared_size(...)         of a kernel's __shared__ variables
 // shared_size_to_mark_loop(..) the dynamic __shared__ memory to launch an algorithm's kernel with
-// most_shared_memory           the attribute that limits a block's; allow_dynamic_shared(...) lets a kernel
-// have it reads_stack_limit_at_launch  if not, a change of the limit waits for the running kernels
+// most_shared_memory           the attribute that limits a block's
+// allow_dynamic_shared(...)    lets a kernel have that much
+// reads_stack_limit_at_launch  if not, a change of the limit waits for the running kernels
 // most_kept_scratch()          the scratch memory that a queue keeps between launches; 0 if it cannot be set
 // result_is_known<F>           whether the host can see what F returns
 //

@@ -107,8 +107,7 @@ public:
         const void* const key = place.key;
         u32 index = home_of(key);
         seat_bucket& home = bucket(index);
-        // Both halves are compared, so while an annex has a seat, newcomers cannot pass it by staying at
-        // home.
+        // Both halves are compared, so that no newcomer passes an annex's seats by staying at home.
         if (fetch_add<order::relaxed, scope::device>(home.population, 1) >= home_capacity && !goes_first) {
             fetch_add<order::relaxed, scope::device>(home.population, one_in_annex - 1);
             index = annex_of(key, fetch_add<order::relaxed, scope::device>(home.annexed, 1));
