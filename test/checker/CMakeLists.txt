@@ -14,11 +14,13 @@ foreach(area run_queue alarm_tree parking_lot lock_word shared_mutex semaphore l
     add_cases(seeded.${area} seeded_tests "[${area}]" HIPTHREADS_WORKERS=2 HIPTHREADS_STALL_FATAL=1)
 endforeach()
 
+# These are built with no sanitizer too, so that the linter reads them.
+add_test_program(message_passing message_passing.cpp)
+add_host_tests(race_tests race_test.cpp)
+
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
-    add_test_program(message_passing message_passing.cpp)
-    add_host_tests(race_tests race_test.cpp)
-    add_test_program(missing_fence HEADERS_ONLY ${PROJECT_SOURCE_DIR}/examples/missing_fence.cpp)
-    add_dependencies(race_tests message_passing missing_fence)
+    add_test_program(checked_example HEADERS_ONLY ${PROJECT_SOURCE_DIR}/examples/missing_fence.cpp)
+    add_dependencies(race_tests message_passing checked_example)
     # The sanitizer would wait a second at the end of each of a hundred programs.
     add_cases(race race_tests "[race]" TSAN_OPTIONS=atexit_sleep_ms=0)
 else()

@@ -20,7 +20,10 @@ namespace {
 struct message {
     unsigned data;
     alignas(8) unsigned flag;
+    // With one word for both meetings, a reader that is slow to leave the first would acquire from the
+    // second.
     alignas(8) unsigned started;
+    alignas(8) unsigned finished;
 };
 
 struct side {
@@ -41,29 +44,29 @@ struct side {
 };
 
 /// Keeps the two running together, so that neither starts after the other's end.
-void meet(message& shared, unsigned wanted) {
-    atomicAdd_system(&shared.started, 1);
-    while (atomicAdd_system(&shared.started, 0) < wanted) {
+void meet(unsigned& arrivals) {
+    atomicAdd_system(&arrivals, 1);
+    while (atomicAdd_system(&arrivals, 0) < 2) {
     }
 }
 
 void write(message& shared, side own) {
-    meet(shared, 2);
+    meet(shared.started);
     if (own.has("misplaced")) __threadfence_system();
     shared.data = 42;
     own.fence();
     __hip_atomic_store(&shared.flag, 1, own.order_or(__ATOMIC_RELEASE), own.scope());
-    meet(shared, 4);
+    meet(shared.finished);
 }
 
 void read(message& shared, side own) {
-    meet(shared, 2);
+    meet(shared.started);
     while (__hip_atomic_load(&shared.flag, own.order_or(__ATOMIC_ACQUIRE), own.scope()) == 0) {
     }
     own.fence();
     const unsigned data = *static_cast<volatile unsigned*>(&shared.data);
     if (own.has("misplaced")) __threadfence_system();
-    meet(shared, 4);
+    meet(shared.finished);
     std::printf("read %u\n", data);
 }
 

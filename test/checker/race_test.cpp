@@ -47,9 +47,9 @@ TEST_CASE("a seed's turns hide no race", "[race]") {
 }
 
 TEST_CASE("the manual's example is reported unless its fence is the device's", "[race]") {
-    CHECK(succeeds("missing_fence device") == "the sum is 36\n");
+    CHECK(succeeds("checked_example device") == "the sum is 36\n");
     for (const std::string fence : {"block", "none"}) {
-        CHECK_THAT(fails("missing_fence " + fence),
+        CHECK_THAT(fails("checked_example " + fence),
                    contains("ThreadSanitizer: data race") && contains("missing_fence.cpp"));
     }
 }
