@@ -40,8 +40,8 @@ public:
     void resume_paused() { release(paused_, paused_); }
     bool is_at_barrier() const { return at_barrier_ != 0; }
     void pass_barrier() { release(at_barrier_, at_barrier_); }
-    /// Those that need a sibling to go on, or have ended.
-    mask blocked() const { return ~(runnable_ | paused_); }
+    /// Those that need a sibling to go on, or have ended. To ask who is at hand needs none.
+    mask blocked() const { return ~(runnable_ | paused_ | gathering_); }
     bool has_ended() const { return live_ == 0; }
 
 private:
