@@ -103,22 +103,28 @@ struct mark_node {
     unsigned* marks;
 };
 
+/// A level's nodes lie in `nodes` from `first` on, and the next level's after them.
+struct mark_level {
+    __device__ void operator()(unsigned index) const {
+        const unsigned node = nodes[first + index];
+        ++marks[node];
+        for (unsigned side = 0; side < 2; ++side) nodes[2 * (first + index) + side] = 2 * node + side;
+    }
+
+    unsigned* marks;
+    unsigned* nodes;
+    unsigned first;
+};
+
 void worklist_small(benchmark::State& state) {
     constexpr int runs = 501;
     constexpr unsigned end = 1U << mark_node::levels;
     const auto marks = zeroed<unsigned>(end);
     const auto frontiers = zeroed<unsigned>(2 * end);
     hip::parallel_for(0, 1, [root = frontiers.data() + 1] __device__(int) { *root = 1; });
-    const auto visit_level = [all = marks.data(), nodes = frontiers.data()](hipStream_t stream,
-                                                                            unsigned first) {
-        launch_lanes(stream, first, [=] __device__(unsigned index) {
-            const unsigned node = nodes[first + index];
-            ++all[node];
-            for (unsigned side = 0; side < 2; ++side) nodes[2 * (first + index) + side] = 2 * node + side;
-        });
-    };
     const auto by_levels = [&](hipStream_t stream) {
-        for (unsigned first = 1; first < end; first *= 2) visit_level(stream, first);
+        for (unsigned first = 1; first < end; first *= 2)
+            launch_lanes(stream, first, mark_level{marks.data(), frontiers.data(), first});
     };
     const auto by_worklist = [&](hipStream_t stream) {
         hip::parallel_for_each(hip::on(stream), frontiers.data() + 1, frontiers.data() + 2,

@@ -9,6 +9,7 @@
 struct arrival {
     unsigned vertex;
     unsigned distance;
+    unsigned piece;  ///< Which of the vertex's links to follow. The first piece adds the others.
 };
 
 struct graph_view {
@@ -23,21 +24,28 @@ struct graph_view {
     unsigned* distances;
 };
 
-/// Returns 1, so that a reduction counts the visits.
+/// Returns 1 for each visit, so that a reduction counts them.
 struct visit_vertex {
+    /// Only the lanes of one wave share a `for_each`. In pieces, a hub's links go to many waves.
+    static constexpr unsigned links_in_piece = 128;
+
     __device__ unsigned long long operator()(arrival here, hip::priority_feeder<arrival>& more) const {
         // A shorter way may have been found since. Such a lane has no links, but helps with those of the
         // others.
         const bool is_shortest = atomicMin(&view.distances[here.vertex], here.distance) >= here.distance;
-        const unsigned first = view.starts[here.vertex];
+        const unsigned first = view.starts[here.vertex] + here.piece * links_in_piece;
+        const unsigned left = is_shortest ? view.starts[here.vertex + 1] - first : 0;
+        const unsigned pieces = here.piece == 0 && left != 0 ? (left - 1) / links_in_piece + 1 : 1;
+        for (unsigned piece = 1; piece < pieces; ++piece)
+            more.add({here.vertex, here.distance, piece}, here.distance);
         more.for_each(
-            first, is_shortest ? view.starts[here.vertex + 1] : first,
+            first, first + (left < links_in_piece ? left : links_in_piece),
             [all = view, distance = here.distance](unsigned at, hip::priority_feeder<arrival>& own) {
                 const link_to next = all.links[at];
                 if (all.improves(distance, next))
-                    own.add({next.vertex, distance + next.weight}, distance + next.weight);
+                    own.add({next.vertex, distance + next.weight, 0}, distance + next.weight);
             });
-        return 1;
+        return here.piece == 0 ? 1 : 0;
     }
 
     graph_view view;

@@ -5,6 +5,7 @@
 #include <hip/parallel>
 #include <hip/shared_mutex>
 
+#include <algorithm>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -51,9 +52,14 @@ struct word_table {
 
 inline void fill(const word_table& table) {
     const std::size_t parts = table.text.size / 256 + 1;
-    hip::parallel_for(0, parts, [table, parts] __device__(std::size_t part) {
+    const auto count_part = [table, parts] __device__(std::size_t part) {
         table.text.for_each_word(part, parts, [&](const word& seen) { table.add(seen); });
-    });
+    };
+    // Until a word is in the table, each lane that meets it queues to add it. So a few lanes go ahead, and
+    // find the common words.
+    const std::size_t scouts = std::min<std::size_t>(parts, 1024);
+    hip::parallel_for(0, scouts, count_part);
+    hip::parallel_for(scouts, parts, count_part);
 }
 
 using word_counts = std::vector<std::pair<std::string_view, std::uint64_t>>;

@@ -84,6 +84,11 @@ struct chunk_pool {
         store<order::release, scope::device>(shared->place_is, noted);
     }
 
+    __device__ source_location noted_place() const {
+        const bool is_noted = load<order::acquire, scope::device>(shared->place_is) == noted;
+        return is_noted ? shared->place : source_location::current();
+    }
+
     state* shared;
     free_list* lists;
     segment first;
@@ -131,10 +136,7 @@ private:
                 if (is_short()) failure = add_segment();
             });
         }
-        if (failure == nullptr) return;
-        const bool has_place = load<order::acquire, scope::device>(shared->place_is) == noted;
-        report_fatal(misuse::out_of_resources, failure,
-                     has_place ? shared->place : source_location::current());
+        if (failure != nullptr) report_fatal(misuse::out_of_resources, failure, noted_place());
     }
 
     /// Returns null, or why it cannot.

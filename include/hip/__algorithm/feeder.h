@@ -42,9 +42,12 @@ template <class T> inline constexpr u32 chunk_size_for<deferred<T>> = chunk_size
 
 /// What the lanes of one wave or block share in a worklist.
 struct wave_piles {
+    static constexpr u32 most_gifts = 15;
+
+    chunk_supply supply;
     pile near;
     pile far;
-    pile gift;
+    pile gifts[most_gifts];
     pile later;           ///< Of `deferred` entries.
     u32 highest;          ///< The highest priority that is near.
     u32 inverted_lowest;  ///< Of the far pile.

@@ -67,9 +67,14 @@ struct kernel_crew {
         });
     }
 
-    /// For any set of lanes. Each that gets true must then `give`.
-    __device__ bool claim_taker() const {
-        if (static_cast<int>(load<order::relaxed, scope::device>(shared->hungry)) <= 0) return false;
+    /// Whether some waves have had no gift yet.
+    __device__ bool is_spreading() const {
+        return load<order::relaxed, scope::device>(shared->gifts) < size();
+    }
+
+    /// For any set of lanes. Each that gets true must then `give`. `ahead` of its siblings go first.
+    __device__ bool claim_taker(u32 ahead = 0) const {
+        if (static_cast<int>(load<order::relaxed, scope::device>(shared->hungry) - ahead) <= 0) return false;
         if (static_cast<int>(fetch_sub<order::relaxed, scope::device>(shared->hungry, 1)) > 0) return true;
         fetch_add<order::relaxed, scope::device>(shared->hungry, 1);
         return false;

@@ -40,6 +40,16 @@ template <u32 Lanes = by_lane, class Fn> __device__ u64 from_lane_0(Fn fn) {
 
 __device__ inline u32 rank_in(lane_mask lanes) { return count_bits(lanes & low_bits(threadIdx.x)); }
 
+/// For any set of lanes, which merge their objects with no lock. Leaves `own` at `place` and returns null, or
+/// else takes away the one that is there. The caller merges that, and tries again.
+template <class T> __device__ T* leave_or_pair(u64& place, T* own) {
+    u64 other = 0;
+    while (other == 0 &&
+           compare_exchange<order::release, scope::device>(place, 0, reinterpret_cast<u64>(own)) != 0)
+        other = exchange<order::acquire, scope::device>(place, 0);
+    return reinterpret_cast<T*>(other);
+}
+
 /// The result is `op` over the values of all lanes, in lane 0.
 template <class T, class Op> __device__ T fold_lanes(T value, const Op& op) {
     for (u32 distance = platform::wave_size() / 2; distance != 0; distance /= 2) {

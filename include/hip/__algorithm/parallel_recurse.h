@@ -34,7 +34,7 @@ HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(detail::largest_block)
             detail::exchange<detail::order::relaxed, detail::scope::device>(*space.has_begun, 1) != 0) {
             return false;
         }
-        space.root->own = {nullptr, nullptr, detail::part<Problem>::given_in_wave,
+        space.root->own = {nullptr, detail::part<Problem>::given_in_wave,
                            detail::item_bytes<Problem>(problem)};
         return true;
     });
@@ -80,7 +80,9 @@ template <class Problem, class Divide, class Combine> struct HIPTHREADS_PER_MODU
         // Room for a depth-first search in each lane. At most two of its chunks are not full.
         constexpr std::size_t for_each_lane =
             larger(3 * std::size_t{chunk_size}, 96 * sizeof *workspace::root);
-        constexpr std::size_t wanted = worklist_budget::default_workspace;
+        // More waves are faster, and only a call with a place promises to take no more than the default.
+        const std::size_t wanted =
+            call.waits() ? worklist_budget::kept_by_pool : worklist_budget::default_workspace;
         call.use_waves<recursion_kernel>(false);
         const u32 waves = call.crew_size<recursion_kernel>(wanted, call.wave_size() * for_each_lane);
         auto divide_argument = carried<Divide>::of(divide);
@@ -123,9 +125,7 @@ template <class Problem, class Divide, class Combine, class Result>
 void parallel_recurse(const stream_place& place, const Problem& problem, const Divide& divide,
                       const Combine& combine, Result* result,
                       detail::source_location where = detail::source_location::current()) {
-    if (result == nullptr)
-        throw std::invalid_argument(
-            "hipThreads: hip::parallel_recurse was given a null pointer for its result");
+    detail::require_place_for_result(result, "hip::parallel_recurse");
     detail::stream_call call(&place, "hip::parallel_recurse", where);
     detail::recursion_kernel<Problem, Divide, Combine>::enqueue(call, problem, divide, combine, result);
 }

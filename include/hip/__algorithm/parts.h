@@ -15,11 +15,14 @@ namespace detail {
 /// given_away     | a lane of any wave does
 /// solved_in_wave | the result of such a part is there
 /// solved_away    | the same
+///
+/// Each lane's parts lie apart from its siblings', so a recursion is as fast as the cache takes stores. The
+/// alignment lets a small part be written with one.
 template <class Problem> struct part {
     enum : u32 { pending, begun, given_in_wave, given_away, solved_in_wave, solved_away };
 
-    part* whole;        ///< What it is a part of. In a bookmark, the part that its lane was waiting for.
-    part* under_parts;  ///< What was on top of the stack before its own parts. In a bookmark, before that.
+    /// What it is a part of. In a bookmark, the part that its lane was waiting for.
+    alignas(16) part* whole;
     u32 state;
     item_bytes<Problem> problem;
 };
@@ -115,10 +118,9 @@ public:
         }
         if (is_first_ && count_ == 0) stack_.pool().note_place(where);
         cell* const added = stack_.push();
-        added->whole = whole_;
-        added->state = cell::pending;
-        detail::doubts<Problem>(problem).spoil(
-            *::new (static_cast<void*>(added->problem.bytes)) Problem(problem), where);
+        detail::platform::store_wide(*added, {whole_, count_ == 0 ? cell::begun : cell::pending,
+                                              detail::item_bytes<Problem>(problem)});
+        detail::doubts<Problem>(problem).spoil(added->problem.get(), where);
         ++count_;
     }
 

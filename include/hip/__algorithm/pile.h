@@ -1,4 +1,6 @@
 // The items that one wave has yet to run.
+//
+// No test sees the orders in this file, since the CPU's model keeps a block's lanes in order.
 #pragma once
 
 #include <hip/__algorithm/kernel_crew.h>
@@ -45,17 +47,48 @@ __device__ HIPTHREADS_STEPS inline void* allocate_in_thread(u32 size) {
     return reinterpret_cast<void*>(memory);
 }
 
+/// Where the piles of one wave get their chunks. It keeps a few spares, so that a search which goes up and
+/// down stays away from the pool's locks. It has no constructor, so that it can be `__shared__`.
+struct chunk_supply {
+    static constexpr u32 most_spares = 4;
+
+    /// For any lanes of the block.
+    __device__ chunk* take(u32 chunk_size) {
+        const u32 used = fetch_add<order::relaxed, scope::block>(taken, 1);
+        if (used < spare_count) return spares[spare_count - 1 - used];
+        fetch_sub<order::relaxed, scope::block>(taken, 1);
+        return static_cast<chunk*>(pool != nullptr ? pool->allocate() : allocate_in_thread(chunk_size));
+    }
+
+    /// For one lane, while no other takes.
+    template <class Crew> __device__ void put_back(const Crew& crew, chunk* used, u32 chunk_size) {
+        spare_count -= detail::take(taken);
+        if (spare_count == most_spares) return crew.release(used, chunk_size);
+        spares[spare_count++] = used;
+    }
+
+    /// As above.
+    template <class Crew> __device__ void release_spares(const Crew& crew, u32 chunk_size) {
+        for (spare_count -= detail::take(taken); spare_count != 0;)
+            crew.release(spares[--spare_count], chunk_size);
+    }
+
+    const chunk_pool* pool;  ///< Null stands for thread storage.
+    u32 spare_count;
+    u32 taken;  ///< Of those, from the end.
+    chunk* spares[most_spares];
+};
+
 /// A stack in chunks, all full but the top one, which may be empty.
 ///
 /// Any lanes of the block may push at once: each draws an index, and one of those that find no chunk for it
 /// adds that. All else is for the whole wave, at a time when no lane pushes. A pile has no constructor, so
 /// that it can be `__shared__`.
 struct pile {
-    static constexpr u32 most_spares = 4;
     static constexpr u32 too_many = 1U << 31;
 
-    /// For one lane. A null pool stands for thread storage.
-    __device__ void set_up(const chunk_pool* from) { *this = {0, nullptr, from, 0, too_many, 0, 0}; }
+    /// For one lane.
+    __device__ void set_up(chunk_supply& from) { *this = {0, &from, 0, too_many, 0}; }
 
     __device__ chunk* top() const {
         return reinterpret_cast<chunk*>(load<order::acquire, scope::block>(top_word));
@@ -81,13 +114,6 @@ struct pile {
     }
 
     /// For one lane.
-    template <class Crew> __device__ void release(const Crew& crew, chunk* used, u32 chunk_size) {
-        if (spare_count == most_spares) return crew.release(used, chunk_size);
-        used->below = detail::replace(spares, used);
-        ++spare_count;
-    }
-
-    /// For one lane.
     __device__ void set_top(chunk* on_top) {
         top_first = on_top != nullptr ? on_top->first : too_many;
         store<order::release, scope::block>(top_word, reinterpret_cast<u64>(on_top));
@@ -109,11 +135,9 @@ struct pile {
     }
 
     u64 top_word;
-    chunk* spares;  ///< They keep a search that goes up and down away from the pool's locks.
-    const chunk_pool* pool;
+    chunk_supply* supply;
     u32 size;
     u32 top_first;  ///< The `first` of the top chunk, nearer at hand.
-    u32 spare_count;
     u32 is_growing;
 
 private:
@@ -123,13 +147,7 @@ private:
                          "one wave of a worklist has 2^31 items pending; add fewer at a time",
                          source_location::current());
         }
-        chunk* added = spares;
-        if (added != nullptr) {
-            spares = added->below;
-            --spare_count;
-        } else {
-            added = static_cast<chunk*>(pool != nullptr ? pool->allocate() : allocate_in_thread(chunk_size));
-        }
+        chunk* const added = supply->take(chunk_size);
         *added = {below, first, 0};
         set_top(added);
     }
@@ -154,7 +172,8 @@ public:
     __device__ __forceinline__ Entry& push(const Entry& entry, const source_location* where = nullptr) {
         const u32 index = fetch_add<order::relaxed, scope::block>(pile_->size, 1);
         if (index - first_ >= capacity) {
-            if (index == 0 && where != nullptr && pile_->pool != nullptr) pile_->pool->note_place(*where);
+            const chunk_pool* const pool = pile_->supply->pool;
+            if (index == 0 && where != nullptr && pool != nullptr) pool->note_place(*where);
             chunk_ = pile_->chunk_for(index, chunk_size, capacity);
             first_ = index / capacity * capacity;
         }
@@ -171,10 +190,9 @@ private:
 template <class Entry, u32 Lanes> struct piles_of {
     using writer = pile_writer<Entry>;
 
-    /// Gives up to `most` lanes one of the newest entries each, and returns how many. The emptied chunks
-    /// become spares of `keeper`.
+    /// Gives up to `most` lanes one of the newest entries each, and returns how many.
     template <class Crew>
-    __device__ static u32 pop(const Crew& crew, pile& from, pile& keeper, u32 most, item_bytes<Entry>& own) {
+    __device__ static u32 pop(const Crew& crew, pile& from, u32 most, item_bytes<Entry>& own) {
         const u32 taken = smaller(from.size, most);
         const u32 left = from.size - taken;
         if (threadIdx.x < taken) {
@@ -190,7 +208,7 @@ template <class Entry, u32 Lanes> struct piles_of {
             while (from.top_first > left) {
                 chunk* const emptied = reinterpret_cast<chunk*>(from.top_word);
                 from.set_top(emptied->below);
-                keeper.release(crew, emptied, writer::chunk_size);
+                from.supply->put_back(crew, emptied, writer::chunk_size);
             }
         }
         sync_wave<Lanes>();
@@ -203,37 +221,39 @@ template <class Entry, u32 Lanes> struct piles_of {
             from_lane_0<Lanes>([&] { return reinterpret_cast<u64>(from.detach()); }));
     }
 
-    /// Pushes each entry of a detached pile on `one` if `is_for_one(entry, index)`, and else on `other`. The
-    /// oldest go first, so that they stay at the bottom. The emptied chunks become spares of `one`.
+    /// Pushes each entry of a detached pile on `pile_for(entry, index)`. The oldest go first, so that they
+    /// stay at the bottom.
     template <class Crew, class Choose>
-    __device__ static void deal(const Crew& crew, chunk* top, pile& one, pile& other, Choose is_for_one) {
+    __device__ static void deal(const Crew& crew, chunk* top, chunk_supply& supply, Choose pile_for) {
         if (top == nullptr) return;
         const u32 size = top->pile_size;
-        writer to_one(one);
-        writer to_other(other);
         sync_wave<Lanes>();
         for (chunk* next = turn_over(top); next != nullptr;) {
             const u32 first = next->first;
             const u32 count = smaller(size - first, u32{writer::capacity});
             HIPTHREADS_ROLLED
             for (u32 done = 0; done < count; done += wave_width<Lanes>()) {
-                if (const u32 index = done + threadIdx.x; index < count) {
-                    const Entry& entry = writer::entries_of(next)[index];
-                    is_for_one(entry, first + index) ? to_one.push(entry) : to_other.push(entry);
-                }
+                // The lanes beyond the end look at the last entry too, and push nothing.
+                const u32 index = smaller(done + threadIdx.x, count - 1);
+                const Entry& entry = writer::entries_of(next)[index];
+                writer to(pile_for(entry, first + index));
+                sync_wave<Lanes>();
+                if (done + threadIdx.x < count) to.push(entry);
                 sync_wave<Lanes>();
             }
             chunk* const emptied = detail::replace(next, next->below);
             sync_wave<Lanes>();
-            if (threadIdx.x == 0) one.release(crew, emptied, writer::chunk_size);
+            if (threadIdx.x == 0) supply.put_back(crew, emptied, writer::chunk_size);
             sync_wave<Lanes>();
         }
     }
 
-    /// Drops the entries. Their chunks become spares of `keeper`.
-    template <class Crew> __device__ static void drop(const Crew& crew, chunk* top, pile& keeper) {
+    /// Leaves it with no entry and no chunk.
+    template <class Crew> __device__ static void drop(const Crew& crew, pile& all) {
+        sync_wave<Lanes>();
         if (threadIdx.x == 0) {
-            while (top != nullptr) keeper.release(crew, detail::replace(top, top->below), writer::chunk_size);
+            for (chunk* top = all.detach(); top != nullptr;)
+                all.supply->put_back(crew, detail::replace(top, top->below), writer::chunk_size);
         }
         sync_wave<Lanes>();
     }

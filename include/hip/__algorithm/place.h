@@ -12,6 +12,7 @@ class stream_call;
 /// with all lanes busy fits, and at most 11 parts in 16 of that can be stranded in chunks that are not full.
 struct worklist_budget {
     static constexpr std::size_t default_workspace = 64 << 20;
+    static constexpr std::size_t kept_by_pool = 96 << 20;
     static constexpr std::size_t largest_for_all_waves = 1 << 30;
 
     constexpr worklist_budget(std::size_t item_size, std::size_t item_alignment, bool has_priorities)

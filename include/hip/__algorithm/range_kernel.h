@@ -43,13 +43,14 @@ void set_up_worklist(stream_call& call, form taken, u64 count, kernel_crew& crew
 template <class Start, class Fn, class Sum>
 __device__ __forceinline__ void run_strided(const Start& first, u64 count, const Fn& fn, Sum& sum,
                                             u32* is_cancelled) {
-    const u64 stride = u64{gridDim.x} * blockDim.y * platform::wave_size();
-    u64 offset = (u64{blockIdx.x} * blockDim.y + threadIdx.y) * platform::wave_size() + threadIdx.x;
+    // A grid has at most 2^30 lanes.
+    const u32 stride = gridDim.x * blockDim.y * platform::wave_size();
+    u64 offset = (blockIdx.x * blockDim.y + threadIdx.y) * platform::wave_size() + threadIdx.x;
     if constexpr (form_of<Start, Fn>::value == form::plain && !std::is_same_v<decltype(sum.value), nothing>) {
         // A reduction has few lanes for its items, so each needs several loads in flight.
         constexpr u32 at_once = 4;
         HIPTHREADS_ROLLED
-        while (offset + (at_once - 1) * stride < count) {
+        while (offset + u64{at_once - 1} * stride < count) {
             for (u32 index = 0; index < at_once; ++index, offset += stride)
                 detail::run_item(first, offset, fn, sum, is_cancelled);
         }
@@ -64,7 +65,7 @@ namespace hipthreads_kernels {
 
 /// A block's waves lie along y, so that threadIdx.x is what it is on a worker.
 template <class Start, class Fn, class Result, class Op>
-HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(detail::largest_block)
+HIPTHREADS_PER_MODULE __global__ void HIPTHREADS_LOOP_BOUNDS(detail::largest_block)
     // NOLINTNEXTLINE(performance-unnecessary-value-param): a kernel's parameters are values
     run_range(detail::u32* probe, const Start first, detail::u64 count, const detail::carried<Fn> fn,
               const Result identity, const detail::carried<Op> op, const detail::range_workspace space,
@@ -166,9 +167,7 @@ void enqueue_range(const stream_place& place, const char* name, const Start& fir
     static_assert(has_range_kernel<Start, Fn, Op>,
                   "an algorithm on a stream takes trivially copyable __device__ lambdas or function objects");
     if (count == 0 && std::is_same_v<Result, nothing>) return;
-    if (!std::is_same_v<Result, nothing> && result == nullptr)
-        throw std::invalid_argument("hipThreads: " + std::string(name) +
-                                    " was given a null pointer for its result");
+    detail::require_place_for_result(result, name);
     stream_call call(&place, name, where);
     range_kernel<Start, Fn, Result, Op>::enqueue(call, first, count, fn, identity, op, result);
 }

@@ -7,8 +7,14 @@
 namespace hipthreads::detail {
 
 template <class Problem, class Result> struct part_with_result {
+    struct progress {
+        /// What was on top of the stack before its own parts. In a bookmark, before that.
+        alignas(16) part<Problem>* under_parts;
+        item_bytes<Result> result;
+    };
+
     part<Problem> own;
-    item_bytes<Result> result;
+    progress so_far;
 };
 
 /// A chunk holds eight parts at least.
@@ -77,9 +83,8 @@ private:
     /// waiting  | was given to another lane
     enum class mode { idle, dividing, solved, waiting };
 
-    __device__ static Result& result_of(cell* one) {
-        return reinterpret_cast<whole_cell*>(one)->result.get();
-    }
+    __device__ static auto& progress_of(cell* one) { return reinterpret_cast<whole_cell*>(one)->so_far; }
+    __device__ static Result& result_of(cell* one) { return progress_of(one).result.get(); }
     __device__ static void set_result(cell* one, const Result& value) {
         ::new (static_cast<void*>(__builtin_addressof(result_of(one)))) Result(value);
     }
@@ -115,10 +120,8 @@ private:
             mode_ = mode::solved;
             return;
         }
-        set_result(at_, value_.get());
-        at_->under_parts = under;
+        platform::store_wide(progress_of(at_), {under, value_});
         at_ = stack_.after(under);
-        at_->state = cell::begun;
         if (pending_ == 0) oldest_ = at_;
         pending_ += more.size() - 1;
     }
@@ -127,18 +130,23 @@ private:
         const u32 state = state_of(at_);
         if (state == cell::given_in_wave || state == cell::given_away) return return_gift(state);
         cell* const whole = at_->whole;
+        // All that either way below needs is loaded at once.
+        const bool is_last = at_ == stack_.top();
+        cell* const under = progress_of(whole).under_parts;
+        cell* const next = is_last ? at_ : stack_.after(at_);
+        const u32 state_of_next = state_of(next);
         const Result folded =
             combine_(static_cast<const Problem&>(whole->problem.get()),
                      static_cast<const Result&>(result_of(whole)), static_cast<const Result&>(value_.get()));
-        if (at_ == stack_.top()) {
-            stack_.pop_to(whole->under_parts);
+        if (is_last) {
+            stack_.pop_to(under);
             ::new (static_cast<void*>(value_.bytes)) Result(folded);
             at_ = whole;
             return;
         }
         set_result(whole, folded);
-        at_ = stack_.after(at_);
-        if (state_of(at_) == cell::pending) {
+        at_ = next;
+        if (state_of_next == cell::pending) {
             at_->state = cell::begun;
             --pending_;
             mode_ = mode::dividing;
@@ -155,11 +163,12 @@ private:
         if (state == cell::given_away) {
             store<order::release, scope::device>(at_->state, cell::solved_away);
         } else {
+            // No test sees this order or its acquire, since the CPU's model keeps a block's lanes in order.
             store<order::release, scope::wave>(at_->state, cell::solved_in_wave);
         }
         cell* const bookmark = stack_.top();
         at_ = bookmark->whole;
-        stack_.pop_to(bookmark->under_parts);
+        stack_.pop_to(progress_of(bookmark).under_parts);
         mode_ = at_ != nullptr ? mode::waiting : mode::idle;
     }
 
@@ -180,7 +189,7 @@ private:
         cell* const under = stack_.top();
         cell* const bookmark = stack_.push();
         bookmark->whole = at_;
-        bookmark->under_parts = under;
+        progress_of(bookmark).under_parts = under;
         bookmark->state = cell::begun;
         at_ = given;
         mode_ = mode::dividing;

@@ -14,6 +14,12 @@ namespace hipthreads::detail {
 /// Whether the current device has threads or a spawner. Null in a program or library that makes none.
 [[gnu::weak, gnu::visibility("hidden")]] bool has_threads() noexcept;
 
+inline void require_place_for_result(const void* result, const char* name) {
+    if (result == nullptr)
+        throw std::invalid_argument("hipThreads: " + std::string(name) +
+                                    " was given a null pointer for its result");
+}
+
 /// What the host has learnt of one kernel.
 struct kernel_facts {
     static constexpr int unknown = -1;
@@ -96,7 +102,7 @@ public:
                     &fit, Kernel::get(), static_cast<int>(block_.x * block_.y), dynamic_shared_size_),
                 no_code_advice);
         const u32 all = static_cast<u32>(fit) * attribute(hipDeviceAttributeMultiprocessorCount);
-        return larger(must_leave_room() ? all / 2 : all, 1U);
+        return larger(leaves_room_ ? all / 2 : all, 1U);
     }
 
     /// The same, if each needs `budget` bytes of the workspace.
@@ -110,7 +116,7 @@ public:
     template <class Kernel> u32 grid_size(u64 wanted) const {
         // AMD counts a grid's lanes in 32 bits.
         const auto blocks = static_cast<u32>(smaller<u64>(wanted, bit(30) / (block_.x * block_.y)));
-        return blocks > 1 && must_leave_room() ? smaller(blocks, resident_blocks<Kernel>()) : blocks;
+        return blocks > 1 && leaves_room_ ? smaller(blocks, resident_blocks<Kernel>()) : blocks;
     }
 
     /// `lay_out(carver)` takes the parts, and is called twice: first to measure them.
@@ -199,8 +205,6 @@ private:
         "if the device has printed a report, that is the cause; if not, and the function recurses, it may "
         "have overrun a kernel's stack, so raise hipLimitStackSize";
 
-    static bool must_leave_room() { return has_threads != nullptr && has_threads(); }
-
     template <class Kernel> std::size_t shared_size_of() const {
         std::atomic<int>& known = Kernel::facts.shared_size;
         if (known.load(std::memory_order_relaxed) == kernel_facts::unknown) {
@@ -228,14 +232,14 @@ private:
     /// Of the caller's memory, if that has `least` bytes, or else of `wanted` new ones.
     carver acquire(std::size_t least, std::size_t wanted) {
         constexpr std::size_t alignment = 128;
-        constexpr u64 kept_by_pool = worklist_budget::default_workspace * 3 / 2;
         void* memory = place_.memory_;
         std::size_t size = memory != nullptr ? place_.bytes_ : 0;
         if (least == 0) return carver(nullptr);
         if (!place_.has_workspace_) {
             // Asking how much is free takes longer than a small call does.
             const bool may_fit = wanted <= (1 << 20) || may_fit_on_device(wanted);
-            require(may_fit ? platform::allocate_workspace(&allocated_, wanted, place_.stream_, kept_by_pool)
+            require(may_fit ? platform::allocate_workspace(&allocated_, wanted, place_.stream_,
+                                                           worklist_budget::kept_by_pool)
                             : hipErrorOutOfMemory);
             memory = allocated_;
             size = wanted;
@@ -258,8 +262,7 @@ private:
     void launch_plainly(void (*kernel)(Parameters...), dim3 grid, dim3 block, std::size_t shared_size,
                         const same_as<Parameters>&... arguments) const {
         void* addresses[] = {const_cast<void*>(detail::address_of(arguments))...};
-        require(::hipLaunchKernel(platform::launchable(kernel), grid, block, addresses, shared_size,
-                                  place_.stream_),
+        require(platform::launch(kernel, grid, block, addresses, shared_size, place_.stream_, leaves_room_),
                 no_code_advice);
     }
 
@@ -270,6 +273,7 @@ private:
     const char* name_;
     source_location where_;
     u32 wave_size_ = attribute(hipDeviceAttributeWarpSize);
+    bool leaves_room_ = has_threads != nullptr && has_threads();
     dim3 block_;
     std::size_t dynamic_shared_size_ = 0;
 

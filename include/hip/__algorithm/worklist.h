@@ -16,8 +16,8 @@ struct range_state {
 /// One wave's part in a worklist.
 ///
 /// The wave works in rounds, in which each lane runs one of the newest items of its pile, or else one of the
-/// range. So memory follows the depth of a search. While the wave has items for more than a round and another
-/// is idle, it deals every second item into a gift: that halves the work under them too.
+/// range. So memory follows the depth of a search. While the wave has items for more than a round and others
+/// are idle, it deals its items among itself and some of those: that divides the work under the items too.
 ///
 /// Each item of the range and each gift is a debt. A wave that runs out of work settles all that it has taken
 /// on, and the one that settles the last knows that no wave has any work.
@@ -55,8 +55,9 @@ public:
 
     __device__ __forceinline__ void start(u64 gift) {
         if (threadIdx.x == 0) {
-            own_.near.set_up(crew_.pool());
-            own_.far = own_.gift = own_.later = own_.near;
+            own_.supply = {crew_.pool(), 0, 0, {}};
+            own_.near.set_up(own_.supply);
+            own_.far = own_.later = own_.near;
             own_.highest = own_.inverted_lowest = 0;
         }
         sync_wave<Lanes>();
@@ -69,13 +70,13 @@ public:
             if (gift_ != is_received) receive(detail::replace(gift_, u64{is_received}));
             if (const u32 taken = fill_round(own)) return taken;
         }
-        piles::drop(crew_, piles::detach(own_.near), own_.near);
-        if (threadIdx.x == 0) {
-            for (chunk* spare = own_.near.spares; spare != nullptr;)
-                crew_.release(detail::replace(spare, spare->below), pile_writer<entry>::chunk_size);
-        }
-        sync_wave<Lanes>();
         return 0;
+    }
+
+    /// After that, unless the chunks go with the workspace.
+    __device__ static void release_chunks(const Crew& crew, wave_piles& own) {
+        piles::drop(crew, own.near);
+        if (threadIdx.x == 0) own.supply.release_spares(crew, pile_writer<entry>::chunk_size);
     }
 
     /// When a block's task has ended: its calls of `add_after` take effect, with one release for all.
@@ -84,8 +85,8 @@ public:
             if (own_.later.size == 0) return;
             platform::release_fence();
             item_bytes<deferred<item>> call{};
-            while (const u32 taken = piles_of<deferred<item>, Lanes>::pop(crew_, own_.later, own_.near,
-                                                                          wave_width<Lanes>(), call)) {
+            while (const u32 taken =
+                       piles_of<deferred<item>, Lanes>::pop(crew_, own_.later, wave_width<Lanes>(), call)) {
                 pile_writer<item> to_near(own_.near);
                 sync_wave<Lanes>();
                 if (threadIdx.x < taken && take_last(*call.get().missing, call.get().where))
@@ -111,23 +112,23 @@ private:
             learn_of_band();
             if ((gift & is_unsorted) != 0) return sort(reinterpret_cast<chunk*>(gift - is_unsorted));
         }
-        piles::drop(crew_, piles::detach(own_.near), own_.near);
+        piles::drop(crew_, own_.near);
         if (threadIdx.x == 0) own_.near.attach(reinterpret_cast<chunk*>(gift));
         sync_wave<Lanes>();
     }
 
     /// As `next_round`, but with the work that the wave has.
     __device__ __forceinline__ u32 fill_round(item_bytes<entry>& own) {
-        if (lanes_where<Lanes>(load<order::relaxed, scope::device>(shared_.is_cancelled) != 0) != 0) {
-            drop_all();
-            return 0;
+        // It is looked at last, so that the wave need not wait for this load.
+        const u32 is_cancelled = load<order::relaxed, scope::device>(shared_.is_cancelled);
+        while (own_.near.size > round_size() && give_shares()) {
         }
-        while (own_.near.size > round_size() && from_lane_0<Lanes>([&] { return crew_.claim_taker(); }) != 0)
-            give_half();
-        u32 taken = piles::pop(crew_, own_.near, own_.near, round_size(), own);
+        u32 taken = piles::pop(crew_, own_.near, round_size(), own);
         if (taken < round_size() && has_range_) taken += take_from_range(taken, own);
         tally_.ran += taken;
-        return taken;
+        if (lanes_where<Lanes>(is_cancelled != 0) == 0) return taken;
+        drop_all();
+        return 0;
     }
 
     /// For the lanes from `first_lane` on. Returns how many got an item.
@@ -164,12 +165,25 @@ private:
         }
     }
 
-    /// After a taker has been claimed.
-    __device__ void give_half() {
-        piles::deal(crew_, piles::detach(own_.near), own_.near, own_.gift,
-                    [](const entry& /*dealt*/, u32 index) { return index % 2 == 0; });
-        if (threadIdx.x == 0) give(reinterpret_cast<u64>(own_.gift.detach()));
+    /// False if no wave is idle. A gift takes as long as several rounds, so work that grows from a few items
+    /// should reach all waves in few steps. After that a wave gives half, since small shares would only keep
+    /// the waves busy with gifts.
+    __device__ __forceinline__ bool give_shares() {
+        if (is_spreading_) is_spreading_ = from_lane_0<Lanes>([&] { return crew_.is_spreading(); }) != 0;
+        const u32 most = is_spreading_ ? smaller(own_.near.size - 1, u32{wave_piles::most_gifts}) : 1;
+        const bool gives = threadIdx.x < most && crew_.claim_taker(threadIdx.x);
+        const lane_mask givers = lanes_where<Lanes>(gives);
+        if (givers == 0) return false;
+        pile& gift = own_.gifts[gives ? rank_in(givers) : 0];
+        if (gives) gift.set_up(own_.supply);
+        piles::deal(crew_, piles::detach(own_.near), own_.supply,
+                    [this, takers = count_bits(givers)](const entry& /*dealt*/, u32 index) -> pile& {
+                        const u32 share = index % (takers + 1);
+                        return share == 0 ? own_.near : own_.gifts[share - 1];
+                    });
+        if (gives) give(reinterpret_cast<u64>(gift.detach()));
         sync_fibers(whole_wave<Lanes>());
+        return true;
     }
 
     /// For any set of lanes.
@@ -181,8 +195,8 @@ private:
 
     /// The far items too, so after a cancellation the next band is the last.
     __device__ void drop_all() {
-        piles::drop(crew_, piles::detach(own_.near), own_.near);
-        piles::drop(crew_, piles::detach(own_.far), own_.near);
+        piles::drop(crew_, own_.near);
+        piles::drop(crew_, own_.far);
         if (has_range_) claim_batch(count_);
         next_ = end_;
     }
@@ -214,10 +228,10 @@ private:
     __device__ void sort(chunk* unsorted) {
         const u32 near_before = own_.near.size;
         tally_.sorted += unsorted->pile_size;
-        piles::deal(crew_, unsorted, own_.near, own_.far, [this](const entry& dealt, u32 /*index*/) {
-            if (dealt.priority <= own_.highest) return true;
+        piles::deal(crew_, unsorted, own_.supply, [this](const entry& dealt, u32 /*index*/) -> pile& {
+            if (dealt.priority <= own_.highest) return own_.near;
             fetch_max<order::relaxed, scope::block>(own_.inverted_lowest, ~dealt.priority);
-            return false;
+            return own_.far;
         });
         tally_.entered += own_.near.size - near_before;
     }
@@ -235,20 +249,15 @@ private:
         for (;;) {
             auto* const lesser = reinterpret_cast<chunk*>(from_lane_0<Lanes>([&] {
                 chunk* const mine = own_.far.detach();
-                chunk* theirs = nullptr;
-                while (theirs == nullptr) {
-                    if (compare_exchange<order::release, scope::device>(bin, 0,
-                                                                        reinterpret_cast<u64>(mine)) == 0)
-                        return u64{0};
-                    theirs = reinterpret_cast<chunk*>(exchange<order::acquire, scope::device>(bin, 0));
-                }
+                chunk* const theirs = leave_or_pair(bin, mine);
+                if (theirs == nullptr) return u64{0};
                 const bool is_mine_larger = mine->pile_size > theirs->pile_size;
                 own_.far.attach(is_mine_larger ? mine : theirs);
                 return reinterpret_cast<u64>(is_mine_larger ? theirs : mine);
             }));
             if (lesser == nullptr) return;
-            piles::deal(crew_, lesser, own_.near, own_.far,
-                        [](const entry& /*dealt*/, u32 /*index*/) { return false; });
+            piles::deal(crew_, lesser, own_.supply,
+                        [this](const entry& /*dealt*/, u32 /*index*/) -> pile& { return own_.far; });
         }
     }
 
@@ -284,6 +293,7 @@ private:
     u64 gift_ = from_range;
     u64 debt_ = 0;
     bool has_range_ = false;
+    bool is_spreading_ = true;
     u64 next_ = 0;  ///< The wave's batch of the range, up to `end_`.
     u64 end_ = 0;
 

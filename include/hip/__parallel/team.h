@@ -18,7 +18,8 @@ template <class Fn>
 using lane_copy =
     std::conditional_t<std::is_trivially_copyable_v<Fn> && sizeof(Fn) <= 128, const Fn, const Fn&>;
 
-/// `Job` has `work(team, start)` for all of a member's fibers. The first member starts from zero.
+/// `Job` has `work(team, start)` for all of a member's fibers, and `finish()`. The first member starts from
+/// zero.
 template <class Job> class team {
 public:
     /// For all of the first member's fibers. The job is made from `arguments`.
@@ -31,6 +32,7 @@ public:
         member{all, 0}();
         if (threadIdx.x != 0) return;
         all->members_.wait(where);
+        all->job_.finish();
         device::deallocate(all, sizeof(team));
     }
 

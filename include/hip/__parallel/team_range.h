@@ -14,7 +14,8 @@ template <class Job> struct team_crew {
     __device__ const chunk_pool* pool() const { return nullptr; }
     __device__ void release(void* chunk, u32 chunk_size) const { device::deallocate(chunk, chunk_size); }
 
-    __device__ bool claim_taker() const { return all->size() < size() && is_queue_short(); }
+    __device__ bool is_spreading() const { return false; }
+    __device__ bool claim_taker(u32 /*ahead*/ = 0) const { return all->size() < size() && is_queue_short(); }
     __device__ void give(u64 gift) const { all->recruit(gift); }
     template <u32> __device__ u64 next_gift() const { return kernel_crew::over; }
     template <u32> __device__ void end() const {}
@@ -40,18 +41,22 @@ public:
             auto* const own = reinterpret_cast<wave_piles*>(from_lane_0(
                 [&] { return reinterpret_cast<u64>(device::allocate(sizeof(wave_piles), all.where())); }));
             const team_crew<range_job> crew{&all};
-            detail::run_by_lane(
-                worklist<Start, taken, team_crew<range_job>>(crew, shared_, order(), *own, first, count_),
-                start, fn, sum);
+            using list = worklist<Start, taken, team_crew<range_job>>;
+            detail::run_by_lane(list(crew, shared_, own_bands(), *own, first, count_), start, fn, sum);
+            list::release_chunks(crew, *own);
             if (threadIdx.x == 0) device::deallocate(own, sizeof(wave_piles));
         } else {
             run_batches(all, start, first, fn, sum);
         }
         if constexpr (!std::is_same_v<Result, nothing>) {
             const Result own = detail::fold_lanes(sum.value, *op_);
-            if (threadIdx.x == 0)
-                spin_locked<scope::device>(is_folding_, [&] { *result_ = (*op_)(*result_, own); });
+            if (threadIdx.x == 0) hand_in(::new (device::allocate(sizeof own, all.where())) Result(own));
         }
+    }
+
+    /// For one fiber, when all members have ended.
+    __device__ void finish() {
+        if constexpr (!std::is_same_v<Result, nothing>) fold(result_, reinterpret_cast<Result*>(handed_in_));
     }
 
 private:
@@ -66,7 +71,17 @@ private:
         }
     }
 
-    __device__ bands* order() {
+    /// Members that end together fold their results in pairs, where they would queue for a lock.
+    __device__ void hand_in(Result* own) {
+        while (Result* const other = detail::leave_or_pair(handed_in_, own)) fold(own, other);
+    }
+
+    __device__ void fold(Result* kept, Result* used_up) const {
+        *kept = (*op_)(*kept, *used_up);
+        device::deallocate(used_up, sizeof(Result));
+    }
+
+    __device__ bands* own_bands() {
         if constexpr (taken == form::with_priorities) {
             return &order_;
         } else {
@@ -108,7 +123,7 @@ private:
     const Op* op_;
     Result* result_;
     Result identity_;
-    u32 is_folding_ = 0;
+    u64 handed_in_ = 0;  ///< The address of a result that is yet to be folded, or 0.
 };
 
 /// Of the first member, whose task has the function, the range's start and the operation.

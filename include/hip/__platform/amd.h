@@ -19,6 +19,7 @@
 // Before Clang 22 a deduction guide is host code unless marked; from then on the mark is deprecated.
 #if __clang_major__ < 22
 #define HIPTHREADS_GUIDE __host__ __device__
+#define HIPTHREADS_LOOP_BOUNDS(lanes) __launch_bounds__(lanes)
 #else
 #define HIPTHREADS_GUIDE
 #endif
@@ -180,6 +181,7 @@ template <class T> __device__ T* in_global_memory(T* address) {
     return (T*)(__attribute__((address_space(1))) T*)address;
 }
 
+template <class T> __device__ void store_wide(T& to, const T& value) { to = value; }
 __device__ inline void prefetch(const void* /*address*/) {}
 
 /// The scalar cache is otherwise emptied only between kernels.

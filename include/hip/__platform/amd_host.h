@@ -32,6 +32,12 @@ inline hipError_t set_most_kept_scratch(std::size_t bytes) noexcept {
 inline constexpr hipDeviceAttribute_t most_shared_memory = hipDeviceAttributeMaxSharedMemoryPerBlock;
 inline hipError_t allow_dynamic_shared(const void* /*kernel*/, u32 /*bytes*/) { return hipSuccess; }
 
+template <class Kernel>
+hipError_t launch(Kernel kernel, dim3 grid, dim3 block, void** arguments, std::size_t shared_size,
+                  hipStream_t stream, bool /*leaves_room*/) {
+    return ::hipLaunchKernel(platform::launchable(kernel), grid, block, arguments, shared_size, stream);
+}
+
 /// The device sees only the sum of a block's variables and its dynamic memory.
 inline std::size_t shared_size_to_mark_loop(std::size_t of_variables) {
     return (loop_mark + loop_mark_period - of_variables % loop_mark_period) % loop_mark_period;

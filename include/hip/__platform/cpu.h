@@ -19,6 +19,7 @@
 #define HIPTHREADS_PER_MODULE __attribute__((visibility("hidden")))
 #define HIPTHREADS_EITHER_SIDE
 #define HIPTHREADS_GUIDE
+#define HIPTHREADS_LOOP_BOUNDS(lanes) __launch_bounds__(lanes)
 #define HIPTHREADS_NEEDS_COPYABLE
 #define HIPTHREADS_BY_SIDE(on_device, on_host) \
     if (::hipthreads::cpu::in_kernel()) {      \
@@ -150,12 +151,19 @@ template <class Constant> using device_constant = constant_of_both_sides<Constan
 
 template <class... Parameters> auto launchable(void (*kernel)(Parameters...)) { return kernel; }
 
+template <class Kernel>
+hipError_t launch(Kernel kernel, dim3 grid, dim3 block, void** arguments, std::size_t shared_size,
+                  hipStream_t stream, bool /*leaves_room*/) {
+    return ::hipLaunchKernel(platform::launchable(kernel), grid, block, arguments, shared_size, stream);
+}
+
 inline stall_rule kernel_stall_rule() { return {cpu::stall_nanoseconds(), cpu::is_stall_fatal()}; }
 inline bool may_be_host_memory(const void* address) { return cpu::is_pinned(address); }
 inline bool has_atomics(const void* /*address*/) { return true; }
 
 template <class T> T* in_global_memory(T* address) { return address; }
 
+template <class T> void store_wide(T& to, const T& value) { to = value; }
 inline void prefetch(const void* /*address*/) {}
 
 inline constexpr bool can_refresh_constants = false;

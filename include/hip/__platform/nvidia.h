@@ -14,6 +14,8 @@
 
 #define HIPTHREADS_EITHER_SIDE _Pragma("nv_exec_check_disable")
 #define HIPTHREADS_GUIDE
+// Such a block fits with any number of registers, and a bound only makes ptxas freer with them.
+#define HIPTHREADS_LOOP_BOUNDS(lanes)
 
 namespace hipthreads::detail::platform {
 
@@ -63,6 +65,19 @@ __device__ inline bool has_atomics(const void* address) { return !is_private(add
 template <class T> __device__ T* in_global_memory(T* address) {
     __builtin_assume(::__isGlobal(address));
     return address;
+}
+
+/// nvcc would make a store for each member.
+template <class T> __device__ void store_wide(T& to, const T& value) {
+    static_assert(alignof(T) >= 16);
+    u64 words[sizeof(T) / sizeof(u64)];
+    ::memcpy(static_cast<void*>(words), &value, sizeof value);
+    for (std::size_t index = 0; index < sizeof(T) / sizeof(u64); index += 2) {
+        asm volatile("st.v2.b64 [%0], {%1, %2};"
+                     :
+                     : "l"(reinterpret_cast<u64*>(&to) + index), "l"(words[index]), "l"(words[index + 1])
+                     : "memory");
+    }
 }
 
 __device__ inline void prefetch(const void* address) { asm volatile("prefetch.L1 [%0];" : : "l"(address)); }

@@ -48,6 +48,18 @@ inline hipError_t allow_dynamic_shared(const void* kernel, u32 bytes) {
     return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(bytes));
 }
 
+/// A resident block fixes its multiprocessor's split between L1 and shared memory. CUDA would choose just
+/// enough of the latter for this kernel, and another that needs more could not start beside it.
+template <class Kernel>
+hipError_t launch(Kernel kernel, dim3 grid, dim3 block, void** arguments, std::size_t shared_size,
+                  hipStream_t stream, bool leaves_room) {
+    cudaLaunchAttribute split{};
+    split.id = cudaLaunchAttributePreferredSharedMemoryCarveout;
+    split.val.sharedMemCarveout = cudaSharedmemCarveoutMaxShared;
+    const cudaLaunchConfig_t shape{grid, block, shared_size, stream, &split, leaves_room ? 1U : 0U};
+    return cudaLaunchKernelExC(&shape, platform::launchable(kernel), arguments);
+}
+
 inline std::size_t shared_size_to_mark_loop(std::size_t /*of_variables*/) { return loop_mark; }
 
 }  // namespace hipthreads::detail::platform

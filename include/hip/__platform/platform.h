@@ -33,6 +33,7 @@
 // sweeps_all_waits()           false in a test that must hang if a wake-up is lost
 // refresh_constants()          has __constant__ memory read anew, if can_refresh_constants
 // in_global_memory(address)    the address, with that promise to the optimiser
+// store_wide(to, value)        assigns an object that is aligned to 16, in as few stores as it can
 // prefetch(address)            a hint
 // shared_memory()              all of a worker's __shared__ variables
 // dynamic_shared()             the start of a kernel's dynamic __shared__ memory
@@ -51,6 +52,7 @@
 // classify_addresses(object, classify)    ORs what `classify` returns for each address among its members
 // doubtful_words<T>            the words of a T that may be a local's address, if the compiler cannot tell
 // launchable(kernel)           as hipLaunchKernel takes it
+// launch(..., leaves_room)     hipLaunchKernel; with the flag, another kernel can have the rest of a unit
 // allocate_from_pool(...)      for the host: hipMallocAsync, but it never waits for other work
 // allocate_workspace(...)      the same, from a pool that keeps some memory for the next call
 // free_to_pool(memory, stream) for either
@@ -74,6 +76,7 @@
 //                              nvcc then drops device calls of host code in silence, so a user's code
 //                              must be checked elsewhere
 // HIPTHREADS_GUIDE             precedes a deduction guide that device code uses
+// HIPTHREADS_LOOP_BOUNDS(lanes) marks a kernel whose blocks have at most that many lanes, 256 or fewer
 // HIPTHREADS_NEEDS_COPYABLE    marks the function that rejects a callable which cannot leave the host
 #pragma once
 

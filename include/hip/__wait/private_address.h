@@ -17,8 +17,8 @@ public:
             const void* const plain = const_cast<const void*>(address);
             return platform::is_private(plain) ? on_stack : platform::is_shared(plain) ? in_shared_memory : 0;
         });
-        return found == 0 ? reach()
-                          : reach(own_group(found) | ((found & on_stack) != 0 ? is_for_one_lane : 0));
+        // Not `reach()`, which nvcc would load from global memory.
+        return reach(found == 0 ? 0 : own_group(found) | ((found & on_stack) != 0 ? is_for_one_lane : 0));
     }
 
     /// Of a member that is declared as a `Stored`, which may be a reference.
