@@ -77,6 +77,24 @@ struct shared : tally {
     hip::shared_timed_mutex mutex;
 };
 
+/// The writer was also the last to hold the inner lock, which therefore does not acquire for it.
+struct writer_that_tries : tally {
+    void act(unsigned actor) {
+        for (unsigned round = 0; round < 8; ++round) {
+            if (actor == 0 && mutex.try_lock()) {
+                write();
+                mutex.unlock();
+            } else if (actor != 0 && mutex.try_lock_shared()) {
+                read();
+                mutex.unlock_shared();
+            }
+            dawdle();
+        }
+    }
+
+    hip::shared_mutex mutex;
+};
+
 /// One permit serves as a lock. Those who only try can run into debt, which must hide it from no waiter.
 template <std::ptrdiff_t Max> struct permit : tally {
     void act(unsigned /*actor*/) {
@@ -200,6 +218,10 @@ TEST_CASE("a parked waiter that is passed for a millisecond is handed the mutex"
 
 TEST_CASE("a shared mutex keeps writers from readers and from each other", "[shared_mutex]") {
     check_blocks_and_threads<locks::shared>(3);
+}
+
+TEST_CASE("a writer that only tries comes after the readers before it", "[shared_mutex]") {
+    check_actors<locks::writer_that_tries>(actors::blocks, 2);
 }
 
 TEST_CASE("a semaphore's permit is neither doubled nor hidden", "[semaphore]") {

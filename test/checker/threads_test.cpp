@@ -1,7 +1,11 @@
 // How a thread starts and ends, and how the algorithms share work.
+#include <hip/condition_variable>
 #include <hip/future>
 #include <hip/parallel>
 #include <hip/stop_token>
+
+#include <atomic>
+#include <thread>
 
 #include "seeds.h"
 
@@ -72,6 +76,87 @@ struct promised {
     letter data;
 };
 
+/// It reads what the owners of its future wrote before they let go.
+struct witness {
+    explicit witness(const std::array<letter, 2>* given) : letters(given) {}
+    witness(witness&& other) noexcept : letters(std::exchange(other.letters, nullptr)) {}
+    ~witness() {
+        if (letters != nullptr) DEVICE_CHECK(letters->front().read() + letters->back().read() == 2);
+    }
+
+    const std::array<letter, 2>* letters;
+};
+
+/// Runs `use(copy, index)` in two threads at once, each of which then drops one of the last two copies.
+template <class Shared, class Use> void share_out(Shared shared, Use use) {
+    hip::wthread other([copy = shared, use]() mutable {
+        dawdle();
+        use(Shared(std::move(copy)), 1U);
+    });
+    dawdle();
+    use(std::move(shared), 0U);
+    other.join();
+}
+
+struct last_owner_of_value {
+    void act(unsigned /*actor*/) {
+        hip::shared_future<witness> result;
+        {
+            hip::promise<witness> promise;
+            result = promise.get_future().share();
+            promise.set_value(witness(&letters));
+        }
+        share_out(std::move(result), [this](hip::shared_future<witness>&& given, unsigned index) {
+            const hip::shared_future<witness> own = std::move(given);
+            letters.at(index).write(1);
+            dawdle();
+        });
+    }
+
+    void check() const {}
+
+    std::array<letter, 2> letters;
+};
+
+/// The last owner frees the state, so it must come after all that the other did.
+struct last_owner_of_stop {
+    void act(unsigned /*actor*/) {
+        hip::stop_token token = hip::stop_source().get_token();
+        share_out(std::move(token), [this](hip::stop_token&& own, unsigned index) {
+            if (index == 0) last_use.write(1);
+            while (atomicAdd(&owners_gone, 0U) != index) hip::detail::platform::pause(1000);
+            own = {};
+            DEVICE_CHECK(last_use.read() == 1);
+            atomicAdd(&owners_gone, 1U);
+            while (atomicAdd(&owners_gone, 0U) != 2) hip::detail::platform::pause(1000);
+        });
+    }
+
+    void check() const {}
+
+    letter last_use;
+    unsigned owners_gone = 0;
+};
+
+/// The request comes while the waiter sits down, and nothing else ever wakes that.
+struct stopped_wait {
+    void act(unsigned /*actor*/) {
+        const hip::jthread waiter([this](const hip::stop_token& token) {
+            hip::unique_lock lock(mutex);
+            atomicExch(&is_near, 1U);
+            DEVICE_CHECK(!never.wait(lock, token, [] { return false; }));
+        });
+        while (atomicAdd(&is_near, 0U) == 0) hip::detail::platform::pause(100);
+        hip::detail::platform::pause(choose(8) * 100);
+    }
+
+    void check() const {}
+
+    hip::mutex mutex;
+    hip::condition_variable_any never;
+    unsigned is_near = 0;
+};
+
 /// The callback runs once at most, and never after its destructor.
 struct stopped {
     void act(unsigned /*actor*/) {
@@ -98,20 +183,21 @@ struct stopped {
     letter calls;
 };
 
-/// The callback is still running when its owner destroys it.
-struct slow_callback {
+/// Its owner destroys the callback when that has begun, at step 2, or is about to return, at step 3.
+template <unsigned Step> struct slow_callback {
     void act(unsigned /*actor*/) {
         hip::jthread listener([this](const hip::stop_token& token) {
             {
                 const hip::stop_callback callback(token, [this] {
                     atomicExch(&step, 2U);
                     dawdle();
-                    hip::detail::platform::pause(choose(2) * 200'000);
+                    if (Step == 2) hip::detail::platform::pause(choose(2) * 200'000);
                     calls.write(1);
+                    atomicExch(&step, 3U);
                 });
                 atomicExch(&step, 1U);
-                while (atomicAdd(&step, 0U) != 2) hip::detail::platform::pause(1000);
-                dawdle();
+                while (atomicAdd(&step, 0U) < Step) hip::detail::platform::pause(Step == 2 ? 1000 : 100);
+                if (Step == 2) dawdle();
             }
             DEVICE_CHECK(calls.read() == 1);
         });
@@ -143,6 +229,21 @@ struct source_gone {
     void check() const {}
 
     letter last_words;
+};
+
+/// One fiber wakes its sibling, which meanwhile looks for a moment at which the whole thread can park.
+struct woken_by_sibling {
+    void act(unsigned /*actor*/) {
+        hip::wthread(2, [this] {
+            if (threadIdx.x != 0) return done.wait();
+            for (unsigned rest = choose(32); rest != 0; --rest) hip::detail::platform::pause(100'000);
+            done.count_down();
+        }).join();
+    }
+
+    void check() const {}
+
+    hip::latch done{1};
 };
 
 /// The nodes of a binary tree, in the order of a heap. Each is written by its parent, and then by itself.
@@ -185,8 +286,24 @@ TEST_CASE("a thread whose maker has ended still runs", "[slab]") {
     check_actors<threads::orphans>(actors::threads, 1);
 }
 
+TEST_CASE("a thread does not park while one of its fibers is about to wake another", "[latch]") {
+    check_actors<threads::woken_by_sibling>(actors::threads, 1);
+}
+
 TEST_CASE("those who get a future's value see what its setter wrote", "[future]") {
     check_actors<threads::promised>(actors::threads, 1);
+}
+
+TEST_CASE("a shared value's destructor sees what each of its owners wrote", "[future]") {
+    check_actors<threads::last_owner_of_value>(actors::threads, 1);
+}
+
+TEST_CASE("a stop state is used again only after each of its owners has let go", "[stop_state]") {
+    check_actors<threads::last_owner_of_stop>(actors::threads, 1);
+}
+
+TEST_CASE("a stop request reaches a waiter that is just sitting down", "[stop_state]") {
+    check_actors<threads::stopped_wait>(actors::threads, 1);
 }
 
 TEST_CASE("those who learn of a stop see what its requester wrote", "[stop]") {
@@ -194,7 +311,11 @@ TEST_CASE("those who learn of a stop see what its requester wrote", "[stop]") {
 }
 
 TEST_CASE("a stop callback's destructor waits for it, and sees what it wrote", "[stop]") {
-    check_actors<threads::slow_callback>(actors::threads, 1);
+    check_actors<threads::slow_callback<2>>(actors::threads, 1);
+}
+
+TEST_CASE("it sees that too if the callback has just returned", "[stop_state]") {
+    check_actors<threads::slow_callback<3>>(actors::threads, 1);
 }
 
 TEST_CASE("a token that finds its last source gone sees what that one's owner wrote", "[stop]") {
@@ -215,6 +336,35 @@ TEST_CASE("a thread that the host stops sees what the host wrote before", "[stop
         signals.to_host()->await(round);
         memory.data()->write(round);
     });
+}
+
+TEST_CASE("the host's request finds a callback that nothing else has told it of", "[stop_state]") {
+    const hip::pinned_buffer<unsigned> is_listening(1);
+    for_each_seed([&] {
+        *is_listening.data() = 0;
+        const hip::jthread listener([ready = is_listening.data()](const hip::stop_token& token) {
+            const hip::stop_callback callback(token, [ready] { atomicExch_system(ready, 2U); });
+            atomicExch_system(ready, 1U);
+            while (atomicAdd_system(ready, 0U) != 2) hip::detail::platform::pause(1000);
+        });
+        while (__atomic_load_n(is_listening.data(), __ATOMIC_RELAXED) != 1) std::this_thread::yield();
+    });
+}
+
+TEST_CASE("the host uses a future's memory again only after each of its owners has let go", "[future]") {
+    const watch device;
+    hip::shared_future<unsigned> first = hip::async([] { return 1U; }).share();
+    std::atomic<bool> has_let_go{false};
+    unsigned seen = 0;
+    std::thread other([&, own = first]() mutable {
+        seen = own.get();
+        own = {};
+        has_let_go.store(true, std::memory_order_relaxed);
+    });
+    while (!has_let_go.load(std::memory_order_relaxed)) std::this_thread::yield();
+    first = {};
+    CHECK(seen == 1);
+    other.join();
 }
 
 TEST_CASE("a worklist visits each item once, after what its adder wrote", "[worklist]") {

@@ -73,6 +73,7 @@ template <scope S, class Section> __device__ void spin_locked(u32& is_locked, Se
         if (is_done) {
             section();
             if constexpr (S == scope::device) platform::release_fence();
+            // No test sees this release, since the CPU's model keeps a block's lanes in order.
             store<S == scope::device ? order::relaxed : order::release, S>(is_locked, 0);
         } else {
             rest = rest < 8000 ? 2 * rest + 100 : rest;

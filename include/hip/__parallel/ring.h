@@ -109,7 +109,8 @@ public:
                            (return __atomic_load_n(&word, __ATOMIC_SEQ_CST);))
     }
 
-    /// A release, which also comes before the caller's next read.
+    /// A release, which also comes before the caller's next read. No test sees the fence, since the CPU's
+    /// model never lets a write of the host's be late.
     __host__ __device__ void publish(u64& word, u64 value) const {
         release(word, value);
         HIPTHREADS_BY_SIDE((if (flow_ != flow::on_device) platform::system_fence(); platform::reconverge();),

@@ -83,6 +83,8 @@ __device__ HIPTHREADS_STEP inline void print_from_device() {
         } else {
             print_from_device();
         }
+        // The message must have left before a lane traps. No test sees this order, as no lane reads the
+        // message.
         store<order::release, scope::device>(election.is_delivered, 1);
     }
     // A trap by any other lane would lose the message.
@@ -103,7 +105,8 @@ __device__ HIPTHREADS_STEP inline void print_from_device() {
 HIPTHREADS_PER_MODULE inline __device__ report_log* newest_report_log = nullptr;
 
 __device__ HIPTHREADS_STEP inline bool count_in_test_mode(const finding& found) {
-    // The host may have changed the mode while this kernel ran, so nothing cached will do.
+    // The host may have changed the mode while this kernel ran, so nothing cached will do. No test on the CPU
+    // sees this fence, as a plain read is never stale there.
     acquire_after<scope::system>(__hipthreads_misuse_count);
     if (!__hipthreads_misuse_nonfatal) return false;
     fetch_add<order::relaxed, scope::device>(__hipthreads_misuse_count, 1);

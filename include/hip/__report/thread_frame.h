@@ -44,7 +44,7 @@ struct thread_frame {
     static constexpr u32 awaited = 4;  ///< Its joiner may have parked.
     static constexpr u32 unowned = 8;  ///< It never had a handle.
 
-    /// For any of its fibers.
+    /// For any of its fibers. No test sees the release, since the CPU's model keeps a block's lanes in order.
     __device__ void add(exit_action& action) {
         update<order::release, scope::wave>(exit_actions, [&](u64 first) {
             action.next = first;

@@ -75,6 +75,7 @@ template <bool IsInPlace> __device__ __forceinline__ bool run_thread(thread_reco
     worker_state& worker = this_worker();
     if (!IsInPlace && worker.width != 1) {
         const lane_mask own = bit(threadIdx.x);
+        // No test sees this order, since the CPU's model keeps a block's lanes in order.
         if ((fetch_or<order::acq_rel, scope::wave>(worker.ended_fibers, own) | own) != low_bits(worker.width))
             return false;
     }

@@ -150,8 +150,8 @@ private:
 
     /// False if there is no channel, or no longer one.
     bool close_channel(bool requests_stop) noexcept {
-        // Several host threads may request a stop at once.
-        detail::thread_record* const channel = __atomic_exchange_n(&stop_.channel, nullptr, __ATOMIC_ACQ_REL);
+        // Several host threads may request a stop at once. Each already comes after the constructor.
+        detail::thread_record* const channel = __atomic_exchange_n(&stop_.channel, nullptr, __ATOMIC_RELAXED);
         if (channel != nullptr) detail::host::close_stop_channel(*channel, requests_stop);
         return channel != nullptr;
     }

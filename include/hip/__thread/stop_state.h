@@ -44,8 +44,9 @@ public:
     __device__ static void pass_on_request(thread_record& channel) {
         stop_state* state = nullptr;
         spin_locked<scope::device>(channel_lock(), [&] {
+            // Relaxed is enough: the host has acquired this word before it made the calling thread.
             state = reinterpret_cast<stop_state*>(
-                load<order::acquire, scope::system>(words_of(channel).listening_state));
+                load<order::relaxed, scope::system>(words_of(channel).listening_state));
             const auto retain_if_alive = [](u32 count) { return count != 0 ? count + 1 : 0; };
             if (state != nullptr &&
                 update<order::relaxed, scope::device>(state->references_, retain_if_alive) == 0)
@@ -93,7 +94,7 @@ public:
 
     /// The first request runs the callbacks, and returns true.
     __device__ HIPTHREADS_OUTLINED bool request(source_location where) {
-        if (compare_exchange<order::acq_rel, scope::device>(is_requested_, 0, 1) != 0) return false;
+        if (compare_exchange<order::release, scope::device>(is_requested_, 0, 1) != 0) return false;
         retain();  // A callback may destroy the last source.
         while (stop_listener* const listener = take_listener(where)) {
             listener->call(*listener);
@@ -116,6 +117,7 @@ public:
             if (channel_ != nullptr && !detail::replace(is_known_to_host_, true)) {
                 store<order::release, scope::system>(words_of(*channel_).listening_state,
                                                      reinterpret_cast<u64>(this));
+                // No test sees this fence, since the CPU's model never lets a write of the host's be late.
                 platform::system_fence();
                 platform::reconverge();
             }

@@ -157,6 +157,8 @@ namespace lock_order {
 __device__ inline bool is_on() { return has_order_log != 0; }
 
 template <class Work> __device__ __forceinline__ void in_each_log(Work work) {
+    // The host meets these orders with copies, which the CPU's model does not see. So no test sees them
+    // either.
     fetch_add<order::relaxed, scope::device>(order_log_users, 1);
     platform::full_fence();
     for (order_log* log = platform::peek(&newest_order_log); log != nullptr; log = log->outer) {

@@ -16,9 +16,8 @@ bool order_search::begin_next_run() {
     if (has_strayed_ || made_ != choices_.size()) {
         throw std::logic_error(
             "hipThreads: for_each_order ran its function twice with the same choices, and the runs differed; "
-            "have "
-            "it start from the same data, make no threads, and wait for each kernel before it launches the "
-            "next");
+            "have it start from the same data, make no threads, and wait for each kernel before it launches "
+            "the next");
     }
     made_ = 0;
     auto detours = static_cast<std::size_t>(

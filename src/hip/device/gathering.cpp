@@ -9,6 +9,8 @@
 //
 // If that accounts for every fiber, they vote: each looks at its own condition once more, and unless one can
 // go on, the thread is suspended.
+//
+// No test sees the orders in this file, since the CPU's model keeps a block's lanes in order.
 #include "state.h"
 
 namespace hipthreads::detail {

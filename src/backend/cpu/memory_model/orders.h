@@ -7,9 +7,6 @@
 
 namespace hipthreads::cpu {
 
-constexpr bool acquires(int order) { return order != __ATOMIC_RELAXED && order != __ATOMIC_RELEASE; }
-constexpr bool releases(int order) { return order == __ATOMIC_RELEASE || order >= __ATOMIC_ACQ_REL; }
-
 /// A domain is one instance of a scope that is wider than a block. Two blocks synchronise only through a
 /// domain that the scopes of both include. The system is domain 0, and each device follows.
 inline constexpr std::size_t system_domain = 0;

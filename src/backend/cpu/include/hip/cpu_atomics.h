@@ -20,6 +20,9 @@ struct ordering {
     scope reach;
 };
 
+constexpr bool acquires(int order) { return order != __ATOMIC_RELAXED && order != __ATOMIC_RELEASE; }
+constexpr bool releases(int order) { return order == __ATOMIC_RELEASE || order >= __ATOMIC_ACQ_REL; }
+
 /// Set before the first kernel runs.
 extern bool is_memory_modelled;
 
@@ -63,7 +66,7 @@ inline void show_write(void* word, ordering how) {
     auto* const byte = static_cast<volatile unsigned char*>(word);
     if (how.reach == scope::block) {
         *byte = *byte;
-    } else if (!follows_release_fence() || how.order == __ATOMIC_RELEASE || how.order >= __ATOMIC_ACQ_REL) {
+    } else if (!follows_release_fence() || releases(how.order)) {
         // A write that relies on a fence is not shown. The fence does not cover it, so it would seem to race
         // with a reader that goes on to free the word.
         __atomic_fetch_or(byte, 0, __ATOMIC_RELAXED);

@@ -55,13 +55,13 @@ struct running_thread {
 
 extern __thread running_thread thread_here;
 
-/// A GPU's block has 32 lanes at least, so in a narrower thread it is misuse to rely on being one.
-inline void expect_whole_block(const char* what, const char* file, const char* function, unsigned line) {
-    if (thread_here.width != 0 && thread_here.width < 32) thread_here.report(what, file, function, line);
-}
-
 inline void expect_no_thread(const char* what, const char* file, const char* function, unsigned line) {
     if (thread_here.width != 0) thread_here.report(what, file, function, line);
+}
+
+/// A GPU's block has 32 lanes at least, so in a narrower thread it is misuse to rely on being one.
+inline void expect_whole_block(const char* what, const char* file, const char* function, unsigned line) {
+    if (thread_here.width < 32) expect_no_thread(what, file, function, line);
 }
 
 /// Parks the lane until its siblings have parked or ended. Those at the same place are the active lanes.

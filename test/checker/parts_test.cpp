@@ -1,0 +1,177 @@
+// The small parts of the library that pass data on, each alone. In a whole program, some other fence nearby
+// would hide a missing order of theirs.
+#include <hip/parallel>
+
+#include <thread>
+
+#include "seeds.h"
+
+namespace parts {
+
+using hip::detail::chunk_pool;
+using hip::detail::kernel_crew;
+
+/// There is one chunk at first, and the host's answer with two more is waiting.
+struct growing_pool {
+    growing_pool() { line = {0, 1, reinterpret_cast<std::uintptr_t>(&chunks.at(1)), 2, 0}; }
+
+    void act(unsigned actor) {
+        const chunk_pool pool{
+            &shared, lists.data(), {reinterpret_cast<char*>(chunks.data()), 1}, &line, sizeof(letter)};
+        dawdle();
+        pool.note_place({"file", "function", actor + 1});
+        dawdle();
+        DEVICE_CHECK(pool.noted_place().line != 0);
+        static_cast<letter*>(pool.allocate())->increment();
+    }
+
+    void check() const {
+        for (const letter& each : chunks) REQUIRE(each.value() == 1);
+    }
+
+    static inline hip::detail::host_line line;
+
+    chunk_pool::state shared{};
+    std::array<chunk_pool::free_list, 3> lists{};
+    std::array<letter, 3> chunks;
+};
+
+struct merged_in_pairs {
+    void act(unsigned actor) {
+        letter& own = sums.at(actor);
+        own.write(1);
+        dawdle();
+        while (const letter* const other = hip::detail::leave_or_pair(place, &own))
+            own.write(own.read() + other->read());
+    }
+
+    void check() const { REQUIRE(reinterpret_cast<const letter*>(place)->value() == 3); }
+
+    std::uint64_t place = 0;
+    std::array<letter, 3> sums;
+};
+
+/// The first actor has a letter for each of the others, which ask for work.
+struct gifts {
+    void act(unsigned actor) {
+        const kernel_crew crew{&shared, seats.data(), {}};
+        if (actor != 0) return reinterpret_cast<letter*>(crew.next_gift<1>())->increment();
+        for (letter& each : letters) {
+            each.write(1);
+            while (!crew.claim_taker()) hip::detail::platform::pause(100);
+            crew.give(reinterpret_cast<std::uintptr_t>(&each));
+        }
+    }
+
+    void check() const {
+        for (const letter& each : letters) REQUIRE(each.value() == 2);
+    }
+
+    kernel_crew::state shared{};
+    std::array<kernel_crew::seat, 3> seats{};
+    std::array<letter, 2> letters;
+};
+
+/// The first actor queues two threads and then joins them, while the others try to steal one each.
+struct queued_bits {
+    struct alignas(hip::detail::block_size) record : letter {};
+
+    void act(unsigned actor) {
+        if (actor != 0) return try_to_run(records.at(actor - 1));
+        for (record& each : records) {
+            each.write(1);
+            bits.enqueue(&each);
+        }
+        for (record& each : records) try_to_run(each);
+    }
+
+    void try_to_run(record& thread) {
+        if (!bits.try_to_take(&thread)) return;
+        hip::detail::acquire_after<scope::device>(bits.queued);
+        thread.increment();
+    }
+
+    void check() const {
+        for (const record& each : records) REQUIRE(each.value() == 2);
+    }
+
+    hip::detail::slab bits{};
+    std::array<record, 2> records;
+};
+
+struct counted_work {
+    void act(unsigned actor) {
+        if (actor != 0) {
+            while (atomicAdd(&is_counted, 0U) == 0) hip::detail::platform::pause(1000);
+            dawdle();
+            letters.at(actor - 1).write(1);
+            return count.finish();
+        }
+        count.add();
+        count.add();
+        atomicExch(&is_counted, 1U);
+        count.wait(hip::detail::source_location::current());
+        for (const letter& each : letters) DEVICE_CHECK(each.read() == 1);
+    }
+
+    void check() const {}
+
+    hip::detail::work_count count;
+    unsigned is_counted = 0;
+    std::array<letter, 2> letters;
+};
+
+/// Each writes its file's name into the one place that the host reads after a fault. Only ThreadSanitizer can
+/// fail this.
+struct spoilers {
+    void act(unsigned actor) {
+        for (unsigned round = 0; round < 4; ++round, dawdle())
+            hip::detail::note_spoiled_address({"file", "function", 10 * actor + round + 1});
+    }
+
+    void check() const {}
+};
+
+struct question {
+    hip::detail::handshake asking;
+    letter text;
+};
+
+}  // namespace parts
+
+TEST_CASE("a pool gives out each chunk once, also those that it adds", "[chunk_pool]") {
+    check_actors<parts::growing_pool>(actors::blocks, 3);
+}
+
+TEST_CASE("those who merge in pairs leave one object, with what all had", "[pairs]") {
+    check_actors<parts::merged_in_pairs>(actors::blocks, 3);
+}
+
+TEST_CASE("each wave that asks gets one gift, in every order", "[every_gift_order]") {
+    check_every_order<parts::gifts>(3);
+}
+
+TEST_CASE("one actor wins each queued thread of a slab, in every order", "[every_slab_order]") {
+    check_every_order<parts::queued_bits>(3);
+}
+
+TEST_CASE("whoever waits for a count of work sees what each part wrote", "[work_count]") {
+    check_blocks_and_threads<parts::counted_work>(3);
+}
+
+TEST_CASE("one thread at a time notes a spoiled address", "[reports]") {
+    check_actors<parts::spoilers>(actors::threads, 2);
+}
+
+TEST_CASE("a host that is asked to print sees the report", "[reports]") {
+    const watch device;
+    const hip::pinned_buffer<parts::question> memory(1);
+    auto* const question = ::new (memory.data()) parts::question{};
+    launch(1, 1, [question] {
+        question->text.write(1);
+        question->asking.ask_and_wait(0);
+    });
+    while (__atomic_load_n(&question->asking.asked, __ATOMIC_ACQUIRE) == 0) std::this_thread::yield();
+    CHECK(question->text.value() == 1);
+    HIPTHREADS_CHECK(hipDeviceSynchronize());
+}
