@@ -9,8 +9,8 @@ target_compile_definitions(seeded_tests PRIVATE
 
 # Two workers are too few for three threads, so those must park.
 foreach(area run_queue alarm_tree parking_lot lock_word shared_mutex semaphore latch barrier
-        condition_variable atomic_wait call_once channel slab future stop stop_state worklist chunk_pool pairs work_count reports
-        gate detach
+        condition_variable line atomic_wait call_once channel slab future stop stop_state worklist chunk_pool pairs work_count reports
+        gate detach storage
         every_queue_order every_alarm_order every_lot_order every_lock_order every_gift_order every_slab_order)
     add_cases(seeded.${area} seeded_tests "[${area}]" HIPTHREADS_WORKERS=2 HIPTHREADS_STALL_FATAL=1)
 endforeach()

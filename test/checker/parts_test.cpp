@@ -102,7 +102,7 @@ struct queued_bits {
 struct counted_work {
     void act(unsigned actor) {
         if (actor != 0) {
-            while (atomicAdd(&is_counted, 0U) == 0) hip::detail::platform::pause(1000);
+            await(is_counted, 1);
             dawdle();
             letters.at(actor - 1).write(1);
             return count.finish();
@@ -174,4 +174,16 @@ TEST_CASE("a host that is asked to print sees the report", "[reports]") {
     while (__atomic_load_n(&question->asking.asked, __ATOMIC_ACQUIRE) == 0) std::this_thread::yield();
     CHECK(question->text.value() == 1);
     HIPTHREADS_CHECK(hipDeviceSynchronize());
+}
+
+TEST_CASE("a slot among the listed waits passes whole from lane to lane", "[reports]") {
+    const watch device;
+    // The lanes are so many that some get a slot which another has just left.
+    in_kernel(20'000, 1, [] {
+        auto& graph = hip::detail::platform::device_state<hip::detail::wait_graph>();
+        const auto listed =
+            graph.add({hip::detail::wait_kind::mutex, nullptr, hip::detail::source_location::current()});
+        DEVICE_CHECK(listed != 0);
+        graph.remove(listed);
+    });
 }

@@ -3,19 +3,10 @@
 #include <hip/future>
 #include <hip/parallel>
 
-#include <thread>
-
+#include "../../src/hip/device/storage.h"
 #include "seeds.h"
 
 namespace scheduling {
-
-inline void await(unsigned& word, unsigned value) {
-    while (atomicAdd_system(&word, 0U) != value) hip::detail::platform::pause(1000);
-}
-
-inline void await_on_host(const unsigned& word, unsigned value) {
-    while (__atomic_load_n(&word, __ATOMIC_RELAXED) != value) std::this_thread::yield();
-}
 
 /// Whichever of the end and the detach comes second frees the record, which then serves the next thread.
 struct detached {
@@ -72,31 +63,93 @@ struct run_by_other_waiter {
     letter data;
 };
 
+/// There are no slabs at first. The first actor stands in for the host, and adds them when it is asked.
+struct storage {
+    static constexpr unsigned slabs = 4;
+
+    void act(unsigned actor) {
+        if (actor == 0) return supply();
+        while (hip::detail::load<order::acquire, scope::device>(is_set_up) == 0)
+            hip::detail::platform::pause(1000);
+        unsigned cursor = 0;
+        for (unsigned round = 0; round < 2; ++round) {
+            dawdle();
+            const hip::detail::slab_claim claim = pool.claim_another(1, cursor);
+            DEVICE_CHECK(claim.home != nullptr && claim.spare == ~std::uint64_t{1});
+            uses.at(claim.home->number).increment();
+            pool.release(*claim.home, claim.spare);
+        }
+    }
+
+    void supply() {
+        hip::detail::storage_order& asked = box.storage = {};
+        hip::detail::scheduler_setup setup{};
+        setup.box = &box;
+        setup.shape.most_slabs = slabs;
+        setup.tables.slabs_with_room = &hints;
+        setup.tables.granules = &granule;
+        pool.set_up(setup);
+        hip::detail::store<order::release, scope::device>(is_set_up, 1);
+        while (atomicAdd_system(&asked.wanted, 0U) == 0) hip::detail::platform::pause(1000);
+        asked.granules[0] = reinterpret_cast<std::uintptr_t>(memory.data());
+        hip::detail::store<order::release, scope::system>(asked.granted, slabs);
+        hip::detail::store<order::release, scope::system>(asked.answered, slabs + 1);
+    }
+
+    void check() const {
+        unsigned all = 0;
+        for (const letter& each : uses) all += each.value();
+        REQUIRE(all == 4);
+    }
+
+    static inline hip::detail::mailbox box;
+
+    hip::detail::slab_pool pool;
+    unsigned is_set_up = 0;
+    std::uint64_t hints = 0;
+    std::uint64_t granule = 0;
+    std::array<letter, slabs> uses;
+    alignas(hip::detail::slab) std::array<char, std::size_t{slabs} * hip::detail::slab_size> memory;
+};
+
 }  // namespace scheduling
 
-TEST_CASE("a worker that finds a thread's gate open sees the earlier work of its stream", "[gate]") {
-    const watch device;
+TEST_CASE("a thread sees its stream's earlier work, if its gate opens about when a worker comes", "[gate]") {
     const hip::device_buffer<letter> memory(1);
     const hip::pinned_buffer<unsigned> steps(2);
-    unsigned& busy_workers = steps.data()[0] = 0;
-    unsigned& step = steps.data()[1] = 0;
     const hip::unique_stream stream(hipStreamNonBlocking);
-    const auto keep_busy = [&busy_workers, &step] {
-        atomicAdd_system(&busy_workers, 1U);
-        scheduling::await(step, 2);
-    };
-    const hip::jthread first(keep_busy);
-    const hip::jthread second(keep_busy);
-    scheduling::await_on_host(busy_workers, 2);
-    // The write comes after the host's last call, so only the gate can order it.
-    hip::parallel_for(hip::on(stream.get()), 0, 1, [&step, data = memory.data()](int) {
-        scheduling::await(step, 1);
-        data->write(1);
+    unsigned round = 0;
+    for_each_seed([&] {
+        unsigned& busy_workers = steps.data()[0] = 0;
+        unsigned& step = steps.data()[1] = 0;
+        const bool opens_first = ++round % 4 == 0;
+        const auto keep_busy = [&busy_workers, &step] {
+            atomicAdd_system(&busy_workers, 1U);
+            await(step, 2);
+        };
+        const hip::jthread first(keep_busy);
+        const hip::jthread second(keep_busy);
+        await_on_host(busy_workers, 2);
+        // The write comes after the host's last call, so only the gate can order it.
+        hip::parallel_for(hip::on(stream.get()), 0, 1,
+                          [&step, data = memory.data(), round, opens_first](int) {
+                              await(step, 1);
+                              data->write(round);
+                              if (!opens_first) atomicExch_system(&step, 2U);
+                              hip::detail::platform::pause(choose(40) * 1000);
+                          });
+        hip::wthread reader(hip::after(stream.get()),
+                            [data = memory.data(), round] { DEVICE_CHECK(data->read() == round); });
+        hip::parallel_for(hip::on(stream.get()), 0, 1, [&step](int) { atomicExch_system(&step, 2U); });
+        __atomic_store_n(&step, 1U, __ATOMIC_RELAXED);
+        reader.join();
+        HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
     });
-    const hip::jthread reader(hip::after(stream.get()),
-                              [data = memory.data()] { DEVICE_CHECK(data->read() == 1); });
-    hip::parallel_for(hip::on(stream.get()), 0, 1, [&step](int) { atomicExch_system(&step, 2U); });
-    __atomic_store_n(&step, 1U, __ATOMIC_RELAXED);
+}
+
+TEST_CASE("thread storage gives a block to one worker at a time, also in slabs that the host has just added",
+          "[storage]") {
+    check_actors<scheduling::storage>(actors::blocks, 3);
 }
 
 TEST_CASE("a detached thread's record is used again only when both it and its maker are done", "[detach]") {

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <thread>
 
 #include "../support/device_test.h"
 
@@ -61,6 +62,16 @@ private:
 inline void dawdle() {
     constexpr std::array<unsigned, 8> nanoseconds{0, 0, 0, 300, 1000, 3000, 30'000, 120'000};
     hip::detail::platform::pause(nanoseconds.at(choose(nanoseconds.size())));
+}
+
+// These two wait for a word with relaxed accesses, and so order nothing.
+
+inline void await(unsigned& word, unsigned value) {
+    while (atomicAdd_system(&word, 0U) != value) hip::detail::platform::pause(1000);
+}
+
+inline void await_on_host(const unsigned& word, unsigned value) {
+    while (__atomic_load_n(&word, __ATOMIC_RELAXED) != value) std::this_thread::yield();
 }
 
 enum class actors { blocks, threads };

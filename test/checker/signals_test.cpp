@@ -3,6 +3,7 @@
 #include <hip/condition_variable>
 #include <hip/coordination>
 #include <hip/mutex>
+#include <hip/parallel>
 
 #include "seeds.h"
 
@@ -73,6 +74,43 @@ struct at_word {
     unsigned arrived = 0;
 };
 
+/// The second fiber begins to wait while the first has the thread's seat, and so waits in the line. It parks
+/// there once the first has ended.
+struct waiter_in_line {
+    /// One of the library's mutexes would hold the fiber back until its sibling had ended.
+    struct spin_lock {
+        void lock() {
+            while (hip::detail::exchange<order::acquire, scope::device>(is_locked, 1) != 0)
+                hip::detail::platform::pause(1000);
+        }
+        void unlock() { hip::detail::store<order::release, scope::device>(is_locked, 0); }
+
+        unsigned is_locked = 0;
+    };
+
+    void act(unsigned /*actor*/) {
+        hip::wthread pair(2, [this] {
+            if (threadIdx.x == 0) return hip::this_thread::sleep_for(300us);
+            for (int turn = 0; turn < 4; ++turn) hip::detail::platform::pause(1000);
+            guard.lock();
+            changed.wait(guard, [this] { return data.read() == 1; });
+            guard.unlock();
+        });
+        hip::this_thread::sleep_for(1ms);
+        guard.lock();
+        data.write(1);
+        guard.unlock();
+        changed.notify_one();
+        pair.join();
+    }
+
+    void check() const { REQUIRE(guard.is_locked == 0); }
+
+    spin_lock guard;
+    hip::condition_variable_any changed;
+    letter data;
+};
+
 struct once {
     void act(unsigned /*actor*/) {
         dawdle();
@@ -120,6 +158,10 @@ TEST_CASE("those who meet at a condition variable see what each wrote before", "
     check_blocks_and_threads<signals::exchange<signals::at_condition>>(3);
 }
 
+TEST_CASE("a notification reaches a thread that has parked in a condition variable's line", "[line]") {
+    check_actors<signals::waiter_in_line>(actors::threads, 1);
+}
+
 TEST_CASE("those who meet at an atomic word see what each wrote before", "[atomic_wait]") {
     check_blocks_and_threads<signals::exchange<signals::at_word>>(3);
 }
@@ -137,4 +179,23 @@ TEST_CASE("a channel passes each item once, with what its sender wrote", "[chann
         run(kind, 3, [=](unsigned actor) { state->act(actor); });
         for (unsigned index = 0; index < 3; ++index) REQUIRE(state->letters.at(index).value() == 2);
     });
+}
+
+TEST_CASE("a channel's memory is used again only after a port's last look at it", "[channel]") {
+    const watch device;
+    const hip::pinned_buffer<unsigned> memory(1);
+    unsigned& step = *memory.data() = 0;
+    const hip::unique_stream stream(hipStreamNonBlocking);
+    {
+        const hip::channel<unsigned> channel(1, hip::flow::on_device);
+        hip::parallel_for(hip::on(stream.get()), 0, 1, [&step, port = channel.port()](int) {
+            DEVICE_CHECK(!port.closed());
+            atomicExch_system(&step, 1U);
+            await(step, 2);
+        });
+        await_on_host(step, 1);
+    }
+    const hip::channel<unsigned> next(1, hip::flow::on_device);
+    __atomic_store_n(&step, 2U, __ATOMIC_RELAXED);
+    HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
 }

@@ -124,11 +124,11 @@ struct last_owner_of_stop {
         hip::stop_token token = hip::stop_source().get_token();
         share_out(std::move(token), [this](hip::stop_token&& own, unsigned index) {
             if (index == 0) last_use.write(1);
-            while (atomicAdd(&owners_gone, 0U) != index) hip::detail::platform::pause(1000);
+            await(owners_gone, index);
             own = {};
             DEVICE_CHECK(last_use.read() == 1);
             atomicAdd(&owners_gone, 1U);
-            while (atomicAdd(&owners_gone, 0U) != 2) hip::detail::platform::pause(1000);
+            await(owners_gone, 2);
         });
     }
 
@@ -201,7 +201,7 @@ template <unsigned Step> struct slow_callback {
             }
             DEVICE_CHECK(calls.read() == 1);
         });
-        while (atomicAdd(&step, 0U) != 1) hip::detail::platform::pause(1000);
+        await(step, 1);
     }
 
     void check() const {}
@@ -345,9 +345,9 @@ TEST_CASE("the host's request finds a callback that nothing else has told it of"
         const hip::jthread listener([ready = is_listening.data()](const hip::stop_token& token) {
             const hip::stop_callback callback(token, [ready] { atomicExch_system(ready, 2U); });
             atomicExch_system(ready, 1U);
-            while (atomicAdd_system(ready, 0U) != 2) hip::detail::platform::pause(1000);
+            await(*ready, 2);
         });
-        while (__atomic_load_n(is_listening.data(), __ATOMIC_RELAXED) != 1) std::this_thread::yield();
+        await_on_host(*is_listening.data(), 1);
     });
 }
 

@@ -24,6 +24,7 @@ struct alignas(128) device_end {
     __device__ bool visit(u32 generation) {
         // Looking first keeps old ports from holding up the end of a later channel.
         if (!serves(generation)) return false;
+        // No test sees this acquire, since the CPU's model never makes a later read before it.
         if (fetch_add<order::acquire, scope::device>(life, 1) / one_generation == generation) return true;
         leave();
         return false;

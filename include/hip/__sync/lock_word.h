@@ -268,6 +268,7 @@ private:
 
     __device__ HIPTHREADS_OUTLINED void unlock_and_wake(lane_id self) {
         anywhere::fetch_and<order::relaxed, scope::device>(serving_, ~has_parked);
+        // No test sees this fence, since the sweep finds a mutex's waiter that an unlock has missed.
         platform::full_fence();
         parking_lot* const lot = lot_for(this);
         seat* const next = lot != nullptr ? lot->take_one(this) : nullptr;

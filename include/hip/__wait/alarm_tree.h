@@ -41,7 +41,7 @@ public:
 
     /// False if another worker was first.
     __device__ bool claim(u32 node) {
-        return platform::exchange<order::acq_rel, scope::device>(address_of(node), u64{0}) != 0;
+        return platform::exchange<order::acquire, scope::device>(address_of(node), u64{0}) != 0;
     }
 
     /// For the claimer of a node. Claims its due children, and makes it due again with the first of the

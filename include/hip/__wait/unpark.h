@@ -10,6 +10,8 @@ namespace hipthreads::detail {
 __device__ inline parking_lot* lot_for(const void* key) {
     if (is_local(key)) return nullptr;
     if (is_in_thread()) return &own_lot();
+    // The acquire drops cached constants of an earlier runtime. No test sees it, as the CPU has no such
+    // cache.
     return load<order::acquire, scope::device>(scheduler().is_open) != 0 ? &scheduler().constants.lot
                                                                          : nullptr;
 }
