@@ -159,7 +159,11 @@ TEST_CASE("those who meet at a condition variable see what each wrote before", "
 }
 
 TEST_CASE("a notification reaches a thread that has parked in a condition variable's line", "[line]") {
-    check_actors<signals::waiter_in_line>(actors::threads, 1);
+    const watch device;
+    const hip::device_buffer<signals::waiter_in_line> memory(1);
+    // One seed is enough, as it is only there for the simulated clock.
+    hip::cpu::set_seed(0);
+    play<signals::waiter_in_line>(memory.data(), actors::threads, 1);
 }
 
 TEST_CASE("those who meet at an atomic word see what each wrote before", "[atomic_wait]") {
