@@ -295,6 +295,11 @@ TEST_CASE("threads are made before main and in static destructors, or that is a 
     }
 }
 
+TEST_CASE("HIP does not shut down under a launch of the runtime's", "[lifetime]") {
+    CHECK_THAT(succeeds("scenarios exit_beside_a_late_launch", "HIPTHREADS_RESIDENT_WORKERS=1"),
+               contains("the launch was waited for"));
+}
+
 TEST_CASE("a program ends while threads run", "[lifetime]") {
     for (const std::string scenario :
          {"return_with_a_thread_running", "exit_with_a_thread_running", "static_handle_at_exit",

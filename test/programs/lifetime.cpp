@@ -1,4 +1,6 @@
 // Threads at the start and the end of a program and across a reset, and the memory that they hold.
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -7,7 +9,9 @@
 #include <hip/future>
 #include <hip/parallel>
 
+#include <atomic>
 #include <cstdlib>
+#include <thread>
 
 #include "scenario.h"
 
@@ -226,4 +230,29 @@ SCENARIO(fork_and_exit) {
         std::printf("the child's status: %d\n", status);
     }
     print_answer("in the parent");
+}
+
+/// The launch of further workers waits for the lock on the stack limit, as it might for a free.
+SCENARIO(exit_beside_a_late_launch) {
+    static std::atomic<bool> is_unlocked{false};
+    // It runs after the library's handler, as those do with which HIP shuts down.
+    std::atexit([] { std::puts(is_unlocked ? "the launch was waited for" : "the launch was left behind"); });
+    const host_signals signals;
+    hip::wthread busy([signals_in = signals.to_device(), signals_out = signals.to_host()] __device__ {
+        signals_out->set();
+        while (signals_in->get() == 0) hip::detail::platform::pause(10'000);
+    });
+    signals.to_host()->await();
+    const int file = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+    flock(file, LOCK_EX);
+    hip::wthread queued(hip::unordered, [] __device__ {});
+    std::this_thread::sleep_for(1s);
+    signals.to_device()->set();
+    busy.join();
+    queued.join();
+    std::thread([file] {
+        std::this_thread::sleep_for(300ms);
+        is_unlocked = true;
+        close(file);
+    }).detach();
 }

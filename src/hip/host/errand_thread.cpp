@@ -11,6 +11,7 @@ void errand_thread::start(int device) {
             changed_.wait(lock, [this] { return is_called_ || is_ending_; });
             if (is_ending_) return;
             is_called_ = false;
+            is_busy_ = true;
             lock.unlock();
             try {
                 HIPTHREADS_CHECK(hipSetDevice(device));
@@ -20,6 +21,8 @@ void errand_thread::start(int device) {
                 if (!threads_.is_exiting()) threads_.fail(failure);
             }
             lock.lock();
+            is_busy_ = false;
+            changed_.notify_all();
         }
     });
 }
@@ -54,8 +57,13 @@ void errand_thread::join() noexcept {
         const std::lock_guard<std::mutex> lock(mutex_);
         is_ending_ = true;
     }
-    changed_.notify_one();
+    changed_.notify_all();
     if (thread_.joinable()) thread_.join();
+}
+
+void errand_thread::wait_until_idle(std::chrono::duration<double> time) noexcept {
+    std::unique_lock<std::mutex> lock(mutex_);
+    changed_.wait_for(lock, time, [this] { return !is_busy_ && (!is_called_ || is_ending_); });
 }
 
 void errand_thread::call() noexcept {
@@ -63,7 +71,7 @@ void errand_thread::call() noexcept {
         const std::lock_guard<std::mutex> lock(mutex_);
         is_called_ = true;
     }
-    changed_.notify_one();
+    changed_.notify_all();
 }
 
 void errand_thread::look_for_crew_orders() noexcept {

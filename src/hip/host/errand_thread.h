@@ -15,6 +15,8 @@ public:
 
     void start(int device);
     void join() noexcept;
+    /// Returns when no errand is under way or asked for, or after that time.
+    void wait_until_idle(std::chrono::duration<double> time) noexcept;
 
     /// Cheap enough for each spawn and each poll of a join, which thus see an order before the service
     /// thread.
@@ -41,6 +43,7 @@ private:
     std::mutex mutex_;
     std::condition_variable changed_;
     bool is_called_ = false;
+    bool is_busy_ = false;
     bool is_ending_ = false;
     std::thread thread_;
 };

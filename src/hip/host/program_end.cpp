@@ -37,8 +37,13 @@ bool all_leave_within(std::chrono::milliseconds time) {
 /// False if a scheduler is still up.
 bool stop_schedulers() {
     const bool have_left = all_leave_within(time_to_finish);
-    for (device_runtime* runtime : current_runtimes())
+    for (device_runtime* runtime : current_runtimes()) {
         runtime->begin_exit(backend::traits.waits_for_kernels_at_exit);
+        // A launch that a free has held up can outlast the scheduler, and HIP must not shut down under it.
+        if (have_left)
+            runtime->errands().wait_until_idle(
+                std::chrono::duration<double>(settings::get().seconds_for_hip()));
+    }
     return have_left || (backend::traits.waits_for_kernels_at_exit && all_leave_within(time_to_pause));
 }
 
@@ -65,7 +70,9 @@ void at_exit(int status, void* /*unused*/) {
     }
     // CUDA shuts down before the static objects that are older than its first call, and then drops what the
     // threads that they join print. So those go first.
-    if (backend::traits.holds_back_output && has_handles) destroy_static_objects_of_program();
+    if (!backend::traits.holds_back_output || !has_handles) return;
+    destroy_static_objects_of_program();
+    stop_schedulers();  // Their threads may have brought one up again.
 }
 
 /// After the static destructors.

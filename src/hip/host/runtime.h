@@ -86,6 +86,7 @@ public:
 
     /// See dispatcher::begin_exit.
     void begin_exit(bool pauses) noexcept;
+    errand_thread& errands() noexcept { return errands_; }
     bool has_exit_begun() const noexcept { return has_exit_begun_.load(std::memory_order_relaxed); }
     /// CUDA holds back what threads printed until a stream is synchronised, and drops it at exit.
     void flush_output() noexcept;
