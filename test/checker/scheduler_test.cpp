@@ -82,7 +82,8 @@ struct storage {
     }
 
     void supply() {
-        hip::detail::storage_order& asked = box.storage = {};
+        hip::detail::storage_order& asked = box.storage;
+        asked.wanted = asked.granted = asked.answered = 0;
         hip::detail::scheduler_setup setup{};
         setup.box = &box;
         setup.shape.most_slabs = slabs;
