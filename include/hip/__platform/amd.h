@@ -19,10 +19,10 @@
 // Before Clang 22 a deduction guide is host code unless marked; from then on the mark is deprecated.
 #if __clang_major__ < 22
 #define HIPTHREADS_GUIDE __host__ __device__
-#define HIPTHREADS_LOOP_BOUNDS(lanes) __launch_bounds__(lanes)
 #else
 #define HIPTHREADS_GUIDE
 #endif
+#define HIPTHREADS_LOOP_BOUNDS(lanes) __launch_bounds__(lanes)
 
 namespace hipthreads::detail::platform {
 
