@@ -17,7 +17,7 @@ add_library(hipthreads::hipthreads ALIAS hipthreads)
 
 # Parsing HIP's headers takes longer than compiling one of these files, so each side is compiled as one.
 file(GLOB device_sources CONFIGURE_DEPENDS hip/device/*.cpp backend/${HIPTHREADS_CHOSEN_BACKEND}/context.cpp)
-file(GLOB host_sources CONFIGURE_DEPENDS hip/host/*.cpp backend/${HIPTHREADS_CHOSEN_BACKEND}/host.cpp)
+file(GLOB host_sources CONFIGURE_DEPENDS hip/host/*/*.cpp backend/${HIPTHREADS_CHOSEN_BACKEND}/host.cpp)
 foreach(side device host)
     hipthreads_join_sources(${side}_side.cpp ${${side}_sources})
     hipthreads_add_device_sources(hipthreads ${CMAKE_CURRENT_BINARY_DIR}/${side}_side.cpp)

@@ -97,12 +97,12 @@ TEST_CASE("the pool reaches its size while long threads keep earlier launches up
     const watch device;
     const unsigned workers = hip::wthread::hardware_concurrency();
     const unsigned long_threads = std::min(workers - 1, 6U);
-    on_device<signal_word> lingering;
+    on_device<signal_word> standing_by;
     std::vector<hip::jthread> threads;
     // The pauses let the pool shrink, so that each thread takes a launch of its own.
     while (threads.size() < long_threads) {
         std::this_thread::sleep_for(15ms);
-        threads.emplace_back(spin_until_all{lingering.get(), long_threads + 1});
+        threads.emplace_back(spin_until_all{standing_by.get(), long_threads + 1});
     }
     for (int round = 0; round < 3; ++round) {
         std::this_thread::sleep_for(15ms);
@@ -111,7 +111,7 @@ TEST_CASE("the pool reaches its size while long threads keep earlier launches up
         CHECK(arrived->get() == workers - long_threads);
         REQUIRE(hip::wthread::hardware_concurrency() == workers);
     }
-    in_thread([word = lingering.get()] __device__ { word->add(); });
+    in_thread([word = standing_by.get()] __device__ { word->add(); });
 }
 
 TEST_CASE("a shrunken pool grows for the children of a thread that then spins", "[pool]") {

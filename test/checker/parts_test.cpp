@@ -9,7 +9,7 @@
 namespace parts {
 
 using hip::detail::chunk_pool;
-using hip::detail::kernel_crew;
+using hip::detail::kernel_sharing;
 
 /// There is one chunk at first, and the host's answer with two more is waiting.
 struct growing_pool {
@@ -54,12 +54,12 @@ struct merged_in_pairs {
 /// The first actor has a letter for each of the others, which ask for work.
 struct gifts {
     void act(unsigned actor) {
-        const kernel_crew crew{&shared, seats.data(), {}};
-        if (actor != 0) return reinterpret_cast<letter*>(crew.next_gift<1>())->increment();
+        const kernel_sharing sharing{&shared, seats.data(), {}};
+        if (actor != 0) return reinterpret_cast<letter*>(sharing.next_gift<1>())->increment();
         for (letter& each : letters) {
             each.write(1);
-            while (!crew.claim_taker()) hip::detail::platform::pause(100);
-            crew.give(reinterpret_cast<std::uintptr_t>(&each));
+            while (!sharing.claim_taker()) hip::detail::platform::pause(100);
+            sharing.give(reinterpret_cast<std::uintptr_t>(&each));
         }
     }
 
@@ -67,8 +67,8 @@ struct gifts {
         for (const letter& each : letters) REQUIRE(each.value() == 2);
     }
 
-    kernel_crew::state shared{};
-    std::array<kernel_crew::seat, 3> seats{};
+    kernel_sharing::state shared{};
+    std::array<kernel_sharing::seat, 3> seats{};
     std::array<letter, 2> letters;
 };
 

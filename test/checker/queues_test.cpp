@@ -21,15 +21,15 @@ template <u32 Capacity> struct queue_and_letters {
         if (actor >= 2) return take();
         u32 next = actor * each;
         for (u32 number = next; number < (actor + 1) * each; ++number) letters.at(number).write(number + 1);
-        const auto next_chore = [&] { return chore(chore::start_posted, next++); };
+        const auto next_work_item = [&] { return work_item(work_item::start_posted, next++); };
         if (Capacity >= letters.size() && actor == 0)
-            return queue.fill(queue.make_room(each), each, next_chore);
-        for (u32 count = 0; count < each; ++count) queue.push<false>(next_chore());
+            return queue.fill(queue.make_room(each), each, next_work_item);
+        for (u32 count = 0; count < each; ++count) queue.push<false>(next_work_item());
     }
 
     void take() {
         for (u32 count = 0; count < each;) {
-            const chore found = queue.pop();
+            const work_item found = queue.pop();
             if (!found) {
                 platform::pause(100);
                 continue;
@@ -99,7 +99,7 @@ struct alarms {
 };
 
 /// Two actors sit down under one key, and then fall asleep or give up. Two others wake the key. If the lot
-/// `IsCrowded`, the seats go to annexes.
+/// `IsCrowded`, the seats go to overflow buckets.
 template <bool IsCrowded> struct lot_and_seats {
     static constexpr u32 bucket_count = 16;
     static constexpr u64 crowd = IsCrowded ? 16 : 0;
@@ -136,13 +136,13 @@ template <bool IsCrowded> struct lot_and_seats {
         fetch_add<order::relaxed, scope::device>(wakes, 1);
         platform::full_fence();
         lot.unpark(&wakes, choose(2) == 0 ? 1 : parking_lot::everyone);
-        do_chores();
+        do_work_items();
     }
 
-    void do_chores() {
-        for (chore next; (next = lot.ready().pop());) {
-            if (next.what() == chore::wake_annex) {
-                lot.wake_annex(next.number());
+    void do_work_items() {
+        for (work_item next; (next = lot.ready().pop());) {
+            if (next.what() == work_item::wake_overflow) {
+                lot.wake_overflow(next.number());
             } else {
                 saved.at(static_cast<std::size_t>(&next.subject<seat>() - seats.data())).increment();
                 stand_up(next.subject<seat>());
@@ -151,7 +151,7 @@ template <bool IsCrowded> struct lot_and_seats {
     }
 
     void check() {
-        in_one_lane([this] { do_chores(); });
+        in_one_lane([this] { do_work_items(); });
         for (unsigned actor = 0; actor < 2; ++actor)
             REQUIRE((saved.at(actor).value() == 2) == is_asleep.at(actor));
         for (u32 index = 0; index < bucket_count; ++index) {

@@ -88,11 +88,11 @@ struct storage {
         setup.box = &box;
         setup.shape.most_slabs = slabs;
         setup.tables.slabs_with_room = &hints;
-        setup.tables.granules = &granule;
+        setup.tables.segments = &segment;
         pool.set_up(setup);
         hip::detail::store<order::release, scope::device>(is_set_up, 1);
         while (atomicAdd_system(&asked.wanted, 0U) == 0) hip::detail::platform::pause(1000);
-        asked.granules[0] = reinterpret_cast<std::uintptr_t>(memory.data());
+        asked.segments[0] = reinterpret_cast<std::uintptr_t>(memory.data());
         hip::detail::store<order::release, scope::system>(asked.granted, slabs);
         hip::detail::store<order::release, scope::system>(asked.answered, slabs + 1);
     }
@@ -108,7 +108,7 @@ struct storage {
     hip::detail::slab_pool pool;
     unsigned is_set_up = 0;
     std::uint64_t hints = 0;
-    std::uint64_t granule = 0;
+    std::uint64_t segment = 0;
     std::array<letter, slabs> uses;
     alignas(hip::detail::slab) std::array<char, std::size_t{slabs} * hip::detail::slab_size> memory;
 };

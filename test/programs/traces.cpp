@@ -4,7 +4,7 @@
 #include <hip/mutex>
 #include <hip/parallel>
 
-#include "../../src/hip/host/trace_timeline.h"
+#include "../../src/hip/host/diagnostics/trace_timeline.h"
 #include "plugin.h"
 #include "scenario.h"
 

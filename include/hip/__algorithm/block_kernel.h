@@ -47,12 +47,12 @@ HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(Lanes)
                   "the function for a block takes an item, and may take a feeder, but no hip::loop");
     detail::platform::assume_kernel();
     if constexpr (detail::is_worklist(taken)) {
-        __shared__ detail::kernel_crew crew;
+        __shared__ detail::kernel_sharing sharing;
         __shared__ detail::wave_piles own;
-        if (threadIdx.x == 0) crew = space.crew;
+        if (threadIdx.x == 0) sharing = space.sharing;
         __syncthreads();
-        detail::run_by_block<Lanes>(detail::worklist<Iterator, taken, detail::kernel_crew, Lanes>(
-                                        crew, *space.shared, space.order, own, first, count),
+        detail::run_by_block<Lanes>(detail::worklist<Iterator, taken, detail::kernel_sharing, Lanes>(
+                                        sharing, *space.shared, space.order, own, first, count),
                                     fn.get());
     } else {
         HIPTHREADS_ROLLED
@@ -91,8 +91,8 @@ template <u32 Lanes, class Iterator, class Fn> struct HIPTHREADS_PER_MODULE bloc
             fn_argument.take_room(parts);
         };
         if (is_worklist(taken)) {
-            detail::set_up_worklist<block_kernel, item_of<Iterator>>(call, taken, count, space.crew, blocks,
-                                                                     lay_out);
+            detail::set_up_worklist<block_kernel, item_of<Iterator>>(call, taken, count, space.sharing,
+                                                                     blocks, lay_out);
         } else {
             blocks = call.grid_size<block_kernel>(count);
             call.set_up_workspace(lay_out);

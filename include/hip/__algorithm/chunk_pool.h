@@ -47,7 +47,7 @@ struct chunk_pool {
     };
 
     /// For any set of lanes. Traps if there is no room.
-    __device__ HIPTHREADS_STEPS void* allocate() const {
+    __device__ HIPTHREADS_OUTER_STEP void* allocate() const {
         const u64 rank = fetch_add<order::relaxed, scope::device>(shared->users, 1);
         if (rank >= first.chunks) await_growth(rank - first.chunks);
         void* found = take_from(lists[blockIdx.x]);
@@ -99,7 +99,7 @@ private:
     static constexpr u32 being_noted = 1;
     static constexpr u32 noted = 2;
 
-    __device__ HIPTHREADS_STEP static void* take_from(free_list& list) {
+    __device__ HIPTHREADS_INNER_STEP static void* take_from(free_list& list) {
         if (load<order::relaxed, scope::device>(list.first) == 0) return nullptr;
         u64* found = nullptr;
         spin_locked<scope::device>(list.is_locked, [&] {
@@ -109,7 +109,7 @@ private:
         return found;
     }
 
-    __device__ HIPTHREADS_STEP void* take_unused() const {
+    __device__ HIPTHREADS_INNER_STEP void* take_unused() const {
         const auto take = [this](segment from, u32 number) -> void* {
             const u64 index = fetch_add<order::relaxed, scope::device>(shared->handed_out[number], 1);
             return index < from.chunks ? from.memory + index * chunk_size : nullptr;

@@ -7,7 +7,7 @@
 namespace hipthreads::detail {
 
 template <class Problem, class Result> struct recursion_workspace {
-    kernel_crew crew;
+    kernel_sharing sharing;
     u32* has_begun;
     u64* inboxes;
     part_with_result<Problem, Result>* root;
@@ -26,10 +26,10 @@ HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(detail::largest_block)
     if (detail::answers_probe(probe)) return;
     detail::platform::mark_loop();
     // The slow paths take its address, which would put an argument on each lane's stack.
-    __shared__ detail::kernel_crew crew;
+    __shared__ detail::kernel_sharing sharing;
     // Not block 0, which need not be among those that run first.
     const detail::u64 is_first = detail::from_lane_0([&] {
-        crew = space.crew;
+        sharing = space.sharing;
         if (detail::load<detail::order::relaxed, detail::scope::device>(*space.has_begun) != 0 ||
             detail::exchange<detail::order::relaxed, detail::scope::device>(*space.has_begun, 1) != 0) {
             return false;
@@ -38,7 +38,7 @@ HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(detail::largest_block)
                            detail::item_bytes<Problem>(problem)};
         return true;
     });
-    detail::recursion<Problem, Result, Divide, Combine>(crew, divide.get(), combine.get(), space.inboxes,
+    detail::recursion<Problem, Result, Divide, Combine>(sharing, divide.get(), combine.get(), space.inboxes,
                                                         space.answer)
         .run(is_first != 0 ? __builtin_addressof(space.root->own) : nullptr);
 }
@@ -84,11 +84,11 @@ template <class Problem, class Divide, class Combine> struct HIPTHREADS_PER_MODU
         const std::size_t wanted =
             call.waits() ? worklist_budget::kept_by_pool : worklist_budget::default_workspace;
         call.use_waves<recursion_kernel>(false);
-        const u32 waves = call.crew_size<recursion_kernel>(wanted, call.wave_size() * for_each_lane);
+        const u32 waves = call.count_waves<recursion_kernel>(wanted, call.wave_size() * for_each_lane);
         auto divide_argument = carried<Divide>::of(divide);
         auto combine_argument = carried<Combine>::of(combine);
         workspace space{};
-        call.set_up_workspace(wanted, space.crew, waves, chunk_size, [&](carver& parts) {
+        call.set_up_workspace(wanted, space.sharing, waves, chunk_size, [&](carver& parts) {
             space.has_begun = parts.take_zeroed<u32>();
             space.inboxes = parts.take<u64>(waves * call.wave_size());
             space.root = parts.take<part_with_result<Problem, result>>();

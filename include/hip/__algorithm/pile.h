@@ -3,7 +3,7 @@
 // No test sees the orders in this file, since the CPU's model keeps a block's lanes in order.
 #pragma once
 
-#include <hip/__algorithm/kernel_crew.h>
+#include <hip/__algorithm/kernel_sharing.h>
 #include <hip/__wait/scheduler_link.h>
 
 namespace hipthreads::detail {
@@ -35,7 +35,7 @@ struct chunk_shape {
 template <class Entry> inline constexpr u32 chunk_size_for = chunk_shape::size_for(sizeof(Entry));
 
 /// A worker calls the archive through a pointer, so that a kernel with a worklist needs no archive.
-__device__ HIPTHREADS_STEPS inline void* allocate_in_thread(u32 size) {
+__device__ HIPTHREADS_OUTER_STEP inline void* allocate_in_thread(u32 size) {
     u64& request = this_worker().storage_request;
     u64 memory = 0;
     for (; memory == 0; platform::reconverge()) {
@@ -61,16 +61,16 @@ struct chunk_supply {
     }
 
     /// For one lane, while no other takes.
-    template <class Crew> __device__ void put_back(const Crew& crew, chunk* used, u32 chunk_size) {
+    template <class Sharing> __device__ void put_back(const Sharing& sharing, chunk* used, u32 chunk_size) {
         spare_count -= detail::take(taken);
-        if (spare_count == most_spares) return crew.release(used, chunk_size);
+        if (spare_count == most_spares) return sharing.release(used, chunk_size);
         spares[spare_count++] = used;
     }
 
     /// As above.
-    template <class Crew> __device__ void release_spares(const Crew& crew, u32 chunk_size) {
+    template <class Sharing> __device__ void release_spares(const Sharing& sharing, u32 chunk_size) {
         for (spare_count -= detail::take(taken); spare_count != 0;)
-            crew.release(spares[--spare_count], chunk_size);
+            sharing.release(spares[--spare_count], chunk_size);
     }
 
     const chunk_pool* pool;  ///< Null stands for thread storage.
@@ -191,8 +191,8 @@ template <class Entry, u32 Lanes> struct piles_of {
     using writer = pile_writer<Entry>;
 
     /// Gives up to `most` lanes one of the newest entries each, and returns how many.
-    template <class Crew>
-    __device__ static u32 pop(const Crew& crew, pile& from, u32 most, item_bytes<Entry>& own) {
+    template <class Sharing>
+    __device__ static u32 pop(const Sharing& sharing, pile& from, u32 most, item_bytes<Entry>& own) {
         const u32 taken = smaller(from.size, most);
         const u32 left = from.size - taken;
         if (threadIdx.x < taken) {
@@ -208,7 +208,7 @@ template <class Entry, u32 Lanes> struct piles_of {
             while (from.top_first > left) {
                 chunk* const emptied = reinterpret_cast<chunk*>(from.top_word);
                 from.set_top(emptied->below);
-                from.supply->put_back(crew, emptied, writer::chunk_size);
+                from.supply->put_back(sharing, emptied, writer::chunk_size);
             }
         }
         sync_wave<Lanes>();
@@ -223,8 +223,8 @@ template <class Entry, u32 Lanes> struct piles_of {
 
     /// Pushes each entry of a detached pile on `pile_for(entry, index)`. The oldest go first, so that they
     /// stay at the bottom.
-    template <class Crew, class Choose>
-    __device__ static void deal(const Crew& crew, chunk* top, chunk_supply& supply, Choose pile_for) {
+    template <class Sharing, class Choose>
+    __device__ static void deal(const Sharing& sharing, chunk* top, chunk_supply& supply, Choose pile_for) {
         if (top == nullptr) return;
         const u32 size = top->pile_size;
         sync_wave<Lanes>();
@@ -243,17 +243,17 @@ template <class Entry, u32 Lanes> struct piles_of {
             }
             chunk* const emptied = detail::replace(next, next->below);
             sync_wave<Lanes>();
-            if (threadIdx.x == 0) supply.put_back(crew, emptied, writer::chunk_size);
+            if (threadIdx.x == 0) supply.put_back(sharing, emptied, writer::chunk_size);
             sync_wave<Lanes>();
         }
     }
 
     /// Leaves it with no entry and no chunk.
-    template <class Crew> __device__ static void drop(const Crew& crew, pile& all) {
+    template <class Sharing> __device__ static void drop(const Sharing& sharing, pile& all) {
         sync_wave<Lanes>();
         if (threadIdx.x == 0) {
             for (chunk* top = all.detach(); top != nullptr;)
-                all.supply->put_back(crew, detail::replace(top, top->below), writer::chunk_size);
+                all.supply->put_back(sharing, detail::replace(top, top->below), writer::chunk_size);
         }
         sync_wave<Lanes>();
     }

@@ -16,7 +16,7 @@ struct range_workspace {
         if (taken == form::with_priorities) order = parts.take_zeroed<bands>();
     }
 
-    kernel_crew crew;
+    kernel_sharing sharing;
     range_state* shared;
     bands* order;
 };
@@ -28,7 +28,7 @@ template <class Start, class Fn> HIPTHREADS_PER_MODULE form form_in(const stream
 
 /// Sets `blocks` before it calls `lay_out`.
 template <class Kernel, class Item, class LayOut>
-void set_up_worklist(stream_call& call, form taken, u64 count, kernel_crew& crew, u32& blocks,
+void set_up_worklist(stream_call& call, form taken, u64 count, kernel_sharing& sharing, u32& blocks,
                      LayOut lay_out) {
     // nvcc also compiles this for the items of plain loops, which may be larger.
     const worklist_budget budget(smaller<std::size_t>(sizeof(Item), 1024),
@@ -36,8 +36,8 @@ void set_up_worklist(stream_call& call, form taken, u64 count, kernel_crew& crew
     // With priorities, all that the range's items add may have to wait for the last of them.
     const std::size_t wanted = larger(worklist_budget::default_workspace,
                                       taken == form::with_priorities ? budget.for_items(count) : 0);
-    blocks = call.crew_size<Kernel>(wanted, budget.for_each_wave());
-    call.set_up_workspace(wanted, crew, blocks, budget.shape.size, lay_out);
+    blocks = call.count_waves<Kernel>(wanted, budget.for_each_wave());
+    call.set_up_workspace(wanted, sharing, blocks, budget.shape.size, lay_out);
 }
 
 template <class Start, class Fn, class Sum>
@@ -75,15 +75,15 @@ HIPTHREADS_PER_MODULE __global__ void HIPTHREADS_LOOP_BOUNDS(detail::largest_blo
     detail::partial<Result, Op> sum{identity, op.get()};
     if constexpr (detail::is_worklist(detail::form_of<Start, Fn>::value)) {
         // The slow paths take its address, which would put an argument on each lane's stack.
-        __shared__ detail::kernel_crew crew;
+        __shared__ detail::kernel_sharing sharing;
         __shared__ detail::wave_piles own;
-        if (threadIdx.x == 0) crew = space.crew;
+        if (threadIdx.x == 0) sharing = space.sharing;
         detail::sync_wave();
-        using list = detail::worklist<Start, detail::form_of<Start, Fn>::value, detail::kernel_crew>;
+        using list = detail::worklist<Start, detail::form_of<Start, Fn>::value, detail::kernel_sharing>;
         // An empty worklist has no last debt to settle.
         if (count != 0)
-            detail::run_by_lane(list(crew, *space.shared, space.order, own, first, count), list::from_range,
-                                fn.get(), sum);
+            detail::run_by_lane(list(sharing, *space.shared, space.order, own, first, count),
+                                list::from_range, fn.get(), sum);
     } else if constexpr (detail::form_of<Start, Fn>::value == detail::form::with_loop) {
         detail::run_strided(first, count, fn.get(), sum, &space.shared->is_cancelled);
     } else {
@@ -125,7 +125,7 @@ template <class Start, class Fn, class Result, class Op> struct HIPTHREADS_PER_M
             op_argument.take_room(parts);
         };
         if (is_worklist(taken)) {
-            detail::set_up_worklist<range_kernel, item_of<Start>>(call, taken, count, space.crew, blocks,
+            detail::set_up_worklist<range_kernel, item_of<Start>>(call, taken, count, space.sharing, blocks,
                                                                   lay_out);
         } else {
             blocks = blocks_for_loop(call, count, waves, taken == form::plain && !has_result);

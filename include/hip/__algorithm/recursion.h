@@ -1,7 +1,7 @@
 // Divide and conquer, with a task for each lane.
 #pragma once
 
-#include <hip/__algorithm/kernel_crew.h>
+#include <hip/__algorithm/kernel_sharing.h>
 #include <hip/__algorithm/parts.h>
 
 namespace hipthreads::detail {
@@ -40,14 +40,14 @@ template <class Problem, class Result, class Divide, class Combine> class recurs
     using whole_cell = part_with_result<Problem, Result>;
 
 public:
-    __device__ recursion(const kernel_crew& crew, const Divide& divide, const Combine& combine, u64* inboxes,
-                         Result* answer)
-        : crew_(crew),
+    __device__ recursion(const kernel_sharing& sharing, const Divide& divide, const Combine& combine,
+                         u64* inboxes, Result* answer)
+        : sharing_(sharing),
           divide_(divide),
           combine_(combine),
           inboxes_(inboxes),
           answer_(answer),
-          stack_(crew.chunks, chunk_size_for_parts<Problem, Result>(), alignof(whole_cell),
+          stack_(sharing.chunks, chunk_size_for_parts<Problem, Result>(), alignof(whole_cell),
                  sizeof(whole_cell)) {}
 
     /// For the whole wave. `root` is null in all waves but one.
@@ -62,18 +62,18 @@ public:
                 while (has_lasted_ && give_away()) {
                 }
                 run_steps();
-                if (lanes_where(has_solved_root_) != 0) return crew_.end();
+                if (lanes_where(has_solved_root_) != 0) return sharing_.end();
                 rest = 0;
             } else {
-                if (!detail::replace(is_asking_, true) && threadIdx.x == 0) crew_.ask();
-                kernel_crew::rest(rest);
+                if (!detail::replace(is_asking_, true) && threadIdx.x == 0) sharing_.ask();
+                kernel_sharing::rest(rest);
                 sync_wave();
             }
         }
     }
 
 private:
-    /// A gift counts the parts in the inbox, above `kernel_crew::over`.
+    /// A gift counts the parts in the inbox, above `kernel_sharing::over`.
     static constexpr u64 one_part = 2;
 
     /// mode     | `at_`
@@ -211,8 +211,8 @@ private:
     __device__ __forceinline__ bool take_gift() {
         const lane_mask free = lanes_where(!is_busy());
         if (is_asking_ && free != 0) {
-            const u64 gift = from_lane_0([&] { return crew_.look_for_gift(); });
-            if (gift == kernel_crew::over) return false;
+            const u64 gift = from_lane_0([&] { return sharing_.look_for_gift(); });
+            if (gift == kernel_sharing::over) return false;
             in_inbox_ = static_cast<u32>(gift / one_part);
             is_asking_ = gift == 0;
         }
@@ -259,7 +259,7 @@ private:
     /// True if it has given, and could give again.
     __device__ __forceinline__ bool give_away() {
         if (lanes_where(pending_ != 0) == 0) return false;
-        const u64 taker = from_lane_0([&] { return crew_.claim_taker() ? crew_.find_taker() + 1 : 0; });
+        const u64 taker = from_lane_0([&] { return sharing_.claim_taker() ? sharing_.find_taker() + 1 : 0; });
         if (taker == 0) return false;
         u64* const inbox = inbox_of(static_cast<u32>(taker - 1));
         u32 count = 0;
@@ -272,12 +272,12 @@ private:
             count = smaller(count + count_bits(givers), platform::wave_size());
         }
         sync_wave();
-        if (threadIdx.x == 0) crew_.give_to(static_cast<u32>(taker - 1), count * one_part);
+        if (threadIdx.x == 0) sharing_.give_to(static_cast<u32>(taker - 1), count * one_part);
         sync_wave();
         return lanes_where(has_plenty()) != 0;
     }
 
-    const kernel_crew& crew_;
+    const kernel_sharing& sharing_;
     const Divide& divide_;
     const Combine& combine_;
     u64* inboxes_;  ///< The addresses of a wave's width of parts, for each wave.

@@ -106,7 +106,7 @@ public:
     }
 
     /// The same, if each needs `budget` bytes of the workspace.
-    template <class Kernel> u32 crew_size(std::size_t wanted, std::size_t budget) const {
+    template <class Kernel> u32 count_waves(std::size_t wanted, std::size_t budget) const {
         const std::size_t affordable = smaller(room(wanted), worklist_budget::largest_for_all_waves) / budget;
         return smaller(resident_blocks<Kernel>(), static_cast<u32>(larger<std::size_t>(affordable, 1)));
     }
@@ -128,14 +128,15 @@ public:
         zero(parts);
     }
 
-    /// As above, and the rest of `wanted` bytes, or of the caller's, is for `crew`.
+    /// As above, and the rest of `wanted` bytes, or of the caller's, is for `sharing`.
     template <class LayOut>
-    void set_up_workspace(std::size_t wanted, kernel_crew& crew, u32 waves, u32 chunk_size, LayOut lay_out) {
+    void set_up_workspace(std::size_t wanted, kernel_sharing& sharing, u32 waves, u32 chunk_size,
+                          LayOut lay_out) {
         const auto lay_out_all = [&](carver& parts) {
-            crew.shared = parts.take_zeroed<kernel_crew::state>();
-            crew.seats = parts.take_zeroed<kernel_crew::seat>(waves);
-            crew.chunks.shared = parts.take_zeroed<chunk_pool::state>();
-            crew.chunks.lists = parts.take_zeroed<chunk_pool::free_list>(waves);
+            sharing.shared = parts.take_zeroed<kernel_sharing::state>();
+            sharing.seats = parts.take_zeroed<kernel_sharing::seat>(waves);
+            sharing.chunks.shared = parts.take_zeroed<chunk_pool::state>();
+            sharing.chunks.lists = parts.take_zeroed<chunk_pool::free_list>(waves);
             lay_out(parts);
         };
         carver measured(nullptr);
@@ -145,9 +146,9 @@ public:
         lay_out_all(parts);
         zero(parts);
         char* const chunks = parts.take<char>(0, chunk_size);
-        crew.chunks.first = {chunks, (end_ - parts.end()) / chunk_size};
-        crew.chunks.chunk_size = chunk_size;
-        crew.chunks.host = waits() ? growth_.emplace(wanted, chunk_size).line() : nullptr;
+        sharing.chunks.first = {chunks, (end_ - parts.end()) / chunk_size};
+        sharing.chunks.chunk_size = chunk_size;
+        sharing.chunks.host = waits() ? growth_.emplace(wanted, chunk_size).line() : nullptr;
     }
 
     /// For a function that does not fit among a kernel's arguments. It goes by launches, which a graph keeps.

@@ -22,9 +22,9 @@ struct range_state {
 /// Each item of the range and each gift is a debt. A wave that runs out of work settles all that it has taken
 /// on, and the one that settles the last knows that no wave has any work.
 ///
-/// A `Crew` is a `kernel_crew`, or has the same members for threads. If the items are for whole blocks of
-/// `Lanes`, this is the part of a block's first wave, and a round has one item.
-template <class Start, form Form, class Crew, u32 Lanes = by_lane> class worklist {
+/// A `Sharing` is a `kernel_sharing`, or has the same members for threads. If the items are for whole blocks
+/// of `Lanes`, this is the part of a block's first wave, and a round has one item.
+template <class Start, form Form, class Sharing, u32 Lanes = by_lane> class worklist {
     using item = item_of<Start>;
     static_assert(std::is_trivially_copyable_v<item> && sizeof(item) <= 1024 && alignof(item) <= 128,
                   "the items of a hip::feeder are trivially copyable, and of at most 1,024 bytes");
@@ -42,9 +42,9 @@ public:
     using feeder_type = std::conditional_t<has_priorities, priority_feeder<item>, feeder<item>>;
 
     /// `order` is null without priorities.
-    __device__ worklist(const Crew& crew, range_state& shared, bands* order, wave_piles& own,
+    __device__ worklist(const Sharing& sharing, range_state& shared, bands* order, wave_piles& own,
                         const Start& first, u64 count)
-        : crew_(crew), shared_(shared), bands_(order), own_(own), first_(first), count_(count) {}
+        : sharing_(sharing), shared_(shared), bands_(order), own_(own), first_(first), count_(count) {}
 
     /// For any lane of the block, while no lane adds. It lasts for one round.
     __device__ feeder_type make_feeder() const { return {shared_.is_cancelled, own_, Lanes != by_lane}; }
@@ -55,7 +55,7 @@ public:
 
     __device__ __forceinline__ void start(u64 gift) {
         if (threadIdx.x == 0) {
-            own_.supply = {crew_.pool(), 0, 0, {}};
+            own_.supply = {sharing_.pool(), 0, 0, {}};
             own_.near.set_up(own_.supply);
             own_.far = own_.later = own_.near;
             own_.highest = own_.inverted_lowest = 0;
@@ -66,7 +66,7 @@ public:
 
     /// Gives the first lanes an entry each, and returns how many. After 0, the wave has no more to do.
     __device__ __forceinline__ u32 next_round(item_bytes<entry>& own) {
-        for (; gift_ != kernel_crew::over; gift_ = next_gift()) {
+        for (; gift_ != kernel_sharing::over; gift_ = next_gift()) {
             if (gift_ != is_received) receive(detail::replace(gift_, u64{is_received}));
             if (const u32 taken = fill_round(own)) return taken;
         }
@@ -74,9 +74,9 @@ public:
     }
 
     /// After that, unless the chunks go with the workspace.
-    __device__ static void release_chunks(const Crew& crew, wave_piles& own) {
-        piles::drop(crew, own.near);
-        if (threadIdx.x == 0) own.supply.release_spares(crew, pile_writer<entry>::chunk_size);
+    __device__ static void release_chunks(const Sharing& sharing, wave_piles& own) {
+        piles::drop(sharing, own.near);
+        if (threadIdx.x == 0) own.supply.release_spares(sharing, pile_writer<entry>::chunk_size);
     }
 
     /// When a block's task has ended: its calls of `add_after` take effect, with one release for all.
@@ -85,8 +85,8 @@ public:
             if (own_.later.size == 0) return;
             platform::release_fence();
             item_bytes<deferred<item>> call{};
-            while (const u32 taken =
-                       piles_of<deferred<item>, Lanes>::pop(crew_, own_.later, wave_width<Lanes>(), call)) {
+            while (const u32 taken = piles_of<deferred<item>, Lanes>::pop(sharing_, own_.later,
+                                                                          wave_width<Lanes>(), call)) {
                 pile_writer<item> to_near(own_.near);
                 sync_wave<Lanes>();
                 if (threadIdx.x < taken && take_last(*call.get().missing, call.get().where))
@@ -112,7 +112,7 @@ private:
             learn_of_band();
             if ((gift & is_unsorted) != 0) return sort(reinterpret_cast<chunk*>(gift - is_unsorted));
         }
-        piles::drop(crew_, own_.near);
+        piles::drop(sharing_, own_.near);
         if (threadIdx.x == 0) own_.near.attach(reinterpret_cast<chunk*>(gift));
         sync_wave<Lanes>();
     }
@@ -123,7 +123,7 @@ private:
         const u32 is_cancelled = load<order::relaxed, scope::device>(shared_.is_cancelled);
         while (own_.near.size > round_size() && give_shares()) {
         }
-        u32 taken = piles::pop(crew_, own_.near, round_size(), own);
+        u32 taken = piles::pop(sharing_, own_.near, round_size(), own);
         if (taken < round_size() && has_range_) taken += take_from_range(taken, own);
         tally_.ran += taken;
         if (lanes_where<Lanes>(is_cancelled != 0) == 0) return taken;
@@ -133,7 +133,7 @@ private:
 
     /// For the lanes from `first_lane` on. Returns how many got an item.
     __device__ __forceinline__ u32 take_from_range(u32 first_lane, item_bytes<entry>& own) {
-        if (next_ == end_) claim_batch(batch_size(count_, crew_.size(), round_size()));
+        if (next_ == end_) claim_batch(batch_size(count_, sharing_.size(), round_size()));
         const auto taken = static_cast<u32>(smaller<u64>(end_ - next_, round_size() - first_lane));
         if (threadIdx.x - first_lane < taken) {
             detail::with_item(first_, next_ + (threadIdx.x - first_lane), [&](const item& found) {
@@ -158,9 +158,9 @@ private:
         end_ = smaller(next_ + size, count_);
         debt_ += end_ - next_;
         has_range_ = next_ != end_;
-        if constexpr (Crew::starts_alone) {
-            if (threadIdx.x < 2 && end_ + threadIdx.x * size < count_ && crew_.claim_taker())
-                crew_.give(from_range);
+        if constexpr (Sharing::starts_alone) {
+            if (threadIdx.x < 2 && end_ + threadIdx.x * size < count_ && sharing_.claim_taker())
+                sharing_.give(from_range);
             sync_fibers(whole_wave<Lanes>());
         }
     }
@@ -169,14 +169,14 @@ private:
     /// should reach all waves in few steps. After that a wave gives half, since small shares would only keep
     /// the waves busy with gifts.
     __device__ __forceinline__ bool give_shares() {
-        if (is_spreading_) is_spreading_ = from_lane_0<Lanes>([&] { return crew_.is_spreading(); }) != 0;
+        if (is_spreading_) is_spreading_ = from_lane_0<Lanes>([&] { return sharing_.is_spreading(); }) != 0;
         const u32 most = is_spreading_ ? smaller(own_.near.size - 1, u32{wave_piles::most_gifts}) : 1;
-        const bool gives = threadIdx.x < most && crew_.claim_taker(threadIdx.x);
+        const bool gives = threadIdx.x < most && sharing_.claim_taker(threadIdx.x);
         const lane_mask givers = lanes_where<Lanes>(gives);
         if (givers == 0) return false;
         pile& gift = own_.gifts[gives ? rank_in(givers) : 0];
         if (gives) gift.set_up(own_.supply);
-        piles::deal(crew_, piles::detach(own_.near), own_.supply,
+        piles::deal(sharing_, piles::detach(own_.near), own_.supply,
                     [this, takers = count_bits(givers)](const entry& /*dealt*/, u32 index) -> pile& {
                         const u32 share = index % (takers + 1);
                         return share == 0 ? own_.near : own_.gifts[share - 1];
@@ -190,32 +190,32 @@ private:
     __device__ void give(u64 gift) {
         // Relaxed is enough: the gift releases this, so it comes before the taker's settling.
         fetch_sub<order::relaxed, scope::device>(shared_.settled, 1);
-        crew_.give(gift);
+        sharing_.give(gift);
     }
 
     /// The far items too, so after a cancellation the next band is the last.
     __device__ void drop_all() {
-        piles::drop(crew_, own_.near);
-        piles::drop(crew_, own_.far);
+        piles::drop(sharing_, own_.near);
+        piles::drop(sharing_, own_.far);
         if (has_range_) claim_batch(count_);
         next_ = end_;
     }
 
     /// Settles the wave's debt.
     __device__ __forceinline__ u64 next_gift() {
-        if (debt_ == 0) return crew_.template next_gift<Lanes>();
+        if (debt_ == 0) return sharing_.template next_gift<Lanes>();
         if constexpr (has_priorities) put_far_items_away();
         const u64 debt = detail::take(debt_);
         constexpr order settling = has_priorities ? order::acq_rel : order::relaxed;
         if (from_lane_0<Lanes>([&] { return fetch_add<settling, scope::device>(shared_.settled, debt); }) +
                 debt !=
             count_)
-            return crew_.template next_gift<Lanes>();
+            return sharing_.template next_gift<Lanes>();
         if constexpr (has_priorities) {
             if (const u64 own_bin = open_next_band()) return own_bin;
         }
-        crew_.template end<Lanes>();
-        return kernel_crew::over;
+        sharing_.template end<Lanes>();
+        return kernel_sharing::over;
     }
 
     // The rest is for priorities.
@@ -228,7 +228,7 @@ private:
     __device__ void sort(chunk* unsorted) {
         const u32 near_before = own_.near.size;
         tally_.sorted += unsorted->pile_size;
-        piles::deal(crew_, unsorted, own_.supply, [this](const entry& dealt, u32 /*index*/) -> pile& {
+        piles::deal(sharing_, unsorted, own_.supply, [this](const entry& dealt, u32 /*index*/) -> pile& {
             if (dealt.priority <= own_.highest) return own_.near;
             fetch_max<order::relaxed, scope::block>(own_.inverted_lowest, ~dealt.priority);
             return own_.far;
@@ -244,7 +244,7 @@ private:
         if (own_.far.size == 0) return;
         u64& bin = *reinterpret_cast<u64*>(from_lane_0<Lanes>([&] {
             return reinterpret_cast<u64>(
-                &bands_->choose_bin(detail::take(own_.inverted_lowest), crew_.size()));
+                &bands_->choose_bin(detail::take(own_.inverted_lowest), sharing_.size()));
         }));
         for (;;) {
             auto* const lesser = reinterpret_cast<chunk*>(from_lane_0<Lanes>([&] {
@@ -256,7 +256,7 @@ private:
                 return reinterpret_cast<u64>(is_mine_larger ? theirs : mine);
             }));
             if (lesser == nullptr) return;
-            piles::deal(crew_, lesser, own_.supply,
+            piles::deal(sharing_, lesser, own_.supply,
                         [this](const entry& /*dealt*/, u32 /*index*/) -> pile& { return own_.far; });
         }
     }
@@ -265,7 +265,7 @@ private:
     /// there are none.
     __device__ u64 open_next_band() {
         const auto filled = static_cast<u32>(
-            from_lane_0<Lanes>([&] { return bands_->open_next(crew_.size(), round_size()); }));
+            from_lane_0<Lanes>([&] { return bands_->open_next(sharing_.size(), round_size()); }));
         if (filled == 0) return 0;
         // This debt keeps the band open meanwhile.
         if (threadIdx.x == 0) fetch_sub<order::relaxed, scope::device>(shared_.settled, 1);
@@ -274,7 +274,7 @@ private:
         const u64 own_bin = from_lane_0<Lanes>([&] { return detail::take(bins[0]); });
         for (u32 done = 1; done < filled; done += wave_width<Lanes>()) {
             u64 bin = done + threadIdx.x < filled ? detail::take(bins[done + threadIdx.x]) : 0;
-            if (bin != 0 && crew_.claim_taker()) give(detail::take(bin) + is_unsorted);
+            if (bin != 0 && sharing_.claim_taker()) give(detail::take(bin) + is_unsorted);
             sync_fibers(whole_wave<Lanes>());
             for (lane_mask left = lanes_where<Lanes>(bin != 0); left != 0; left &= left - 1)
                 sort(reinterpret_cast<chunk*>(
@@ -283,7 +283,7 @@ private:
         return own_bin + is_unsorted;
     }
 
-    const Crew& crew_;
+    const Sharing& sharing_;
     range_state& shared_;
     bands* bands_;
     wave_piles& own_;

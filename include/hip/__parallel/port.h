@@ -162,7 +162,7 @@ private:
     }
 
     template <bool Sends, class Copy>
-    __device__ HIPTHREADS_STEP outcome attempt_alone(u64 other_word, Copy copy) const {
+    __device__ HIPTHREADS_INNER_STEP outcome attempt_alone(u64 other_word, Copy copy) const {
         auto own = section_for<Sends>(other_word, copy);
         platform::prefetch(&own.end.known);
         return own.end.access.try_to_run(caller(), own) ? own.latest : outcome{transfer::busy, other_word};

@@ -6,8 +6,8 @@
 
 namespace hipthreads::detail {
 
-/// As `kernel_crew`. A gift makes a new member, and a member with no work ends, so no worker spins.
-template <class Job> struct team_crew {
+/// As `kernel_sharing`. A gift makes a new member, and a member with no work ends, so no worker spins.
+template <class Job> struct team_sharing {
     static constexpr bool starts_alone = true;
 
     __device__ u32 size() const { return this_worker().constants.most_workers; }
@@ -17,7 +17,7 @@ template <class Job> struct team_crew {
     __device__ bool is_spreading() const { return false; }
     __device__ bool claim_taker(u32 /*ahead*/ = 0) const { return all->size() < size() && is_queue_short(); }
     __device__ void give(u64 gift) const { all->recruit(gift); }
-    template <u32> __device__ u64 next_gift() const { return kernel_crew::over; }
+    template <u32> __device__ u64 next_gift() const { return kernel_sharing::over; }
     template <u32> __device__ void end() const {}
 
     team<Job>* all;
@@ -40,10 +40,10 @@ public:
             // The lanes share these, so they cannot be on a stack.
             auto* const own = reinterpret_cast<wave_piles*>(from_lane_0(
                 [&] { return reinterpret_cast<u64>(device::allocate(sizeof(wave_piles), all.where())); }));
-            const team_crew<range_job> crew{&all};
-            using list = worklist<Start, taken, team_crew<range_job>>;
-            detail::run_by_lane(list(crew, shared_, own_bands(), *own, first, count_), start, fn, sum);
-            list::release_chunks(crew, *own);
+            const team_sharing<range_job> sharing{&all};
+            using list = worklist<Start, taken, team_sharing<range_job>>;
+            detail::run_by_lane(list(sharing, shared_, own_bands(), *own, first, count_), start, fn, sum);
+            list::release_chunks(sharing, *own);
             if (threadIdx.x == 0) device::deallocate(own, sizeof(wave_piles));
         } else {
             run_batches(all, start, first, fn, sum);

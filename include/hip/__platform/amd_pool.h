@@ -26,7 +26,7 @@ inline hipError_t get_allocation_number(const void* allocation, u64* number) noe
 HIPTHREADS_PER_MODULE inline hipMemPool_t own_pool() {
     struct made_pool {
         hipMemPool_t pool;
-        void* landmark;  ///< A reset frees it with the pool.
+        void* witness;  ///< A reset frees it with the pool.
         u64 number;
     };
     struct all_pools {
@@ -43,11 +43,11 @@ HIPTHREADS_PER_MODULE inline hipMemPool_t own_pool() {
     const std::lock_guard<std::mutex> lock(all->mutex);
     made_pool& own = all->by_device[properties.location.id];
     u64 number = 0;
-    if (own.pool != nullptr && get_allocation_number(own.landmark, &number) == hipSuccess &&
+    if (own.pool != nullptr && get_allocation_number(own.witness, &number) == hipSuccess &&
         number == own.number)
         return own.pool;
-    if (hipMemPoolCreate(&own.pool, &properties) != hipSuccess || hipMalloc(&own.landmark, 1) != hipSuccess ||
-        get_allocation_number(own.landmark, &own.number) != hipSuccess) {
+    if (hipMemPoolCreate(&own.pool, &properties) != hipSuccess || hipMalloc(&own.witness, 1) != hipSuccess ||
+        get_allocation_number(own.witness, &own.number) != hipSuccess) {
         static_cast<void>(hipGetLastError());
         own = {};
     }

@@ -58,8 +58,8 @@ __device__ inline bool try_to_sync_lanes(lane_mask lanes) {
 }
 __device__ inline void sync_lanes(lane_mask lanes) { __syncwarp(static_cast<u32>(lanes)); }
 
-__device__ inline bool is_private(const void* address) { return __isLocal(veiled(address)) != 0; }
-__device__ inline bool is_shared(const void* address) { return __isShared(veiled(address)) != 0; }
+__device__ inline bool is_private(const void* address) { return __isLocal(opaque(address)) != 0; }
+__device__ inline bool is_shared(const void* address) { return __isShared(opaque(address)) != 0; }
 __device__ inline bool has_atomics(const void* address) { return !is_private(address); }
 
 template <class T> __device__ T* in_global_memory(T* address) {

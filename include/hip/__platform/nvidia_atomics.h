@@ -8,7 +8,7 @@ namespace hipthreads::detail::platform {
 /// What to ask __isLocal and its kin about: the same address, and still of a known space if it was. nvcc 13.0
 /// aborts if it sees that they are asked about an array of bytes. And having tested a pointer itself, it may
 /// send unrelated accesses through that pointer to the stack.
-__device__ inline const void* veiled(const void* address) {
+__device__ inline const void* opaque(const void* address) {
     u32 zero;
     asm("mov.u32 %0, 0;" : "=r"(zero));
     return static_cast<const u32*>(address) + zero;
@@ -40,7 +40,7 @@ template <> struct ptx_scope<scope::system> { static constexpr char name[] = ".s
 
 // The fast paths' atomics. On a generic address the warp would stop for the result, instead of working on.
 #define HIPTHREADS_PTX_BITWISE(type)                                                                \
-    if (__isGlobal(veiled(word))) {                                                                 \
+    if (__isGlobal(opaque(word))) {                                                                 \
         asm("cvta.to.global.u64 %0, %0;" : "+l"(word));                                             \
         HIPTHREADS_PTX("atom", ".global" type, "%0, [%1], %2", value, value);                       \
         return result;                                                                              \

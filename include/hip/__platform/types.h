@@ -14,11 +14,11 @@
 // a function whose state is in memory calls one step after another. Elsewhere the code is smaller or faster
 // the other way round.
 #ifdef __HIP__
-#define HIPTHREADS_STEP HIPTHREADS_OUTLINED
-#define HIPTHREADS_STEPS __attribute__((always_inline))
+#define HIPTHREADS_INNER_STEP HIPTHREADS_OUTLINED
+#define HIPTHREADS_OUTER_STEP __attribute__((always_inline))
 #else
-#define HIPTHREADS_STEP __attribute__((always_inline))
-#define HIPTHREADS_STEPS HIPTHREADS_OUTLINED
+#define HIPTHREADS_INNER_STEP __attribute__((always_inline))
+#define HIPTHREADS_OUTER_STEP HIPTHREADS_OUTLINED
 #endif
 
 /// Precedes a loop that unrolling would only make larger.

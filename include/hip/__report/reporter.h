@@ -59,13 +59,13 @@ struct fatal_election {
 };
 
 /// The trap may abort the process.
-__device__ HIPTHREADS_STEP inline void have_trace_written() {
+__device__ HIPTHREADS_INNER_STEP inline void have_trace_written() {
     if (handshake* const writing = platform::device_state<fatal_election>().trace_writing)
         writing->ask_and_wait(300);
     platform::reconverge();
 }
 
-__device__ HIPTHREADS_STEP inline void print_from_device() {
+__device__ HIPTHREADS_INNER_STEP inline void print_from_device() {
     auto& election = platform::device_state<fatal_election>();
     text_writer text(election.message);
     write_fatal(text, election.report, "");
@@ -104,7 +104,7 @@ __device__ HIPTHREADS_STEP inline void print_from_device() {
 /// The log of the newest misuse_recorder.
 HIPTHREADS_PER_MODULE inline __device__ report_log* newest_report_log = nullptr;
 
-__device__ HIPTHREADS_STEP inline bool count_in_test_mode(const finding& found) {
+__device__ HIPTHREADS_INNER_STEP inline bool count_in_test_mode(const finding& found) {
     // The host may have changed the mode while this kernel ran, so nothing cached will do. No test on the CPU
     // sees this fence, as a plain read is never stale there.
     acquire_after<scope::system>(__hipthreads_misuse_count);

@@ -38,15 +38,15 @@ public:
     }
 
     /// Whether a claim is worth making.
-    __device__ __forceinline__ bool seems_open(bool is_senior) {
+    __device__ __forceinline__ bool seems_open(bool is_oldest) {
         for_each([](auto& each) { each.glance(); });
-        return were_open(is_senior);
+        return were_open(is_oldest);
     }
 
     /// After anything but a win, the caller must withdraw.
-    __device__ __forceinline__ claim_result claim(bool is_senior) {
+    __device__ __forceinline__ claim_result claim(bool is_oldest) {
         for_each([](auto& each) { each.claim(); });
-        if (!were_open(is_senior)) return claim_result::lost;
+        if (!were_open(is_oldest)) return claim_result::lost;
         bool has_had_effect = true;
         if (platform::may_drop_atomics)
             for_each([&](auto& each) { has_had_effect &= each.has_had_effect(); });
@@ -96,11 +96,11 @@ private:
         if constexpr (IsInOrder && std::is_same_v<Earlier, Later>) act(earlier, later);
     }
 
-    /// The senior may pass all others that wait.
-    __device__ __forceinline__ bool were_open(bool is_senior) {
+    /// The oldest may pass all others that wait.
+    __device__ __forceinline__ bool were_open(bool is_oldest) {
         bool are_open = true;
         for_each(
-            [&](auto& each) { are_open &= all_of(!each.is_blocked(), is_senior || !each.is_promised()); });
+            [&](auto& each) { are_open &= all_of(!each.is_blocked(), is_oldest || !each.is_promised()); });
         return are_open;
     }
 

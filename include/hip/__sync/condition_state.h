@@ -13,7 +13,8 @@ namespace hipthreads::detail {
 /// lot_                | meaning
 /// 0                   | no thread has waited here
 /// address             | threads sit in that lot
-/// address | is_shared | another module has notified, and cannot reach that lot: all now poll in the line
+/// address | has_foreign_notifier | another module has notified, and cannot reach that lot: all now poll in
+/// the line
 class condition_state {
 public:
     struct ticket {
@@ -43,8 +44,9 @@ public:
     __device__ void notify(u32 count) {
         const u64 lot = anywhere::load<order::relaxed, scope::device>(lot_);
         const bool has_pollers = line_.wake(count);
-        const bool is_own_lot = (lot & ~is_shared) == own_module();
-        if (lot != 0 && !is_own_lot) anywhere::fetch_or<order::relaxed, scope::device>(lot_, is_shared);
+        const bool is_own_lot = (lot & ~has_foreign_notifier) == own_module();
+        if (lot != 0 && !is_own_lot)
+            anywhere::fetch_or<order::relaxed, scope::device>(lot_, has_foreign_notifier);
         if (has_pollers && lot != 0) unpark(line_key());
         // The waiters' mutex orders their seats before this.
         if (is_own_lot) unpark_seen(this, count);
@@ -57,7 +59,7 @@ public:
     }
 
 private:
-    static constexpr u64 is_shared = 1;
+    static constexpr u64 has_foreign_notifier = 1;
 
     __device__ static u64 own_module() { return reinterpret_cast<u64>(&scheduler()); }
 

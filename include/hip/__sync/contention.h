@@ -6,14 +6,14 @@
 
 namespace hipthreads::detail {
 
-/// Against starvation. Of the lanes that have tried for long, the one that began first is the senior: it may
+/// Against starvation. Of the lanes that have tried for long, the one that began first is the oldest: it may
 /// reserve its mutexes, which other calls of `atomically` then leave alone.
-class seniority {
+class oldest_contender {
 public:
-    /// Returns whether the caller is the senior. One that has parked cannot resign, so its rank ends with its
+    /// Returns whether the caller is the oldest. One that has parked cannot resign, so its rank ends with its
     /// lease.
     __device__ static bool bid(u64 since, u64 now, u64 end_of_lease) {
-        seniority& all = platform::device_state<seniority>();
+        oldest_contender& all = platform::device_state<oldest_contender>();
         const u64 rank = rank_of(since);
         const u64 highest = load<order::relaxed, scope::device>(all.highest_rank_);
         if (highest > rank && now < load<order::relaxed, scope::device>(all.end_of_lease_)) return false;
@@ -23,8 +23,8 @@ public:
     }
 
     __device__ static void resign(u64 since) {
-        compare_exchange<order::relaxed, scope::device>(platform::device_state<seniority>().highest_rank_,
-                                                        rank_of(since), 0);
+        compare_exchange<order::relaxed, scope::device>(
+            platform::device_state<oldest_contender>().highest_rank_, rank_of(since), 0);
     }
 
 private:
@@ -45,13 +45,13 @@ struct attempts {
 ///
 /// They try in rounds, at random times that lie further apart as rounds fail. When none has won for a lease,
 /// the leader waits for one mutex as `lock` would, so it parks, and a deadlock or a stall is reported. A
-/// reservation ends with the lease, since the holder of one mutex may want another. A senior's lease then
-/// doubles, until it outlasts the sections in its way. If the longest does not, `lock` is passing it, and it
-/// gives up its rank.
+/// reservation ends with the lease, since the holder of one mutex may want another. The oldest lane's lease
+/// then doubles, until it outlasts the sections in its way. If the longest does not, `lock` is passing it,
+/// and it gives up its rank.
 template <class Claims> class contention {
 public:
-    __device__ HIPTHREADS_STEP contention(const Claims& claims, attempts so_far, lane_mask lanes,
-                                          source_location where)
+    __device__ HIPTHREADS_INNER_STEP contention(const Claims& claims, attempts so_far, lane_mask lanes,
+                                                source_location where)
         : claims_(claims), so_far_(so_far), lanes_(lanes), where_(where) {}
 
     /// Returns when some lanes no longer have to wait.
@@ -73,7 +73,7 @@ private:
     static constexpr u32 first_lease = 500 * microsecond;
     static constexpr u32 longest_lease = 256 * millisecond;
 
-    __device__ HIPTHREADS_STEP void begin() {
+    __device__ HIPTHREADS_INNER_STEP void begin() {
         is_waiting_ = so_far_.latest != claim_result::over;
         is_leader_ = platform::lane_index() == lowest_bit(platform::ballot(lanes_, is_waiting_));
         waiting_ = count_bits(platform::ballot(lanes_, is_waiting_));
@@ -95,22 +95,22 @@ private:
     enum class next_step { try_again, nap, wait };
 
     /// Lets the time between two rounds pass, unless that takes a call that can park.
-    __device__ HIPTHREADS_STEP next_step pace() {
+    __device__ HIPTHREADS_INNER_STEP next_step pace() {
         const u64 now = platform::nanoseconds();
         if (now >= end_of_lease_) {
-            if (is_senior_) end_failed_lease(now);
+            if (is_oldest_) end_failed_lease(now);
             return next_step::wait;
         }
         const u64 age = now - (since_ << 10);
-        const bool is_senior = age >= patience && seniority::bid(since_, now, end_of_lease_);
-        if (is_senior || is_senior_) claims_.for_each([&](auto& each) { each.set_reserved(is_senior); });
-        is_senior_ = is_senior;
+        const bool is_oldest = age >= patience && oldest_contender::bid(since_, now, end_of_lease_);
+        if (is_oldest || is_oldest_) claims_.for_each([&](auto& each) { each.set_reserved(is_oldest); });
+        is_oldest_ = is_oldest;
         if (is_in_thread() && now + lease_ > end_of_lease_ + longest_spin &&
             (is_worker_wanted() || is_turn_over(now)))
-            return is_senior ? next_step::nap : next_step::wait;
+            return is_oldest ? next_step::nap : next_step::wait;
         // A wave loads the memory system by the number of its lanes that try.
         const u64 range = smaller((2 * microsecond + age) / 4, u64{longest_rest}) / 16 * (1 + waiting_);
-        if (!is_senior) platform::pause(static_cast<u32>(u64{random_bits()} * range >> 24));
+        if (!is_oldest) platform::pause(static_cast<u32>(u64{random_bits()} * range >> 24));
         return next_step::try_again;
     }
 
@@ -122,10 +122,10 @@ private:
         since_ = now >> 10;
     }
 
-    __device__ HIPTHREADS_STEP void step_down() {
+    __device__ HIPTHREADS_INNER_STEP void step_down() {
         claims_.for_each([](auto& each) { each.set_reserved(false); });
-        seniority::resign(since_);
-        is_senior_ = false;
+        oldest_contender::resign(since_);
+        is_oldest_ = false;
     }
 
     __device__ __forceinline__ void lead() {
@@ -136,32 +136,32 @@ private:
             if (next != next_step::wait || !each.is_blocked() || detail::replace(is_over, true)) return;
             if (!each.wait_for_release(where_)) skip();
         });
-        // The caller is the senior, or is kept away by one, who may need this worker.
+        // The caller is the oldest, or is kept away by one, who may need this worker.
         if (!is_over) sleep_on_device(end_of_nap(), where_);
         if (next == next_step::wait) renew_lease();
     }
 
-    __device__ HIPTHREADS_STEP static deadline end_of_nap() {
+    __device__ HIPTHREADS_INNER_STEP static deadline end_of_nap() {
         return deadline::after_nanoseconds(longest_spin);
     }
-    __device__ HIPTHREADS_STEP attempts finish() {
-        if (is_senior_) step_down();
+    __device__ HIPTHREADS_INNER_STEP attempts finish() {
+        if (is_oldest_) step_down();
         return so_far_;
     }
 
-    __device__ HIPTHREADS_STEP void skip() { so_far_.latest = claim_result::over; }
-    __device__ HIPTHREADS_STEP void withdraw() { claims_.withdraw(); }
-    __device__ HIPTHREADS_STEP bool seems_open() { return claims_.seems_open(is_senior_); }
+    __device__ HIPTHREADS_INNER_STEP void skip() { so_far_.latest = claim_result::over; }
+    __device__ HIPTHREADS_INNER_STEP void withdraw() { claims_.withdraw(); }
+    __device__ HIPTHREADS_INNER_STEP bool seems_open() { return claims_.seems_open(is_oldest_); }
 
-    __device__ HIPTHREADS_STEP void renew_lease() { end_of_lease_ = platform::nanoseconds() + lease_; }
+    __device__ HIPTHREADS_INNER_STEP void renew_lease() { end_of_lease_ = platform::nanoseconds() + lease_; }
 
     /// True if the caller has claims to withdraw.
-    __device__ HIPTHREADS_STEP bool try_once() {
+    __device__ HIPTHREADS_INNER_STEP bool try_once() {
         // Lanes that each got a part of what they want would do so again.
-        const bool sits_out = has_collided_ && !is_senior_ && (random_bits() & bit(23)) != 0;
-        has_collided_ = !sits_out && claims_.seems_open(is_senior_);
+        const bool sits_out = has_collided_ && !is_oldest_ && (random_bits() & bit(23)) != 0;
+        has_collided_ = !sits_out && claims_.seems_open(is_oldest_);
         if (!has_collided_) return false;
-        so_far_.latest = claims_.claim(is_senior_);
+        so_far_.latest = claims_.claim(is_oldest_);
         expect_effect(so_far_.latest != claim_result::over, where_);
         return so_far_.latest != claim_result::won;
     }
@@ -176,7 +176,7 @@ private:
     u32 waiting_ = 0;
     bool is_waiting_ = false;
     bool is_leader_ = false;
-    bool is_senior_ = false;
+    bool is_oldest_ = false;
     bool has_collided_ = false;
 };
 

@@ -13,7 +13,7 @@ public:
     __device__ u64 last_claim() const { return claimed_; }
 
     /// False if it has the lock after all, or the call is misuse.
-    __device__ HIPTHREADS_STEP bool must_wait(lane_id self) {
+    __device__ HIPTHREADS_INNER_STEP bool must_wait(lane_id self) {
         if (!Word::expect_other_owner(claimed_ == (self | Word::held), site_.where)) return false;
         if (Word::is_won(claimed_)) word_.withdraw_claim();  // It was the head's turn.
         // One that is alone is spared the ticket, and the look before each claim.
@@ -68,7 +68,7 @@ private:
         return result;
     }
 
-    __device__ HIPTHREADS_STEP void join_line() {
+    __device__ HIPTHREADS_INNER_STEP void join_line() {
         if (has_ticket_)
             ticket_ =
                 anywhere::fetch_add<order::relaxed, scope::device>(word_.next_ticket_, Word::one_ticket);
@@ -76,7 +76,7 @@ private:
         has_insisted_ = false;
     }
 
-    __device__ HIPTHREADS_STEP void leave_line() {
+    __device__ HIPTHREADS_INNER_STEP void leave_line() {
         if (!has_ticket_) return;
         anywhere::fetch_add<order::relaxed, scope::device>(
             word_.serving_, has_insisted_ ? Word::one_ticket - Word::head_is_next : Word::one_ticket);
@@ -89,12 +89,12 @@ private:
         return goes_on_after(turn.park(condition, starves_at_));
     }
 
-    __device__ HIPTHREADS_STEP void prepare_to_park(wake_condition& condition) {
+    __device__ HIPTHREADS_INNER_STEP void prepare_to_park(wake_condition& condition) {
         word_.mark_parked();
         condition = word_.when_free();
     }
 
-    __device__ HIPTHREADS_STEP bool goes_on_after(wait_result result) {
+    __device__ HIPTHREADS_INNER_STEP bool goes_on_after(wait_result result) {
         if (starves_at_ == no_time && result != wait_result::look_again)
             starves_at_ = platform::nanoseconds() + longest_losing;
         if (result == wait_result::handed_over) claimed_ = Word::by_another;

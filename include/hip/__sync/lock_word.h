@@ -216,7 +216,7 @@ private:
         return true;
     }
 
-    __device__ HIPTHREADS_STEPS void recover_from_unlock(caller self, source_location where) {
+    __device__ HIPTHREADS_OUTER_STEP void recover_from_unlock(caller self, source_location where) {
         report_misuse(misuse::unlock_not_owned,
                       "with_lock's function unlocked the mutex; leave that to with_lock", where);
         if (!lock_as([&] { return self; }, where))
@@ -257,12 +257,12 @@ private:
     }
 
     /// The duty of a thread that an unlock has chosen.
-    __device__ HIPTHREADS_STEPS void answer_for_the_parked(bool has_locked) {
+    __device__ HIPTHREADS_OUTER_STEP void answer_for_the_parked(bool has_locked) {
         if (has_locked) return mark_if_any_parked();
         unpark(this, 1);
     }
 
-    __device__ HIPTHREADS_STEP void mark_if_any_parked() {
+    __device__ HIPTHREADS_INNER_STEP void mark_if_any_parked() {
         if (own_lot().may_have(this)) mark_parked();
     }
 

@@ -42,7 +42,7 @@ __device__ __forceinline__ thread_record* fill_in(thread_record& thread, u64 id,
 __device__ __forceinline__ thread_record* create(thread_entry entry, std::size_t task_size, u32 width,
                                                  source_location where) {
     if (task_size <= thread_record::inline_capacity && is_in_thread()) {
-        worker_belongings& own = this_worker().belongings;
+        worker_cache& own = this_worker().cache;
         if (all_of(this_worker().width == 1, stack_depth() < this_worker().depth_for_inline_spawn,
                    own.records.spare != 0)) {
             auto& thread = *static_cast<thread_record*>(platform::in_global_memory(take_spare(own.records)));
@@ -56,7 +56,7 @@ __device__ __forceinline__ thread_record* create(thread_entry entry, std::size_t
 /// Thieves look only in the workers' home slabs.
 __device__ __forceinline__ void start(thread_record& thread) {
     slab::of(&thread).enqueue(&thread);
-    if (this_worker().width != 1 || !is_at_home(this_worker().belongings.records, &thread)) list(thread);
+    if (this_worker().width != 1 || !is_at_home(this_worker().cache.records, &thread)) list(thread);
 }
 
 __device__ __forceinline__ void make_current(thread_frame& thread, lane_id id) {
@@ -108,7 +108,7 @@ __device__ __forceinline__ bool run_in_place(thread_record& thread, source_locat
 /// Waits for the thread, running it in place if it can, and frees its record. False if skipped as misuse.
 __device__ __forceinline__ bool join(thread_record& thread, source_location where) {
     if (!run_in_place(thread, where)) return wait_and_free(thread, where);
-    slab_claim& records = this_worker().belongings.records;
+    slab_claim& records = this_worker().cache.records;
     if (all_of(thread.task_size <= thread_record::inline_capacity, is_at_home(records, &thread))) {
         keep_spare(records, &thread);
     } else {

@@ -14,9 +14,9 @@ struct lock_note {
 };
 
 /// One lane's work on one log.
-class order_clerk {
+class order_writer {
 public:
-    __device__ HIPTHREADS_STEP explicit order_clerk(order_log& log) : log_(log) {}
+    __device__ HIPTHREADS_INNER_STEP explicit order_writer(order_log& log) : log_(log) {}
 
     __device__ u32 count_held() const { return own_ != absent ? log_.holders[own_].count : 0; }
 
@@ -25,7 +25,7 @@ public:
         if (note.may_have_waited) pair_last(1);
     }
 
-    __device__ HIPTHREADS_STEP void remove(const void* mutex) {
+    __device__ HIPTHREADS_INNER_STEP void remove(const void* mutex) {
         if (own_ == absent) return;
         order_log::holder& own = log_.holders[own_];
         u32 after = own.count;
@@ -36,7 +36,7 @@ public:
     }
 
     /// Pairs each of the last `count` mutexes that the caller took with each of the earlier ones.
-    __device__ HIPTHREADS_STEPS void pair_last(u32 count) {
+    __device__ HIPTHREADS_OUTER_STEP void pair_last(u32 count) {
         pairs_done_ = 0;
         while (choose_pair(count)) {
             if (!note_pair()) report_full(second_->where);
@@ -95,7 +95,7 @@ private:
     }
 
     /// False if there is no room.
-    __device__ HIPTHREADS_STEP bool hold(const lock_note& note) {
+    __device__ HIPTHREADS_INNER_STEP bool hold(const lock_note& note) {
         const u32 known = note.is_first_ever ? find(log_.found.addresses, address_of(note.mutex)) : absent;
         if (known != absent) fetch_add<order::relaxed, scope::device>(log_.found.generations[known], 1);
         if (own_ == absent) own_ = insert(log_.holder_ids, self_).slot;
@@ -107,7 +107,7 @@ private:
     }
 
     /// False after the last.
-    __device__ HIPTHREADS_STEP bool choose_pair(u32 later) {
+    __device__ HIPTHREADS_INNER_STEP bool choose_pair(u32 later) {
         const u32 earlier = count_held() - smaller(later, count_held());
         if (pairs_done_ == earlier * later) return false;
         first_ = &log_.holders[own_].held[pairs_done_ % earlier];
@@ -162,8 +162,8 @@ template <class Work> __device__ __forceinline__ void in_each_log(Work work) {
     fetch_add<order::relaxed, scope::device>(order_log_users, 1);
     platform::full_fence();
     for (order_log* log = platform::peek(&newest_order_log); log != nullptr; log = log->outer) {
-        order_clerk clerk(*log);
-        work(clerk);
+        order_writer writer(*log);
+        work(writer);
     }
     fetch_sub<order::release, scope::device>(order_log_users, 1);
 }
@@ -176,23 +176,23 @@ template <class Work> __device__ void in_each_log(Work /*work*/) {}
 __device__ HIPTHREADS_OUTLINED inline void note_lock(const void* mutex, bool may_have_waited,
                                                      bool is_first_ever, source_location where) {
     const lock_note note{mutex, may_have_waited, is_first_ever, where};
-    if (!is_local(mutex)) in_each_log([&](order_clerk& clerk) { clerk.add(note); });
+    if (!is_local(mutex)) in_each_log([&](order_writer& writer) { writer.add(note); });
 }
 
 __device__ HIPTHREADS_OUTLINED inline void note_unlock(const void* mutex) {
-    in_each_log([&](order_clerk& clerk) { clerk.remove(mutex); });
+    in_each_log([&](order_writer& writer) { writer.remove(mutex); });
 }
 
 /// In the newest log.
 __device__ HIPTHREADS_OUTLINED inline u32 count_held() {
     u32 count = ~0U;
-    in_each_log([&](order_clerk& clerk) { count = count != ~0U ? count : clerk.count_held(); });
+    in_each_log([&](order_writer& writer) { count = count != ~0U ? count : writer.count_held(); });
     return count;
 }
 
 /// The last `count` were taken as one: any of them might have been waited for, but not behind another.
 __device__ HIPTHREADS_OUTLINED inline void note_group(u32 count) {
-    in_each_log([&](order_clerk& clerk) { clerk.pair_last(count); });
+    in_each_log([&](order_writer& writer) { writer.pair_last(count); });
 }
 
 }  // namespace lock_order

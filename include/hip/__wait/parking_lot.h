@@ -10,7 +10,7 @@ namespace hipthreads::detail {
 
 /// A ring of seats, oldest first, under a lock.
 struct alignas(32) seat_bucket {
-    static constexpr u32 is_called = 1;  ///< In `generation`: a chore is queued that wakes all here.
+    static constexpr u32 is_called = 1;  ///< In `generation`: an item is queued that wakes all here.
     static constexpr u32 one_generation = 2;
     static constexpr u32 no_generation = 1;
 
@@ -66,17 +66,17 @@ struct alignas(32) seat_bucket {
     u64 first_address;
     union {
         /// Of the keys whose home this is: the low half counts the seats here, and the high half those in
-        /// annexes.
+        /// overflow buckets.
         u64 population;
-        u64 caller;  ///< The trace_stamp of an annex that is called.
+        u64 caller;  ///< The trace_stamp of an overflow bucket that is called.
     };
-    u32 annexed;  ///< These two go round a home's annexes.
+    u32 overflowed;  ///< These two go round a home's overflow buckets.
     u32 served;
 };
 
-/// A key hashes to a home bucket. Beyond a few seats, its waiters go to annexes, which are further buckets of
-/// that key. So a crowd does not queue for one lock, and many workers wake it at once. Waking an annex wakes
-/// all in it, whatever their key: every wait must allow for being woken in vain.
+/// A key hashes to a home bucket. Beyond a few seats, its waiters go to overflow buckets, which are further
+/// buckets of that key. So a crowd does not queue for one lock, and many workers wake it at once. Waking an
+/// overflow bucket wakes all in it, whatever their key: every wait must allow for being woken in vain.
 ///
 /// A waiter marks its primitive, sits down, fences and checks its condition. A waker changes the primitive,
 /// and if that was marked, fences and looks here. Any lane may wake. One that cannot see this lot, in another
@@ -89,17 +89,17 @@ public:
     static constexpr u32 everyone = ~0U;
 
     /// `buckets` and `alarms` are zero.
-    __device__ void set_up(seat_bucket* buckets, u32 count, u64* alarms, u32 annexes_per_key) {
+    __device__ void set_up(seat_bucket* buckets, u32 count, u64* alarms, u32 overflows_per_key) {
         buckets_ = buckets;
         home_count_ = count / 4 * 3;
-        annex_count_ = count / 4;
-        annexes_per_key_ = annexes_per_key;
+        overflow_count_ = count / 4;
+        overflows_per_key_ = overflows_per_key;
         alarms_.set_up(alarms, count);
     }
 
     __device__ run_queue& ready() { return ready_; }
     __device__ alarm_tree& alarms() { return alarms_; }
-    __device__ u32 bucket_count() const { return home_count_ + annex_count_; }
+    __device__ u32 bucket_count() const { return home_count_ + overflow_count_; }
     __device__ seat_bucket& bucket(u32 index) { return *platform::in_global_memory(buckets_ + index); }
 
     /// Under the seat's key. The bucket is next looked at by `due`.
@@ -107,10 +107,10 @@ public:
         const void* const key = place.key;
         u32 index = home_of(key);
         seat_bucket& home = bucket(index);
-        // Both halves are compared, so that no newcomer passes an annex's seats by staying at home.
+        // Both halves are compared, so that no newcomer passes an overflow bucket's seats by staying at home.
         if (fetch_add<order::relaxed, scope::device>(home.population, 1) >= home_capacity && !goes_first) {
-            fetch_add<order::relaxed, scope::device>(home.population, one_in_annex - 1);
-            index = annex_of(key, fetch_add<order::relaxed, scope::device>(home.annexed, 1));
+            fetch_add<order::relaxed, scope::device>(home.population, one_in_overflow - 1);
+            index = overflow_of(key, fetch_add<order::relaxed, scope::device>(home.overflowed, 1));
         }
         place.status = seat::awake;
         place.bucket = index;
@@ -150,7 +150,7 @@ public:
     }
 
     template <order Order = order::release>
-    __device__ HIPTHREADS_STEP void signal(seat& place, seat::status_value value, u64 waker = 0) {
+    __device__ HIPTHREADS_INNER_STEP void signal(seat& place, seat::status_value value, u64 waker = 0) {
         if (value >= seat::unparked && is_traced()) {
             place.waker = waker != 0 ? waker : trace_stamp::of_caller();
             platform::release_fence();
@@ -160,21 +160,22 @@ public:
         HIPTHREADS_INVARIANT(before < seat::unparked);
         if (before != seat::asleep) return;
         acquire_after<scope::device>(status);
-        ready_.push({chore::resume, &place});
+        ready_.push({work_item::resume, &place});
     }
 
     /// Wakes at least `count` of a key's waiters, or all that there are.
     __device__ __forceinline__ void unpark(const void* key, u32 count) {
         search wanted{key, count};
         if (!count_seats(wanted)) return;
-        if (wanted.count > 1 && wanted.count >= wanted.at_home + wanted.in_annexes) return unpark_all(wanted);
+        if (wanted.count > 1 && wanted.count >= wanted.at_home + wanted.in_overflows)
+            return unpark_all(wanted);
         // Relaxed is enough: the fence of the bucket's unlock makes the signal a release.
         for (seat* taken = nullptr; wanted.count-- > 0 && (taken = take_next(wanted)) != nullptr;)
             signal<order::relaxed>(*taken, seat::unparked);
     }
 
-    /// The chore that call_annexes queues.
-    __device__ HIPTHREADS_OUTLINED void wake_annex(u32 index) {
+    /// The work item that call_overflows queues.
+    __device__ HIPTHREADS_OUTLINED void wake_overflow(u32 index) {
         seat* chain = nullptr;
         u64 waker = 0;
         locked(index, [&](seat_bucket& own) {
@@ -198,16 +199,16 @@ public:
 
 private:
     static constexpr u32 home_capacity = 16;
-    static constexpr u64 one_in_annex = bit(32);
+    static constexpr u64 one_in_overflow = bit(32);
 
     __device__ static u32 hash(u64 value, u32 range) {
         const u64 mixed = value * scatter;
         return static_cast<u32>((((mixed ^ mixed >> 29) * scatter) >> 32) * range >> 32);
     }
     __device__ u32 home_of(const void* key) const { return hash(reinterpret_cast<u64>(key), home_count_); }
-    __device__ u32 annex_of(const void* key, u32 turn) const {
-        const u64 which = turn & (annexes_per_key_ - 1);
-        return home_count_ + hash(reinterpret_cast<u64>(key) ^ which << 52, annex_count_);
+    __device__ u32 overflow_of(const void* key, u32 turn) const {
+        const u64 which = turn & (overflows_per_key_ - 1);
+        return home_count_ + hash(reinterpret_cast<u64>(key) ^ which << 52, overflow_count_);
     }
 
     __device__ HIPTHREADS_OUTLINED u32 withdraw(seat& place, u32 status) {
@@ -235,13 +236,13 @@ private:
     }
 
     __device__ void count_out(const void* key, u32 index) {
-        const u64 one = index < home_count_ ? 1 : one_in_annex;
+        const u64 one = index < home_count_ ? 1 : one_in_overflow;
         const u64 before = fetch_sub<order::relaxed, scope::device>(bucket(home_of(key)).population, one);
         HIPTHREADS_INVARIANT(static_cast<u32>(before / one) != 0);
     }
 
     /// Returns up to `most` seats of a key, oldest first, in a chain.
-    __device__ HIPTHREADS_STEP seat* take_from(u32 index, const void* key, u32 most) {
+    __device__ HIPTHREADS_INNER_STEP seat* take_from(u32 index, const void* key, u32 most) {
         seat* chain = nullptr;
         locked(index, [&](seat_bucket& own) {
             seat* last = nullptr;
@@ -267,80 +268,80 @@ private:
         u32 count;
         u32 home = 0;
         u32 at_home = 0;
-        u32 in_annexes = 0;
-        // A round of the annexes.
+        u32 in_overflows = 0;
+        // A round of the overflow buckets.
         u32 start = 0;
         u32 passed = 0;
-        u32 annex = 0;
+        u32 overflow = 0;
     };
 
     /// False if there is none.
-    __device__ HIPTHREADS_STEP bool count_seats(search& wanted) {
+    __device__ HIPTHREADS_INNER_STEP bool count_seats(search& wanted) {
         wanted.home = home_of(wanted.key);
         const u64 population = population_at(wanted.home);
         wanted.at_home = static_cast<u32>(population);
-        wanted.in_annexes = static_cast<u32>(population / one_in_annex);
+        wanted.in_overflows = static_cast<u32>(population / one_in_overflow);
         return population != 0;
     }
 
     __device__ __forceinline__ seat* take_next(search& wanted) {
         seat* const taken = wanted.at_home != 0 ? take_from(wanted.home, wanted.key, 1) : nullptr;
-        return taken != nullptr || wanted.in_annexes == 0 ? taken : take_from_annexes(wanted);
+        return taken != nullptr || wanted.in_overflows == 0 ? taken : take_from_overflows(wanted);
     }
 
-    __device__ HIPTHREADS_STEPS seat* take_from_annexes(search& wanted) {
+    __device__ HIPTHREADS_OUTER_STEP seat* take_from_overflows(search& wanted) {
         wanted.passed = 0;
         seat* taken = nullptr;
         HIPTHREADS_ROLLED
-        while (taken == nullptr && find_annex(wanted)) taken = take_from(wanted.annex, wanted.key, 1);
+        while (taken == nullptr && find_overflow(wanted)) taken = take_from(wanted.overflow, wanted.key, 1);
         return taken;
     }
 
-    __device__ HIPTHREADS_STEP bool find_annex(search& wanted) {
+    __device__ HIPTHREADS_INNER_STEP bool find_overflow(search& wanted) {
         u32& served = bucket(wanted.home).served;
         if (wanted.passed == 0) wanted.start = fetch_add<order::relaxed, scope::device>(served, 1);
         const u32 counted = larger(wanted.passed, 1U);
         bool is_found = false;
         HIPTHREADS_ROLLED
-        while (!is_found && wanted.passed < annexes_per_key_) {
-            wanted.annex = annex_of(wanted.key, wanted.start + wanted.passed++);
-            is_found = bucket(wanted.annex).first_uncalled() != nullptr;
+        while (!is_found && wanted.passed < overflows_per_key_) {
+            wanted.overflow = overflow_of(wanted.key, wanted.start + wanted.passed++);
+            is_found = bucket(wanted.overflow).first_uncalled() != nullptr;
         }
         if (wanted.passed > counted)
             fetch_add<order::relaxed, scope::device>(served, wanted.passed - counted);
         return is_found;
     }
 
-    __device__ HIPTHREADS_STEPS void unpark_all(const search& wanted) {
-        if (wanted.in_annexes != 0) call_annexes(wanted.key);
+    __device__ HIPTHREADS_OUTER_STEP void unpark_all(const search& wanted) {
+        if (wanted.in_overflows != 0) call_overflows(wanted.key);
         for (seat* chain = take_from(wanted.home, wanted.key, everyone); chain != nullptr;)
             signal(*replace(chain, chain->next), seat::unparked);
     }
 
-    __device__ HIPTHREADS_STEP void call_annexes(const void* key) {
+    __device__ HIPTHREADS_INNER_STEP void call_overflows(const void* key) {
         constexpr u32 batch = 4;  // Their loads are in flight together.
         HIPTHREADS_ROLLED
-        for (u32 turn = 0; turn < annexes_per_key_; turn += batch) {
+        for (u32 turn = 0; turn < overflows_per_key_; turn += batch) {
             u32 occupied = 0;
             for (u32 index = 0; index < batch; ++index)
-                occupied |= u32{bucket(annex_of(key, turn + index)).first_uncalled() != nullptr} << index;
+                occupied |= u32{bucket(overflow_of(key, turn + index)).first_uncalled() != nullptr} << index;
             for (; occupied != 0; occupied &= occupied - 1) {
-                const u32 annex = annex_of(key, turn + lowest_bit(occupied));
+                const u32 overflow = overflow_of(key, turn + lowest_bit(occupied));
                 u32 before = 0;
                 // Under the lock, so that no sweep still reads the key's object once the caller has returned.
-                locked(annex, [&](seat_bucket& own) {
+                locked(overflow, [&](seat_bucket& own) {
                     if (is_traced()) own.caller = trace_stamp::of_caller();
                     before = fetch_or<order::relaxed, scope::device>(own.generation, seat_bucket::is_called);
                 });
-                if ((before & seat_bucket::is_called) == 0) ready_.push({chore::wake_annex, annex});
+                if ((before & seat_bucket::is_called) == 0) ready_.push({work_item::wake_overflow, overflow});
             }
         }
     }
 
     seat_bucket* buckets_;
     u32 home_count_;
-    u32 annex_count_;
-    u32 annexes_per_key_;  ///< A power of two, at least 4.
+    u32 overflow_count_;
+    u32 overflows_per_key_;  ///< A power of two, at least 4.
     alarm_tree alarms_;
     run_queue ready_;
 };

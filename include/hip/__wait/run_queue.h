@@ -6,7 +6,7 @@
 namespace hipthreads::detail {
 
 /// A kind of work and its subject, in one word that is never 0.
-class chore {
+class work_item {
 public:
     enum kind : u32 {
         resume = 1,     ///< The thread in a seat.
@@ -15,12 +15,12 @@ public:
         start_posted,   ///< The host's thread of that number.
         start_gated,    ///< The host's thread in a record on the device, whose gate has opened.
         ring_alarms,    ///< Under a node of the alarm tree.
-        wake_annex,     ///< All in a bucket of the parking lot.
+        wake_overflow,  ///< All in a bucket of the parking lot.
     };
 
-    __device__ explicit chore(u64 word = 0) : word_(word) {}
-    __device__ chore(kind what, u32 number) : word_(u64{number} << kind_bits | what) {}
-    __device__ chore(kind what, const void* address) : word_(reinterpret_cast<u64>(address) | what) {}
+    __device__ explicit work_item(u64 word = 0) : word_(word) {}
+    __device__ work_item(kind what, u32 number) : word_(u64{number} << kind_bits | what) {}
+    __device__ work_item(kind what, const void* address) : word_(reinterpret_cast<u64>(address) | what) {}
 
     __device__ explicit operator bool() const { return word_ != 0; }
     __device__ u64 word() const { return word_; }
@@ -63,7 +63,7 @@ public:
     __device__ static u32 taken() { return load<order::relaxed, scope::device>(ends().front); }
 
     /// Releases all that the caller has written. If it is not to report a full queue, it waits for room.
-    template <bool ReportsFullQueue = true> __device__ void push(chore work) {
+    template <bool ReportsFullQueue = true> __device__ void push(work_item work) {
         const u32 place = fetch_add<order::relaxed, scope::device>(ends().back, 1);
         const u32 length = fetch_add<order::relaxed, scope::device>(ends().length, 1);
         platform::release_fence();
@@ -83,7 +83,7 @@ public:
         constexpr u32 batch = 4;
         platform::release_fence();
         for (u32 done = 0; done < count; done += batch) {
-            chore work[batch];
+            work_item work[batch];
             u64 found[batch] = {};
             for (u32 index = 0; index < batch; ++index) {
                 if (done + index >= count) continue;
@@ -97,16 +97,16 @@ public:
     }
 
     /// Nothing if it is empty. Acquires what the entry's maker had written.
-    __device__ chore pop() {
+    __device__ work_item pop() {
         if (static_cast<int>(fetch_sub<order::relaxed, scope::device>(ends().length, 1)) <= 0) {
             fetch_add<order::relaxed, scope::device>(ends().length, 1);
-            return chore();
+            return work_item();
         }
         u64& slot = slot_at(fetch_add<order::relaxed, scope::device>(ends().front, 1));
         for (;; platform::pause(100)) {
             if (const u64 word = platform::exchange<order::relaxed, scope::device>(&slot, u64{0})) {
                 acquire_after<scope::device>(slot);
-                return chore(word);
+                return work_item(word);
             }
         }
     }
@@ -128,12 +128,12 @@ private:
     }
 
     /// Returns what the last lap has left there.
-    __device__ u64 try_fill(u32 place, chore work) {
+    __device__ u64 try_fill(u32 place, work_item work) {
         return platform::compare_exchange<order::relaxed, scope::device>(&slot_at(place), u64{0},
                                                                          work.word());
     }
 
-    __device__ void fill(u32 place, chore work) {
+    __device__ void fill(u32 place, work_item work) {
         while (try_fill(place, work) != 0) platform::pause(100);
     }
 

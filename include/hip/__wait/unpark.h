@@ -17,7 +17,7 @@ __device__ inline parking_lot* lot_for(const void* key) {
 }
 
 /// The first of the lanes that name one key gets the sum of their counts, and the others 0.
-__device__ HIPTHREADS_STEP inline u32 pool_counts(const void* key, u32 count) {
+__device__ HIPTHREADS_INNER_STEP inline u32 pool_counts(const void* key, u32 count) {
     const lane_group group(key);
     if (group.is_alone()) return count;
     u64 before = 0;

@@ -60,7 +60,7 @@ public:
     }
 
     /// Every member of the cycle stays where it is until this returns.
-    __device__ HIPTHREADS_STEPS void report_cycle(const token& mine, const wait_site& site) {
+    __device__ HIPTHREADS_OUTER_STEP void report_cycle(const token& mine, const wait_site& site) {
         // One text serves all cycles, in turn. The report is inside the loop, where a sibling cannot delay
         // it.
         for (bool is_done = false; !is_done; platform::reconverge()) {
@@ -158,23 +158,23 @@ private:
 
     /// True if the chain from `mine` comes back to it, and no member ranks before it.
     __device__ bool leads_cycle(token mine) {
-        // A bystander's chain runs into a cycle without it; Brent's moving landmark ends that walk.
-        token landmark = mine;
+        // A bystander's chain runs into a cycle without it; Brent's moving checkpoint ends that walk.
+        token checkpoint = mine;
         token wait = successor_of(mine);
         for (u32 steps = 1; wait != mine; ++steps, wait = successor_of(wait)) {
-            if (wait == 0 || wait == landmark || rank_of(wait) < rank_of(mine)) return false;
-            if ((steps & (steps - 1)) == 0) landmark = wait;
+            if (wait == 0 || wait == checkpoint || rank_of(wait) < rank_of(mine)) return false;
+            if ((steps & (steps - 1)) == 0) checkpoint = wait;
         }
         return true;
     }
 
-    __device__ HIPTHREADS_STEP bool try_to_take_text() {
+    __device__ HIPTHREADS_INNER_STEP bool try_to_take_text() {
         if (compare_exchange<order::acquire, scope::device>(text_is_taken_, 0, 1) == 0) return true;
         platform::pause(100 * microsecond);
         return false;
     }
 
-    __device__ HIPTHREADS_STEP void report_text(const wait_site& site) {
+    __device__ HIPTHREADS_INNER_STEP void report_text(const wait_site& site) {
         report_misuse(misuse::deadlock, text_, site.where);
         store<order::release, scope::device>(text_is_taken_, 0);
     }
@@ -216,7 +216,7 @@ private:
 
     class description {
     public:
-        __device__ HIPTHREADS_STEP description(wait_graph& graph, token first)
+        __device__ HIPTHREADS_INNER_STEP description(wait_graph& graph, token first)
             : graph_(graph), text_(graph.text_), member_(first) {
             text_
                 << "these wait for each other; lock in one order or with hip::scoped_lock, and unlock before "
@@ -233,7 +233,7 @@ private:
 
     private:
         /// False if there is no room for it.
-        __device__ HIPTHREADS_STEP bool advance() {
+        __device__ HIPTHREADS_INNER_STEP bool advance() {
             previous_ = &graph_.slot_of(member_);
             member_ = graph_.successor_of(member_);
             own_ = &graph_.slot_of(member_);
@@ -242,7 +242,7 @@ private:
             return unlisted_ == 0;
         }
 
-        __device__ HIPTHREADS_STEP bool goes_on() {
+        __device__ HIPTHREADS_INNER_STEP bool goes_on() {
             if (member_ == last_ && unlisted_ != 0) text_ << "\n    and " << u64{unlisted_} << " more";
             return member_ != last_;
         }

@@ -27,9 +27,7 @@ enum class wait_result {
     handed_over,  ///< Of parking: the caller now owns the mutex.
 };
 
-__device__ inline seat& seat_of_worker() {
-    return *platform::in_global_memory(this_worker().belongings.own_seat);
-}
+__device__ inline seat& seat_of_worker() { return *platform::in_global_memory(this_worker().cache.own_seat); }
 
 /// Whether the calling fiber has its thread's seat, which one fiber has at a time.
 __device__ inline bool has_seat() {
@@ -69,7 +67,8 @@ __device__ inline bool take_seat_from_outer_wait() {
 /// many registers as its hungriest path: this one would halve its occupancy on AMD.
 class waiter {
 public:
-    __device__ HIPTHREADS_STEP waiter(const wait_site& site, deadline limit) : site_(site), limit_(limit) {}
+    __device__ HIPTHREADS_INNER_STEP waiter(const wait_site& site, deadline limit)
+        : site_(site), limit_(limit) {}
     waiter(const waiter&) = delete;
     waiter& operator=(const waiter&) = delete;
 
@@ -102,7 +101,8 @@ public:
 
     /// After `should_park`, and after marking the primitive. A mutex's waiter that was woken before gives the
     /// time from which it counts as starving, and goes first.
-    __device__ HIPTHREADS_STEPS wait_result park(const wake_condition& condition, u64 starves_at = no_time) {
+    __device__ HIPTHREADS_OUTER_STEP wait_result park(const wake_condition& condition,
+                                                      u64 starves_at = no_time) {
         wait_result result = wait_result::look_again;
         if (sit_down(condition, starves_at)) {
             result = leave(holds_once_seated(condition) ? result : wait_in_seat<false>());
@@ -133,7 +133,7 @@ public:
     }
 
     /// Stands up. Returns `reason`, unless a waker came first.
-    __device__ HIPTHREADS_STEP static wait_result leave(wait_result reason) {
+    __device__ HIPTHREADS_INNER_STEP static wait_result leave(wait_result reason) {
         const u32 status = stand_up();
         if (status == seat::handed_over) return wait_result::handed_over;
         return status == seat::unparked && reason != wait_result::skipped ? wait_result::unparked : reason;
@@ -145,7 +145,7 @@ private:
     static constexpr u64 longest_back_off = 25 * microsecond;
     static constexpr u64 longest_pause = 500 * microsecond;
 
-    __device__ HIPTHREADS_STEP static void describe_in_seat(const wake_condition& condition) {
+    __device__ HIPTHREADS_INNER_STEP static void describe_in_seat(const wake_condition& condition) {
         const wake_condition wakes = condition;
         seat& place = seat_of_worker();
         place.is_local = wakes.first.is_local();
@@ -156,7 +156,7 @@ private:
         place.key = key != nullptr ? key : &place;
     }
 
-    __device__ HIPTHREADS_STEP void enter_lot(u64 starves_at) const {
+    __device__ HIPTHREADS_INNER_STEP void enter_lot(u64 starves_at) const {
         // All is read before anything is written, so that the loads are in flight together.
         const u64 period = sweep_period();
         const wait_site site = site_;
@@ -182,13 +182,13 @@ private:
         own_lot().sit_down(place, starves_at != no_time, smaller(first_look, alarm));
     }
 
-    __device__ HIPTHREADS_STEP static bool holds_once_seated(const wake_condition& condition) {
+    __device__ HIPTHREADS_INNER_STEP static bool holds_once_seated(const wake_condition& condition) {
         platform::full_fence();
         return condition.holds();
     }
 
     /// What has just changed is worth another spin.
-    __device__ HIPTHREADS_STEP void begin_next_spin() {
+    __device__ HIPTHREADS_INNER_STEP void begin_next_spin() {
         spinning_since_ = platform::nanoseconds();
         last_seen_ = 0;
     }
@@ -203,7 +203,7 @@ private:
         return result;
     }
 
-    template <bool IsConditionWait> __device__ HIPTHREADS_STEP wait_result look_at_seat() {
+    template <bool IsConditionWait> __device__ HIPTHREADS_INNER_STEP wait_result look_at_seat() {
         for (;; now_ = platform::nanoseconds()) {
             seat& place = seat_of_worker();
             const u32 status = load<order::relaxed, scope::device>(place.status);
@@ -220,11 +220,11 @@ private:
 
     template <bool ChecksStack> __device__ __forceinline__ wait_result suspend() {
         if (ChecksStack && !has_parked_ && !expect_stack(site_.where)) return wait_result::skipped;
-        put_aside();
+        leave_worker();
         return wait_result::should_park;
     }
 
-    __device__ HIPTHREADS_STEP void put_aside() {
+    __device__ HIPTHREADS_INNER_STEP void leave_worker() {
         has_parked_ = true;
         begin_turn(now_);  // In case it cannot be suspended.
         platform::call_to_suspend(this_worker().constants.suspend);
@@ -236,7 +236,7 @@ private:
         trace_wait(place.kind, place.where, place.since);
     }
 
-    __device__ HIPTHREADS_STEP void end_in_trace() const {
+    __device__ HIPTHREADS_INNER_STEP void end_in_trace() const {
         if (is_in_thread() && this_worker().is_traced && now_ != start_)
             trace_wait(site_.kind, site_.where, start_);
     }
@@ -258,7 +258,7 @@ private:
 
     /// False when there is more to do than to poll. now_ is read before each poll, so a wait that times out
     /// has polled after its deadline.
-    template <class Poll> __device__ HIPTHREADS_STEP bool spin_until_review(Poll& poll) {
+    template <class Poll> __device__ HIPTHREADS_INNER_STEP bool spin_until_review(Poll& poll) {
         for (poll_result latest = poll(); latest != ready; latest = poll()) {
             if (now_ >= smaller(next_review_, limit_.time())) return false;
             if (detail::replace(expected_, latest) != latest) last_progress_ = now_;
@@ -269,14 +269,14 @@ private:
         return true;
     }
 
-    __device__ HIPTHREADS_STEPS wait_result review() {
+    __device__ HIPTHREADS_OUTER_STEP wait_result review() {
         if (is_hopeless()) return wait_result::skipped;
         if (!is_in_thread() && !limit_.is_set() && is_kernel_stalled()) kernel_stall_watch::report(site_);
         const wait_result result = decide();
         return result != wait_result::should_park || can_park() ? result : wait_result::skipped;
     }
 
-    __device__ HIPTHREADS_STEP wait_result decide() {
+    __device__ HIPTHREADS_INNER_STEP wait_result decide() {
         if (limit_.left_at(now_) == 0) return owes_turn() ? wait_result::should_park : time_out();
         if (!is_in_thread()) {
             next_review_ = now_ + diagnosis_period / 4;
@@ -325,7 +325,7 @@ private:
         return now_ >= next_diagnosis_ && is_diagnosed() && diagnose();
     }
 
-    __device__ HIPTHREADS_STEPS bool diagnose() {
+    __device__ HIPTHREADS_OUTER_STEP bool diagnose() {
         if (diagnoses_sibling()) return true;
         auto& graph = platform::device_state<wait_graph>();
         if (listed_ == 0) listed_ = graph.add(site_);
@@ -334,7 +334,7 @@ private:
         return true;
     }
 
-    __device__ HIPTHREADS_STEP bool diagnoses_sibling() {
+    __device__ HIPTHREADS_INNER_STEP bool diagnoses_sibling() {
         // A parked thread must be woken for this, so it looks less often as it ages, and among many.
         const u64 period =
             is_in_thread() ? larger(smaller((now_ - start_) / 4, 20 * diagnosis_period), 20 * sweep_period())

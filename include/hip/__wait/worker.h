@@ -18,7 +18,7 @@ struct slab_claim {
 };
 
 /// What a worker keeps from one launch to the next.
-struct worker_belongings {
+struct worker_cache {
     slab_claim records;  ///< For threads and their results. Thieves look for queued threads in its slab.
     slab_claim seats;    ///< They would crowd the former.
     slab_claim stacks;   ///< Apart from the seats, so that the room of outgrown ones joins up.
@@ -29,11 +29,11 @@ struct worker_belongings {
 
 /// How the fibers of a wide thread agree to park, where siblings do not stand still. See gathering.cpp.
 struct fiber_gathering {
-    lane_mask lingering;
+    lane_mask standing_by;
     lane_mask committed;
     lane_mask party;
     u64 inverted_alarm;
-    u32 summoned;
+    u32 fetched;
     u32 meets_with[32];
 };
 
@@ -76,7 +76,7 @@ struct worker_state : thread_identity {
     u32 shared_size;  ///< Of all the threads' __shared__ variables.
 
     running_thread_sign* sign;
-    worker_belongings belongings;
+    worker_cache cache;
     const u64* queued_at_home;  ///< A bit for each thread that was made here and has not started.
     u64 storage_request;        ///< 0 unless a fiber is calling `scheduler_link::allocate`.
     u32 is_allocating;          ///< A lock among the fibers of a wide thread.

@@ -55,7 +55,7 @@ __device__ HIPTHREADS_OUTLINED void ring_alarms(u32 node) {
         if (const u32 count = count_bits(due)) {
             fetch_add<order::relaxed, scope::device>(state().queued_sweeps, count);
             own_lot().ready().fill(own_lot().ready().make_room(count), count,
-                                   [&] { return chore(chore::ring_alarms, take_child()); });
+                                   [&] { return work_item(work_item::ring_alarms, take_child()); });
         }
     }
     sweep_bucket(own_lot().alarms().bucket_of(node));

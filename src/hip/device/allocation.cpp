@@ -25,7 +25,7 @@ __device__ bool is_lone_fiber() { return is_in_thread() && this_worker().width =
 
 __device__ void move_home(slab_claim next) {
     worker_state& worker = this_worker();
-    worker.belongings.records = next;
+    worker.cache.records = next;
     worker.queued_at_home = &next.home->queued;
     store<order::release, scope::device>(state().tables.homes[worker.index],
                                          reinterpret_cast<u64>(next.home));
@@ -37,7 +37,7 @@ __device__ HIPTHREADS_OUTLINED bool refill(slab_claim& claim, u32 count) {
     const slab_claim next = state().pool.claim_another(count, this_worker().next_slab_with_room);
     if (next.home == nullptr) return false;
     const slab_claim old = claim;
-    if (&claim == &this_worker().belongings.records) {
+    if (&claim == &this_worker().cache.records) {
         if (old.home != nullptr) list_queued(*old.home);
         move_home(next);
     } else {
@@ -60,9 +60,9 @@ __device__ HIPTHREADS_OUTLINED void* allocate_slow(std::size_t size, source_loca
 
 __device__ HIPTHREADS_OUTLINED void deallocate_slow(void* memory, std::size_t size) {
     if (is_on_heap(memory)) return ::free(static_cast<void**>(memory)[-1]);
-    const u64 blocks = low_bits(slab_pool::blocks_for(size)) << slab::index_of(memory);
-    if (is_lone_fiber() && is_at_home(this_worker().belongings.stacks, memory)) {
-        this_worker().belongings.stacks.spare |= blocks;
+    const u64 blocks = low_bits(slab_pool::size_in_blocks(size)) << slab::index_of(memory);
+    if (is_lone_fiber() && is_at_home(this_worker().cache.stacks, memory)) {
+        this_worker().cache.stacks.spare |= blocks;
     } else {
         state().pool.release(slab::of(memory), blocks);
     }
@@ -79,7 +79,7 @@ __device__ u32 size_of_page(const paged_buffer& buffer, u32 page) {
 }  // namespace
 
 __device__ HIPTHREADS_OUTLINED void* try_allocate(slab_claim& claim, std::size_t size) {
-    const u32 count = slab_pool::blocks_for(size);
+    const u32 count = slab_pool::size_in_blocks(size);
     if (this_worker().width == 1) return take_blocks(claim, count);
     void* memory = nullptr;
     spin_locked<scope::wave>(this_worker().is_allocating, [&] { memory = take_blocks(claim, count); });
@@ -88,20 +88,19 @@ __device__ HIPTHREADS_OUTLINED void* try_allocate(slab_claim& claim, std::size_t
 
 __device__ void* try_allocate(std::size_t size) {
     if (!is_in_thread() || size > slab_pool::largest) return allocate_on_heap(size);
-    return try_allocate(this_worker().belongings.records, size);
+    return try_allocate(this_worker().cache.records, size);
 }
 
 __device__ void* device::allocate(std::size_t size, source_location where) {
-    const bool has_spare =
-        size <= block_size && is_lone_fiber() && this_worker().belongings.records.spare != 0;
-    return has_spare ? take_spare(this_worker().belongings.records) : allocate_slow(size, where);
+    const bool has_spare = size <= block_size && is_lone_fiber() && this_worker().cache.records.spare != 0;
+    return has_spare ? take_spare(this_worker().cache.records) : allocate_slow(size, where);
 }
 
 __device__ void device::deallocate(void* memory, std::size_t size) {
     const bool is_kept =
-        size <= block_size && is_lone_fiber() && is_at_home(this_worker().belongings.records, memory);
+        size <= block_size && is_lone_fiber() && is_at_home(this_worker().cache.records, memory);
     if (!is_kept) return deallocate_slow(memory, size);
-    keep_spare(this_worker().belongings.records, memory);
+    keep_spare(this_worker().cache.records, memory);
 }
 
 __device__ void answer_storage_request(own_signature /*tag*/) {
@@ -117,8 +116,8 @@ __device__ void answer_storage_request(own_signature /*tag*/) {
 
 __device__ HIPTHREADS_OUTLINED bool try_reserve(paged_buffer& buffer, u32 size) {
     free_buffer(buffer);
-    slab_claim& stacks = this_worker().belongings.stacks;
-    buffer.capacity = slab_pool::blocks_for(size) * block_size;
+    slab_claim& stacks = this_worker().cache.stacks;
+    buffer.capacity = slab_pool::size_in_blocks(size) * block_size;
     buffer.data = try_allocate(stacks, buffer.is_paged() ? pages_of(buffer) * sizeof(void*) : size);
     bool has_room = buffer.data != nullptr;
     for (u32 page = 0; has_room && buffer.is_paged() && page < pages_of(buffer); ++page) {

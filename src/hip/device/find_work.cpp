@@ -18,59 +18,59 @@ __device__ void count_off_list() {
     HIPTHREADS_INVARIANT(before != 0);
 }
 
-__device__ chore start_posted(thread_record* original) {
+__device__ work_item start_posted(thread_record* original) {
     count_start();
-    return {chore::start_posted, original};
+    return {work_item::start_posted, original};
 }
 
 /// An entry may be stale: its thread was joined in place, and the block may hold a newer one by now.
-__device__ HIPTHREADS_OUTLINED chore start_listed(thread_record& thread) {
+__device__ HIPTHREADS_OUTLINED work_item start_listed(thread_record& thread) {
     const u64 own = bit(slab::index_of(&thread));
     const u64 listed = fetch_and<order::acq_rel, scope::device>(slab::of(&thread).listed, ~own);
     HIPTHREADS_INVARIANT((listed & own) != 0);
-    const chore won = try_to_start(&thread);
+    const work_item won = try_to_start(&thread);
     count_off_list();
     return won;
 }
 
-__device__ chore start_unowned(thread_record& thread) {
+__device__ work_item start_unowned(thread_record& thread) {
     // A kernel makes more than the cache holds, and the misses would otherwise follow each other.
     for (u32 offset = 0; offset < sizeof thread; offset += 32)
         platform::prefetch(reinterpret_cast<char*>(&thread) + offset);
     count_start();
     count_off_list();
-    return {chore::start, &thread};
+    return {work_item::start, &thread};
 }
 
-__device__ chore start_gated(thread_record& thread) {
+__device__ work_item start_gated(thread_record& thread) {
     count_start();
     fetch_sub<order::relaxed, scope::device>(state().set_aside, 1);
-    return {chore::start, &thread};
+    return {work_item::start, &thread};
 }
 
-/// Does the scheduler's own chores, until it comes to a thread or the queue is empty.
-__device__ chore take_from_queue() {
-    for (chore next; (next = own_lot().ready().pop());) {
+/// Does the scheduler's own work items, until it comes to a thread or the queue is empty.
+__device__ work_item take_from_queue() {
+    for (work_item next; (next = own_lot().ready().pop());) {
         switch (next.what()) {
-            case chore::resume: return next;
-            case chore::start_posted: return start_posted(state().from_host.read_ring(next.number()));
-            case chore::start_unowned: return start_unowned(next.subject<thread_record>());
-            case chore::start_gated: return start_gated(next.subject<thread_record>());
-            case chore::start:
-                if (const chore won = start_listed(next.subject<thread_record>())) return won;
+            case work_item::resume: return next;
+            case work_item::start_posted: return start_posted(state().from_host.read_ring(next.number()));
+            case work_item::start_unowned: return start_unowned(next.subject<thread_record>());
+            case work_item::start_gated: return start_gated(next.subject<thread_record>());
+            case work_item::start:
+                if (const work_item won = start_listed(next.subject<thread_record>())) return won;
                 break;
-            case chore::ring_alarms:
+            case work_item::ring_alarms:
                 fetch_sub<order::relaxed, scope::device>(state().queued_sweeps, 1);
                 ring_alarms(next.number());
                 break;
-            case chore::wake_annex: own_lot().wake_annex(next.number()); break;
+            case work_item::wake_overflow: own_lot().wake_overflow(next.number()); break;
         }
     }
-    return chore();
+    return work_item();
 }
 
 /// The first few stay longer, so that a handful of threads need not make the pool grow at each wake-up.
-__device__ bool has_lingered(u64 now) {
+__device__ bool has_idled_enough(u64 now) {
     const worker_state& worker = this_worker();
     const u64 idle = now - smaller(now, worker.last_work);
     return idle >= 2 * millisecond && worker.crew != 0 && idle * worker.index >= 10 * millisecond &&
@@ -105,25 +105,25 @@ struct glance {
     __device__ explicit glance(u64 now) : is_alarm_due(own_lot().alarms().time_of(alarm_tree::root) <= now) {}
 
     bool is_alarm_due;
-    bool has_chores = run_queue::length() > 0;
+    bool has_work_items = run_queue::length() > 0;
     bool has_own_threads = has_queued_at_home();
     bool is_closed = state().workers.is_closed();
     bool has_colleagues = load<order::relaxed, scope::device>(scheduler().workers) >> 32 > 1;
 };
 
 /// What a busy worker owes to fairness.
-__device__ chore tend_other_sources(const glance& seen, u64 now) {
+__device__ work_item tend_other_sources(const glance& seen, u64 now) {
     constexpr u32 turns_between_rotations = 16;
     worker_state& worker = this_worker();
-    if (seen.has_own_threads) list_queued(*worker.belongings.records.home);
-    if (seen.is_closed) return chore();
+    if (seen.has_own_threads) list_queued(*worker.cache.records.home);
+    if (seen.is_closed) return work_item();
     const bool rotates = ++worker.turn % turns_between_rotations == 0;
-    if (now >= worker.next_look_at_host && (rotates || seen.has_chores || seen.has_own_threads)) {
+    if (now >= worker.next_look_at_host && (rotates || seen.has_work_items || seen.has_own_threads)) {
         // Many workers share the duty.
         worker.next_look_at_host = now + 16 * microsecond + state().shape.workers * microsecond / 8;
         list_host_threads();
     }
-    return rotates ? steal_in_rotation() : chore();
+    return rotates ? steal_in_rotation() : work_item();
 }
 
 /// Puts those of these queued threads in the run queue that are not there yet.
@@ -134,7 +134,7 @@ __device__ void list_blocks(slab& own, u64 blocks) {
     fetch_add<order::relaxed, scope::device>(state().listed, count);
     run_queue& queue = own_lot().ready();
     queue.fill(queue.make_room(count), count, [&] {
-        return chore(chore::start, own.block(lowest_bit(replace(blocks, blocks & (blocks - 1)))));
+        return work_item(work_item::start, own.block(lowest_bit(replace(blocks, blocks & (blocks - 1)))));
     });
 }
 
@@ -153,25 +153,25 @@ __device__ HIPTHREADS_OUTLINED void device::list(thread_record& thread) {
     list_blocks(slab::of(&thread), bit(slab::index_of(&thread)));
 }
 
-__device__ chore find_work() {
+__device__ work_item find_work() {
     const u64 idle_since = this_worker().last_work = platform::nanoseconds();
     glance seen(idle_since);
-    if (const chore found = tend_other_sources(seen, idle_since)) return found;
+    if (const work_item found = tend_other_sources(seen, idle_since)) return found;
 
     host_queue::reader reader(state().from_host);
     idle_count idle;
     for (u64 now = idle_since, polls = 0; !seen.is_closed; ++polls) {
         if (seen.is_alarm_due) ring_due_alarms(now);
-        if (seen.is_alarm_due || seen.has_chores || seen.has_own_threads) {
+        if (seen.is_alarm_due || seen.has_work_items || seen.has_own_threads) {
             reader.resign();
-            if (const chore found = take_from_queue()) return found;
+            if (const work_item found = take_from_queue()) return found;
         }
         // The reader is slow to see the host's threads while it looks elsewhere.
         const bool steals = reader.is_active() ? polls % 16 == 0 : seen.has_colleagues || polls != 0;
-        if (const chore found = steals ? steal() : chore()) return found;
+        if (const work_item found = steals ? steal() : work_item()) return found;
         if (polls != 0) {
             idle.count();
-            if (has_lingered(now)) break;
+            if (has_idled_enough(now)) break;
             const u64 nap = smaller((now - idle_since) / 16, longest_nap);
             platform::pause(static_cast<u32>(reader.is_active() ? nap / 32 : nap));
         }
@@ -181,14 +181,14 @@ __device__ chore find_work() {
         if (thread_record* const original = is_reader ? reader.poll(true) : nullptr)
             return start_posted(original);
     }
-    return chore();
+    return work_item();
 }
 
 __device__ bool gather_runnable_threads() {
     // Idle workers will take whatever there is.
     if (idle_workers() != 0) return false;
     if (state().workers.is_closed()) return true;
-    list_queued(*this_worker().belongings.records.home);
+    list_queued(*this_worker().cache.records.home);
     state().from_host.catch_up();
     ring_due_alarms(platform::nanoseconds());
     const home_batch batch(this_worker().next_victim);

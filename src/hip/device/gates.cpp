@@ -50,7 +50,7 @@ __device__ HIPTHREADS_OUTLINED bool pass_gate(thread_record& thread) {
     if (is_open ||
         compare_exchange<order::release, scope::device>(gate, seen, reinterpret_cast<u64>(&thread)) != seen) {
         acquire_after<scope::system>(gate);
-        own_lot().ready().push({chore::start_gated, &thread});
+        own_lot().ready().push({work_item::start_gated, &thread});
     }
     count_end();
     return false;
@@ -68,7 +68,8 @@ __global__ void open_gate(gate_opening opening) {
     if (is_record(before) && state().box == opening.box) {
         acquire_after<scope::device>(gate);
         // A report would need a stack, for which AMD's runtime gives the user's queue hundreds of MiB.
-        scheduler().constants.lot.ready().push<false>({chore::start_gated, reinterpret_cast<void*>(before)});
+        scheduler().constants.lot.ready().push<false>(
+            {work_item::start_gated, reinterpret_cast<void*>(before)});
     }
     store<order::release, scope::system>(opening.box->opened[opening.pass.gate()], pass);
 }

@@ -1,11 +1,11 @@
 // How the fibers of a wide thread park together, where siblings do not stand still.
 //
-// The fiber that has the seat leads. Any other that waits for something *lingers*: it sets its bit in
-// `lingering`, polls, and may leave by clearing that bit. The leader commits them all by clearing the bits at
-// once.
+// The fiber that has the seat leads. Any other that waits for something *stands by*: it sets its bit in
+// `standing_by`, polls, and may leave by clearing that bit. The leader commits them all by clearing the bits
+// at once.
 //
 // On NVIDIA a fiber that waits for siblings says which, and blocks in the hardware, where it costs nothing.
-// The committed fibers *summon* it by making the sync that it waits for.
+// The committed fibers *fetch* it by making the sync that it waits for.
 //
 // If that accounts for every fiber, they vote: each looks at its own condition once more, and unless one can
 // go on, the thread is suspended.
@@ -46,7 +46,7 @@ __device__ lane_mask party_around(lane_mask waiting) {
 }
 
 /// Completes the meetings that wait for the caller, beyond its own. They are nested, so the smaller is inner.
-__device__ void summon_siblings(u32 own_meeting) {
+__device__ void fetch_siblings(u32 own_meeting) {
     for (u32 last = own_meeting; platform::lanes_progress_alone;) {
         u32 next = 0;
         HIPTHREADS_ROLLED
@@ -65,9 +65,9 @@ template <class CanGoOn, class WakeBy>
 __device__ void vote(bool is_leader, u32 own_meeting, CanGoOn can_go_on, WakeBy wake_by) {
     const lane_mask party = load<order::relaxed, scope::wave>(gathering().party);
     if (party == 0) return;
-    summon_siblings(own_meeting);
+    fetch_siblings(own_meeting);
     platform::sync_lanes(party);
-    if (is_leader) gathering().summoned = 0;
+    if (is_leader) gathering().fetched = 0;
     const bool can_any_go_on = platform::ballot(party, can_go_on()) != 0;
     u32& meets_with = gathering().meets_with[platform::lane_index() % 32];
     if (!can_any_go_on) {
@@ -85,13 +85,14 @@ __device__ void vote(bool is_leader, u32 own_meeting, CanGoOn can_go_on, WakeBy 
 
 /// Returns when the caller can go on or gives up, or after a vote.
 template <class CanGoOn, class GivesUp, class WakeBy>
-__device__ void linger(CanGoOn can_go_on, GivesUp gives_up, WakeBy wake_by) {
+__device__ void stand_by(CanGoOn can_go_on, GivesUp gives_up, WakeBy wake_by) {
     constexpr u32 longest_rest = 2000;
-    lane_mask& lingering = gathering().lingering;
-    fetch_or<order::release, scope::wave>(lingering, own_fiber());
-    for (u32 rest = 20; (load<order::acquire, scope::wave>(lingering) & own_fiber()) != 0;) {
+    lane_mask& standing_by = gathering().standing_by;
+    fetch_or<order::release, scope::wave>(standing_by, own_fiber());
+    for (u32 rest = 20; (load<order::acquire, scope::wave>(standing_by) & own_fiber()) != 0;) {
         if (can_go_on() || gives_up()) {
-            if ((fetch_and<order::acq_rel, scope::wave>(lingering, ~own_fiber()) & own_fiber()) != 0) return;
+            if ((fetch_and<order::acq_rel, scope::wave>(standing_by, ~own_fiber()) & own_fiber()) != 0)
+                return;
         } else {
             platform::pause(rest = smaller(rest + rest / 4, longest_rest));
         }
@@ -102,16 +103,16 @@ __device__ void linger(CanGoOn can_go_on, GivesUp gives_up, WakeBy wake_by) {
 
 /// If it returns true, the leader must vote.
 __device__ bool try_to_commit_siblings() {
-    const lane_mask lingering = load<order::relaxed, scope::wave>(gathering().lingering);
-    const lane_mask waiting = lingering | own_fiber();
+    const lane_mask standing_by = load<order::relaxed, scope::wave>(gathering().standing_by);
+    const lane_mask waiting = standing_by | own_fiber();
     if (party_around(waiting) == 0) return false;
     store<order::relaxed, scope::wave>(gathering().committed, waiting);
-    if (compare_exchange<order::acq_rel, scope::wave>(gathering().lingering, lingering, 0) != lingering)
+    if (compare_exchange<order::acq_rel, scope::wave>(gathering().standing_by, standing_by, 0) != standing_by)
         return false;
     // Again, since a fiber may have left and come back in between, and let others pass.
     const lane_mask party = party_around(waiting);
     store<order::relaxed, scope::wave>(gathering().party, party);
-    store<order::relaxed, scope::wave>(gathering().summoned, static_cast<u32>(party & ~waiting));
+    store<order::relaxed, scope::wave>(gathering().fetched, static_cast<u32>(party & ~waiting));
     platform::sync_lanes(waiting);
     return true;
 }
@@ -123,7 +124,7 @@ __device__ bool can_leader_go_on() {
            (place.is_local && place.condition.holds());
 }
 
-/// With every worker in this state, none is left to sweep or to wake an annex.
+/// With every worker in this state, none is left to sweep or to wake an overflow bucket.
 __device__ void keep_worker() {
     seat& place = own_seat();
     if (place.kind == wait_kind::yield) return;
@@ -144,7 +145,7 @@ __device__ HIPTHREADS_OUTLINED void gather_and_suspend() {
     vote(true, 0, can_leader_go_on, [] { return no_time; });
 }
 
-__device__ HIPTHREADS_OUTLINED void answer_summons(u32 own_meeting) {
+__device__ HIPTHREADS_OUTLINED void vote_when_fetched(u32 own_meeting) {
     vote(false, own_meeting, [] { return false; }, [] { return no_time; });
 }
 
@@ -171,7 +172,7 @@ __device__ void wait_beside_seat(own_signature /*tag*/, const wake_condition& co
         const u64 waited = start - smaller(start, place.since);
         return smaller(limit.time(), start + larger(smaller(waited / 8, 10 * millisecond), 50 * microsecond));
     };
-    linger(can_go_on, gives_up, wake_by);
+    stand_by(can_go_on, gives_up, wake_by);
 }
 
 __device__ void meet_fibers(own_signature /*tag*/, u32 fibers) {
@@ -179,8 +180,8 @@ __device__ void meet_fibers(own_signature /*tag*/, u32 fibers) {
     store<order::relaxed, scope::wave>(meets_with, fibers);
     for (;;) {
         platform::sync_lanes(fibers);
-        if ((load<order::relaxed, scope::wave>(gathering().summoned) & own_fiber()) == 0) break;
-        answer_summons(fibers);
+        if ((load<order::relaxed, scope::wave>(gathering().fetched) & own_fiber()) == 0) break;
+        vote_when_fetched(fibers);
     }
     // The caller syncs once more, so that no sibling can wait while this is stale.
     store<order::relaxed, scope::wave>(meets_with, 0);

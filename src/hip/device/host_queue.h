@@ -68,7 +68,7 @@ public:
             const u32 place = next != seen_ ? queue.make_room(seen_ - next) : 0;
             resign();
             if (next != seen_)
-                queue.fill(place, seen_ - next, [&] { return chore(chore::start_posted, next++); });
+                queue.fill(place, seen_ - next, [&] { return work_item(work_item::start_posted, next++); });
             if (!keeps_first) return nullptr;
             return fresh == 1 ? queue_.accept(latest, word, first) : queue_.read_ring(first);
         }

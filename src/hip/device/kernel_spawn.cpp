@@ -28,7 +28,7 @@ __device__ u64 keep_runs(slab_claim claim, u32 count, u32 wanted) {
 
 /// For each of the group's lanes. Null if there is no room.
 __device__ HIPTHREADS_OUTLINED void* allocate_together(const lane_group& group, std::size_t size) {
-    const u32 count = slab_pool::blocks_for(size);
+    const u32 count = slab_pool::size_in_blocks(size);
     void* own = nullptr;
     for (u32 served = 0; served < group.size();) {
         slab_claim claim{};
@@ -77,7 +77,7 @@ __device__ HIPTHREADS_OUTLINED void device::start_from_kernel(thread_record& thr
         return queue.make_room(group.size());
     });
     queue.fill(static_cast<u32>(first) + group.rank(), 1,
-               [&] { return chore(chore::start_unowned, &thread); });
+               [&] { return work_item(work_item::start_unowned, &thread); });
 }
 
 }  // namespace hipthreads::detail

@@ -22,7 +22,7 @@ __device__ void reserve(paged_buffer& buffer, u32 size) {
 }
 
 __device__ HIPTHREADS_OUTLINED seat* make_seat() {
-    worker_belongings& own = this_worker().belongings;
+    worker_cache& own = this_worker().cache;
     void* const memory = try_allocate(own.seats, sizeof(suspended_thread));
     if (memory == nullptr) {
         report_fatal(misuse::out_of_resources, state().pool.advice(),
@@ -37,7 +37,7 @@ __device__ HIPTHREADS_OUTLINED seat* make_seat() {
 /// A worker keeps one, with its buffers, since a resumed thread is likely to park again.
 __device__ void put_away(suspended_thread& unused) {
     auto* const extra =
-        static_cast<suspended_thread*>(replace<seat*>(this_worker().belongings.spare_seat, &unused));
+        static_cast<suspended_thread*>(replace<seat*>(this_worker().cache.spare_seat, &unused));
     if (extra == nullptr) return;
     free_buffer(extra->stack);
     free_buffer(extra->shared);
@@ -54,7 +54,7 @@ __device__ void context::report_no_room_to_park(const char* what) {
 }
 
 __device__ void take_new_seat() {
-    worker_belongings& own = this_worker().belongings;
+    worker_cache& own = this_worker().cache;
     own.own_seat = own.spare_seat != nullptr ? take(own.spare_seat) : make_seat();
 }
 
@@ -84,7 +84,7 @@ __device__ void put_aside() {
     const u32 status =
         compare_exchange<order::release, scope::device>(thread.status, seat::awake, seat::asleep);
     HIPTHREADS_INVARIANT(status != seat::asleep);
-    if (status != seat::awake) own_lot().ready().push({chore::resume, &thread});
+    if (status != seat::awake) own_lot().ready().push({work_item::resume, &thread});
 }
 
 __device__ void take_up(suspended_thread& thread) {
@@ -98,7 +98,7 @@ __device__ void take_up(suspended_thread& thread) {
         worker.ended_fibers = saved.ended_fibers;
         worker.waits = saved.waits;
         worker.seat_holder = saved.seat_holder;
-        worker.belongings.own_seat = &thread;
+        worker.cache.own_seat = &thread;
         if (worker.is_traced) trace_resumption(thread);
     }
     platform::sync_lanes(low_bits(context::worker_lanes()));

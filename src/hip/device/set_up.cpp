@@ -34,9 +34,9 @@ __global__ void set_up_scheduler(scheduler_setup setup) {
         scheduler().wait_beside_seat = wait_beside_seat;
         constants.meet = meet_fibers;
     }
-    u32 annexes_per_key = 4;
-    while (annexes_per_key < smaller(shape.workers / 8, 256U)) annexes_per_key *= 2;
-    constants.lot.set_up(setup.tables.buckets, shape.buckets, setup.tables.alarms, annexes_per_key);
+    u32 overflows_per_key = 4;
+    while (overflows_per_key < smaller(shape.workers / 8, 256U)) overflows_per_key *= 2;
+    constants.lot.set_up(setup.tables.buckets, shape.buckets, setup.tables.alarms, overflows_per_key);
     constants.lot.ready().set_up(setup.tables.queue_slots, shape.queue_capacity);
     set_up_trace(setup.tracing, setup.tables.trace_keys);
 }

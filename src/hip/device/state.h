@@ -30,9 +30,9 @@ struct scheduler_state {
     u32 wants_count;
     u32 ended_stream_joins;
     alignas(128) u32 listed;  ///< The run queue's entries for threads that the device made, until acted on.
-    u32 queued_sweeps;        ///< The chore::ring_alarms entries.
+    u32 queued_sweeps;        ///< The work_item::ring_alarms entries.
     alignas(128) u64 made_by_kernels;
-    alignas(128) u32 set_aside;  ///< The host's threads that are at a gate, or in a chore::start_gated.
+    alignas(128) u32 set_aside;  ///< The host's threads that are at a gate, or in a work_item::start_gated.
     u32 gate_openings;           ///< Counted only where the workers refresh __constant__ memory.
 
     worker_pool workers;
@@ -144,9 +144,9 @@ __device__ bool take_census(census& result, const progress* standstill);
 
 /// Puts the threads that are queued in a slab in the run queue too.
 __device__ void list_queued(slab& own);
-/// Returns a chore::resume, a chore::start that the caller has won, a chore::start_posted with the address of
-/// the host's record, or nothing when it is time to check out.
-__device__ chore find_work();
+/// Returns a work_item::resume, a work_item::start that the caller has won, a work_item::start_posted with
+/// the address of the host's record, or nothing when it is time to check out.
+__device__ work_item find_work();
 /// Puts the host's new threads in the run queue, and learns whether the host says to leave.
 __device__ void list_host_threads();
 /// Puts all that the caller's worker can cheaply find in the run queue. False if the caller may as well keep

@@ -52,23 +52,23 @@ __device__ inline void count_end() {
     HIPTHREADS_INVARIANT(static_cast<u32>(before) != 0);
 }
 
-/// A chore::start that the caller has won, or nothing if another was first.
-__device__ inline chore try_to_start(void* thread) {
+/// A work_item::start that the caller has won, or nothing if another was first.
+__device__ inline work_item try_to_start(void* thread) {
     // Counted first, or the thread would be neither queued nor running when the reader looks.
     count_start();
     slab& own = slab::of(thread);
     const u64 queued = bit(slab::index_of(thread));
     if ((fetch_and<order::acq_rel, scope::device>(own.queued, ~queued) & queued) != 0)
-        return {chore::start, thread};
+        return {work_item::start, thread};
     count_end();
-    return chore();
+    return work_item();
 }
 
 /// The oldest thread of a worker among `blocks`, which in fork-join has the most work.
-__device__ inline chore steal_from(u32 worker, u64 blocks = ~u64{0}) {
+__device__ inline work_item steal_from(u32 worker, u64 blocks = ~u64{0}) {
     slab& home = home_of(worker);
     const u64 queued = load<order::relaxed, scope::device>(home.queued) & blocks;
-    return queued != 0 ? try_to_start(home.block(lowest_bit(queued))) : chore();
+    return queued != 0 ? try_to_start(home.block(lowest_bit(queued))) : work_item();
 }
 
 /// A victim soon has to wait for the thief. That costs least where the oldest thread has few blocks under it
@@ -79,7 +79,7 @@ __device__ inline u32 appeal_of(u64 queued) {
 
 /// Looks at a few workers, and if they have work, at more to choose among. Together the idle workers cover
 /// all.
-__device__ HIPTHREADS_OUTLINED inline chore steal() {
+__device__ HIPTHREADS_OUTLINED inline work_item steal() {
     constexpr u32 candidates = 32;
     u32& next = this_worker().next_victim;
     u32 best = 0;
@@ -89,22 +89,22 @@ __device__ HIPTHREADS_OUTLINED inline chore steal() {
         for (u32 index = 0; index < home_batch::most; ++index)
             best = larger(best, appeal_of(batch.queued[index]) << 16 | (batch.first + index));
         next = batch.next();
-        if (best >> 16 == 0) return chore();
+        if (best >> 16 == 0) return work_item();
     }
     return steal_from(best & 0xffff);
 }
 
 /// Goes round all the blocks of all the homes, so that no thread is passed over for ever.
-__device__ HIPTHREADS_OUTLINED inline chore steal_in_rotation() {
+__device__ HIPTHREADS_OUTLINED inline work_item steal_in_rotation() {
     u32& next = this_worker().next_in_rotation;
     const home_batch batch(next / blocks_per_slab);
     const u32 occupied = batch.occupied();
     if (occupied == 0) {
         next = batch.next() * blocks_per_slab;
-        return chore();
+        return work_item();
     }
     const u32 worker = batch.first + lowest_bit(occupied);
-    const chore found = steal_from(worker, ~low_bits(worker == batch.first ? next % blocks_per_slab : 0));
+    const work_item found = steal_from(worker, ~low_bits(worker == batch.first ? next % blocks_per_slab : 0));
     next = worker * blocks_per_slab + (found ? slab::index_of(&found.subject<char>()) + 1 : blocks_per_slab);
     next %= state().shape.workers * blocks_per_slab;
     return found;

@@ -12,7 +12,7 @@ public:
     /// What one allocation can hold.
     static constexpr u32 largest = slab_size - block_size;
 
-    __device__ static u32 blocks_for(std::size_t size) {
+    __device__ static u32 size_in_blocks(std::size_t size) {
         return static_cast<u32>((size + block_size - 1) / block_size);
     }
 
@@ -31,7 +31,7 @@ public:
         *this = slab_pool();
         order_ = &setup.box->storage;
         hints_ = setup.tables.slabs_with_room;
-        granules_ = setup.tables.granules;
+        segments_ = setup.tables.segments;
         most_ = setup.shape.most_slabs;
         learn_of_grants();
     }
@@ -90,8 +90,8 @@ private:
     }
 
     __device__ slab& slab_at(u32 number) const {
-        const u64 granule = load<order::relaxed, scope::device>(granules_[number / slabs_per_granule]);
-        return *reinterpret_cast<slab*>(granule + u64{number % slabs_per_granule} * slab_size);
+        const u64 segment = load<order::relaxed, scope::device>(segments_[number / slabs_per_segment]);
+        return *reinterpret_cast<slab*>(segment + u64{number % slabs_per_segment} * slab_size);
     }
 
     __device__ void hint(u32 number) {
@@ -132,7 +132,7 @@ private:
             number = most_;
         }
         if (number + number / 32 >= granted())
-            ask_for(smaller(number + number / 16 + slabs_per_granule, most_ + 1));
+            ask_for(smaller(number + number / 16 + slabs_per_segment, most_ + 1));
         for (const u64 start = platform::nanoseconds(); number >= granted();
              platform::pause(20 * microsecond)) {
             const bool is_answered = load<order::acquire, scope::system>(order_->answered) > number;
@@ -159,9 +159,9 @@ private:
     __device__ HIPTHREADS_OUTLINED u32 learn_of_grants() {
         const u32 known = granted();
         const u32 now_granted = load<order::acquire, scope::system>(order_->granted);
-        for (u32 granule = known / slabs_per_granule;
-             known < now_granted && granule * slabs_per_granule < now_granted; ++granule) {
-            store<order::relaxed, scope::device>(granules_[granule], order_->granules[granule]);
+        for (u32 segment = known / slabs_per_segment;
+             known < now_granted && segment * slabs_per_segment < now_granted; ++segment) {
+            store<order::relaxed, scope::device>(segments_[segment], order_->segments[segment]);
         }
         fetch_max<order::release, scope::device>(granted_, now_granted);
         return now_granted;
@@ -169,7 +169,7 @@ private:
 
     storage_order* order_;
     u64* hints_;
-    u64* granules_;
+    u64* segments_;
     u32 most_;
     u32 has_host_been_silent_;
     alignas(128) u32 granted_;

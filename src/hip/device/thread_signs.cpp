@@ -15,8 +15,7 @@ __device__ void show_running(thread_frame* thread) {
     const thread_name* const name = thread->name();
     if (name != nullptr) platform::release_fence();
     platform::store<order::relaxed, scope::device>(&sign.name, name);
-    platform::store<order::relaxed, scope::device, const seat*>(&sign.place,
-                                                                this_worker().belongings.own_seat);
+    platform::store<order::relaxed, scope::device, const seat*>(&sign.place, this_worker().cache.own_seat);
     platform::store<order::relaxed, scope::device>(&sign.line, made_at.line);
     platform::store<order::relaxed, scope::device>(&sign.file, made_at.file);
 }

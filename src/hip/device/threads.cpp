@@ -5,7 +5,7 @@ namespace hipthreads::detail {
 namespace {
 
 __device__ paged_buffer borrowed_buffer(void* data) {
-    return {data, slab_pool::blocks_for(this_worker().shared_size) * block_size};
+    return {data, slab_pool::size_in_blocks(this_worker().shared_size) * block_size};
 }
 
 __device__ HIPTHREADS_OUTLINED bool wait_for_end(thread_record& thread, deadline limit,
@@ -62,7 +62,7 @@ __device__ HIPTHREADS_OUTLINED thread_record* device::create_slow(thread_entry e
     auto* const thread = static_cast<thread_record*>(try_allocate(sizeof(thread_record)));
     const bool needs_task = thread != nullptr && task_size > thread_record::inline_capacity;
     void* const task = needs_task ? try_allocate(task_size) : nullptr;
-    const u64 last_id = fetch_add<order::relaxed, scope::wave>(this_worker().belongings.last_id, id_step);
+    const u64 last_id = fetch_add<order::relaxed, scope::wave>(this_worker().cache.last_id, id_step);
     return complete_record(thread, task, last_id + id_step, entry, task_size, width, where);
 }
 

@@ -19,22 +19,22 @@ __device__ void measure_stack(worker_state& worker) {
 }
 
 __device__ HIPTHREADS_OUTLINED void check_in_first_time(worker_state& worker) {
-    worker.belongings.last_id = state().first_id + before_first_id(worker.index + 1);
+    worker.cache.last_id = state().first_id + before_first_id(worker.index + 1);
     take_new_seat();
     const source_location here = source_location::current();
     device::deallocate(device::allocate(block_size, here), block_size);  // Now it has a home.
 }
 
 __device__ void take_post(worker_state& worker) {
-    worker.belongings = state().tables.belongings[worker.index];
-    if (worker.belongings.own_seat == nullptr) check_in_first_time(worker);
-    worker.queued_at_home = &worker.belongings.records.home->queued;
+    worker.cache = state().tables.caches[worker.index];
+    if (worker.cache.own_seat == nullptr) check_in_first_time(worker);
+    worker.queued_at_home = &worker.cache.records.home->queued;
 }
 
 /// False if the block is to end.
 __device__ HIPTHREADS_OUTLINED bool rest_until_called() {
     worker_state& worker = this_worker();
-    state().tables.belongings[worker.index] = worker.belongings;
+    state().tables.caches[worker.index] = worker.cache;
     if (!state().workers.check_out_until_called()) return false;
     take_post(worker);
     return true;
@@ -49,10 +49,10 @@ __device__ void keep_constants_fresh() {
     }
 }
 
-__device__ u64 next_chore() {
+__device__ u64 next_work_item() {
     this_worker().top = nullptr;
     show_running(nullptr);
-    chore found;
+    work_item found;
     while (!(found = find_work()) && rest_until_called()) {
     }
     keep_constants_fresh();
@@ -60,10 +60,10 @@ __device__ u64 next_chore() {
 }
 
 /// For the worker's lanes. Makes the thread the current one, or returns false if its stream holds it back.
-__device__ bool prepare_to_start(chore found) {
+__device__ bool prepare_to_start(work_item found) {
     const lane_mask wave = low_bits(context::worker_lanes());
     auto* thread = &found.subject<thread_record>();
-    const bool is_posted = found.what() == chore::start_posted;
+    const bool is_posted = found.what() == work_item::start_posted;
     if (is_posted) {
         void* const copy = reinterpret_cast<void*>(from_first_lane([] {
             return reinterpret_cast<u64>(device::allocate(sizeof(thread_record), source_location::current()));
@@ -143,10 +143,10 @@ __device__ void context::work() {
     for (;;) {
         platform::sync_lanes(wave);
         if (this_worker().is_suspending != 0) put_aside();
-        const chore found(from_first_lane(next_chore));
+        const work_item found(from_first_lane(next_work_item));
         if (!found) break;
         if (is_first_lane()) begin_turn(platform::nanoseconds());
-        if (found.what() == chore::resume) {
+        if (found.what() == work_item::resume) {
             take_up(found.subject<suspended_thread>());
             resume(found.subject<suspended_thread>().fibers);
         } else if (prepare_to_start(found)) {

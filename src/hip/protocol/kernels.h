@@ -33,12 +33,12 @@ struct scheduler_tables {
     seat_bucket* buckets;
     u64* alarms;
     u64* queue_slots;
-    worker_belongings* belongings;
+    worker_cache* caches;
     running_thread_sign* signs;
     u32* posts;            ///< Whether a block is each worker.
     u64* homes;            ///< The address of each worker's home slab.
     u64* slabs_with_room;  ///< A bit for each slab.
-    u64* granules;         ///< A copy of what the mailbox has.
+    u64* segments;         ///< A copy of what the mailbox has.
     u64* gates;
     u64* trace_keys;
 };

@@ -81,17 +81,17 @@ struct crew_orders {
     u32 count;  ///< Of the orders. Written last.
 };
 
-/// Thread storage comes in granules of this many slabs, each in one piece.
+/// Thread storage comes in segments of this many slabs, each in one piece.
 /// One short of a round number, so that with room for alignment an allocation is not rounded up.
-inline constexpr u32 slabs_per_granule = 1023;
-inline constexpr u32 most_granules = 1 << 15;
+inline constexpr u32 slabs_per_segment = 1023;
+inline constexpr u32 most_segments = 1 << 15;
 
 /// How thread storage grows. The counts are of slabs, and only rise.
 struct storage_order {
     alignas(128) u32 wanted;  ///< Written by the device.
 
     // Written by the host, in this order.
-    alignas(128) u64 granules[most_granules];
+    alignas(128) u64 segments[most_segments];
     u32 granted;
     u32 is_capped;  ///< By HIPTHREADS_THREAD_STORAGE, and not by the device's memory.
     u32 answered;   ///< The last `wanted` for which the host has done what it could.

@@ -1,0 +1,29 @@
+// The texts of the host's reports.
+#pragma once
+
+#include <string>
+
+#include "../../protocol/mailbox.h"
+
+namespace hipthreads::detail {
+
+/// Who waits for what and where. `on_host` threads have yet to reach the device.
+std::string describe(const stall_census& census, u32 workers, u64 on_host);
+std::string describe(const room_report& report);
+/// To follow the first of these, if threads are held too.
+std::string describe_held_beside(u64 held);
+std::string describe_held_thread(source_location made_at, bool is_by_default);
+std::string describe_late_launch();
+std::string describe_blocked_call();
+std::string describe_polling();
+std::string describe_endless_exit();
+
+/// The advice in the error for a kernel that was stopped.
+std::string describe_fault(hipError_t code, const fatal_mailbox& fatal);
+
+// For hip::print_threads.
+
+std::string describe_no_threads();
+std::string describe_threads(const census& listing, u32 workers, u64 on_host, u64 held);
+
+}  // namespace hipthreads::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <hip/__base/clock.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "../../../backend/host_interface.h"
+
+namespace hipthreads::detail {
+
+/// How the host passes the time between two polls: it spins at first, and then sleeps by the age of the wait.
+class poll_pace {
+public:
+    std::chrono::nanoseconds so_far() const { return std::chrono::steady_clock::now() - start_; }
+
+    void rest(deadline limit) const {
+        using namespace std::chrono_literals;
+        const std::chrono::nanoseconds age = so_far();
+        if (age <= 200us) return backend::relax();
+        const std::chrono::nanoseconds left(smaller(limit.left(), longest_wait));
+        std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>({age / 64, 1ms, left}));
+    }
+
+private:
+    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace hipthreads::detail

@@ -1,0 +1,234 @@
+#include "runtime.h"
+
+#include <hip/__host/settings.h>
+
+#include <chrono>
+
+#include "../diagnostics/stall_report.h"
+#include "launch.h"
+#include "poll_pace.h"
+
+namespace hipthreads::detail {
+
+device_runtime::device_runtime(int device)
+    : device_(device),
+      resources_(std::make_unique<device_resources>()),
+      records_(std::make_unique<record_pool>()),
+      dispatcher_(device, *resources_),
+      calls_(dispatcher_, *resources_),
+      gate_(std::make_unique<start_gate>(dispatcher_, *resources_, calls_)),
+      service_(dispatcher_, *resources_, *gate_, calls_) {
+    scope_exit wait_before_release([this] { wait_until_gone(); });
+    resources_->prepare();
+    landmark_ = reset_witness(resources_->landmark());
+    calls_.start(device);
+    service_.start(device, [this] { return was_reset(); });
+    wait_before_release.release();
+}
+
+bool device_runtime::try_to_add_user() noexcept {
+    // No user may come after the last one has released the resources.
+    std::size_t users = users_.load(std::memory_order_relaxed);
+    while (users != 0 && !users_.compare_exchange_weak(users, users + 1, std::memory_order_relaxed)) {
+    }
+    return users != 0;
+}
+
+void device_runtime::drop_user() noexcept {
+    if (users_.fetch_sub(1, std::memory_order_acq_rel) == 2 && dispatcher_.has_failed()) retire();
+}
+
+/// Calls `use` with the resources, unless the dispatcher is over.
+template <class Use> void device_runtime::while_alive(Use use) {
+    if (!is_usable() || !try_to_add_user()) return;
+    const scope_exit let_go([this] { drop_user(); });
+    const auto kept = keep_resources();
+    if (!dispatcher_.is_over()) use();
+}
+
+thread_record* device_runtime::reserve(std::size_t task_size) {
+    if (!is_usable() || !try_to_add_user()) return nullptr;
+    scope_exit undo([this] { drop_user(); });
+    thread_record& record = records_->reserve(task_size);
+    record.runtime = this;
+    undo.release();
+    return &record;
+}
+
+void device_runtime::release(thread_record& record) noexcept {
+    // After a failure the thread may not have ended, and may yet write to its record.
+    if (dispatcher_.has_failed()) return detach(record);
+    records_->release(record);
+    drop_user();
+}
+
+void device_runtime::detach(thread_record& record, thread_record* reader) noexcept {
+    records_->detach(record, reader);
+    if (reader != nullptr) drop_user();
+    drop_user();
+}
+
+void device_runtime::help_out() noexcept {
+    calls_.look_for_crew_orders();
+    if (gate_->lines().holds_any()) gate_->lines().release_due();
+}
+
+void device_runtime::check_kernel() {
+    const relaxed_capture capture;
+    const hipError_t code = was_reset() ? hipSuccess : backend::look_for_fault(resources_->stream());
+    if (code != hipSuccess && code != hipErrorNotReady) {
+        static_cast<void>(hipGetLastError());
+        trace_buffer::write_before_death();  // If the exception is not caught, there is no later chance.
+        dispatcher_.fail(
+            error(code, "the scheduler's kernel", describe_fault(code, resources_->box().fatal)));
+    }
+    dispatcher_.throw_if_failed();
+}
+
+void device_runtime::check_for_fault() {
+    while_alive([this] { check_kernel(); });
+    dispatcher_.throw_if_failed();
+}
+
+template <class IsDone> void device_runtime::await_keeper(IsDone is_done) {
+    dispatcher_.hold();
+    const scope_exit let_go([this] { dispatcher_.let_go(); });
+    for (unsigned round = 1; !is_done(); ++round) {
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
+        if (round % 64 == 0) check_kernel();
+    }
+}
+
+unsigned device_runtime::hardware_concurrency() {
+    const auto counted = [this] { return __atomic_load_n(&resources_->box().concurrency, __ATOMIC_RELAXED); };
+    if (counted() != 0) return counted();
+    dispatcher_.ask_for_count();
+    await_keeper([&] { return counted() != 0; });
+    return counted();
+}
+
+/// Later work on such a stream blocks a hardware queue. Once all are blocked, no launch could add a worker,
+/// and the threads that those streams wait for might share a single one. So the pool is filled before that.
+void device_runtime::prepare_for_stream_join(hipStream_t stream) {
+    constexpr std::chrono::milliseconds time_to_launch{2};
+    if (!dispatcher_.begins_to_need_full_pool(stream)) return;
+    for (const poll_pace waited; __atomic_load_n(&resources_->box().is_pool_full, __ATOMIC_RELAXED) == 0 &&
+                                 waited.so_far() < time_to_launch;
+         waited.rest(deadline::never())) {
+        help_out();
+    }
+}
+
+std::string device_runtime::list_threads() {
+    std::string text = dispatcher_.has_failed() ? "the scheduler has failed, and its threads are lost"
+                                                : describe_no_threads();
+    while_alive([&] {
+        if (!dispatcher_.has_threads()) return;
+        const census& listing = resources_->box().listing;
+        const u32 number = dispatcher_.ask_for_listing();
+        const auto is_posted = [&] { return __atomic_load_n(&listing.posted, __ATOMIC_ACQUIRE) == number; };
+        const auto limit = std::chrono::steady_clock::now() +
+                           std::chrono::duration<double>(settings::get().seconds_for_hip());
+        await_keeper([&] { return is_posted() || std::chrono::steady_clock::now() > limit; });
+        text = is_posted()
+                   ? describe_threads(listing, resources_->shape().workers,
+                                      dispatcher_.made_after(listing.taken_from_host), gate_->count_held())
+                   : describe_late_launch();
+    });
+    return text;
+}
+
+/// A reset by another module, or through CUDA's own call, is found only afterwards. At exit CUDA stops
+/// answering, while the kernel still runs.
+bool device_runtime::was_reset() noexcept {
+    if (has_exit_begun() || !landmark_.is_freed()) return false;
+    dispatcher_.abandon(error(hipErrorContextIsDestroyed, "a thread's handle", "the device was reset"));
+    return true;
+}
+
+bool device_runtime::is_usable() noexcept {
+    return !dispatcher_.is_over() && (dispatcher_.is_up() || !was_reset());
+}
+
+void device_runtime::wait_before_free() noexcept {
+    const u32 launch = dispatcher_.launch();
+    service_.frees.fetch_add(1, std::memory_order_relaxed);
+    try {
+        while (!dispatcher_.leaves_within(launch, query_period)) while_alive([this] { check_kernel(); });
+    } catch (const error&) {  // NOLINT(bugprone-empty-catch): the free fails too, and so does each join
+    }
+    service_.frees.fetch_sub(1, std::memory_order_relaxed);
+}
+
+void device_runtime::close(bool drops_paused_threads) {
+    static_cast<void>(is_usable());
+    while (!dispatcher_.try_to_close(drops_paused_threads, query_period))
+        while_alive([this] { check_kernel(); });
+}
+
+void device_runtime::retire() noexcept {
+    const std::lock_guard<std::mutex> lock(teardown_mutex_);
+    const relaxed_capture capture;
+    std::size_t only_this = 1;
+    const bool has_no_handle = users_.compare_exchange_strong(only_this, 0, std::memory_order_acq_rel);
+    if (resources_ != nullptr) {
+        // A reset may have come since the failure.
+        is_abandoned_ |= landmark_.is_freed();
+        wait_until_gone();
+    } else if (has_no_handle) {
+        is_abandoned_ |= !records_->is_mapped();
+    }
+    if (is_abandoned_ || (!has_no_handle && dispatcher_.has_failed())) return trace_buffer::write_all();
+    const on_device scope(device_);
+    const std::lock_guard<std::shared_mutex> after_last_use(in_use_);
+    gate_.reset();
+    resources_.reset();
+    if (has_no_handle) records_.reset();
+}
+
+void device_runtime::join_helpers() noexcept {
+    dispatcher_.end();
+    service_.join();
+    calls_.join();
+}
+
+void device_runtime::wait_until_gone() noexcept {
+    if (std::exchange(is_gone_, true)) return;
+    join_helpers();
+    if (is_abandoned_) return;
+    const on_device scope(device_);
+    // A further crew's blocks may only now start, and they read what the next kernel clears.
+    static_cast<void>(resources_->synchronise());
+    // Threads that stay behind have kept the parking lot open to the user's kernels.
+    static_cast<void>(try_to_launch(close_scheduler, dim3(1), dim3(1), 0, resources_->stream(), 0U));
+    // An error that stays means that the device is lost, and every release would fail too.
+    is_abandoned_ = resources_->synchronise() != hipSuccess && resources_->synchronise() != hipSuccess;
+    static_cast<void>(hipGetLastError());
+}
+
+void device_runtime::begin_exit(bool pauses) noexcept {
+    while_alive([&] { dispatcher_.begin_exit(pauses); });
+    has_exit_begun_.store(true, std::memory_order_relaxed);
+}
+
+void device_runtime::flush_output() noexcept {
+    if (!backend::traits.holds_back_output) return;
+    while_alive([this] {
+        const on_device scope(device_);
+        // An idle stream, so that a thread that still runs is not waited for.
+        try {
+            static_cast<void>(
+                hipStreamSynchronize(dispatcher_.is_up() ? resources_->side_stream() : resources_->stream()));
+        } catch (const error&) {  // NOLINT(bugprone-empty-catch): HIP has shut down
+        }
+    });
+}
+
+void device_runtime::end() noexcept {
+    const std::lock_guard<std::mutex> lock(teardown_mutex_);
+    join_helpers();
+}
+
+static_assert(std::is_nothrow_destructible_v<device_resources>);
+
+}  // namespace hipthreads::detail

@@ -1,0 +1,133 @@
+// The life cycle of the scheduler on one device.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <shared_mutex>
+
+#include "../memory/record_pool.h"
+#include "forks.h"
+#include "service_thread.h"
+
+namespace hipthreads::detail {
+
+/// How often a wait for the scheduler asks whether a fault has stopped it.
+inline constexpr std::chrono::milliseconds query_period{10};
+
+/// Once its dispatcher is over, the runtime is not used for new threads. Each reserved record keeps the
+/// record pool alive, and after a failure all else too. The object itself is never destroyed.
+class device_runtime {
+public:
+    /// For the current device, whose number is `device`. The caller must keep it for ever.
+    explicit device_runtime(int device);
+    device_runtime(const device_runtime&) = delete;
+    device_runtime& operator=(const device_runtime&) = delete;
+
+    static device_runtime& of(const thread_record& record) {
+        return *static_cast<device_runtime*>(record.runtime);
+    }
+
+    /// Null if this runtime is no longer usable.
+    thread_record* reserve(std::size_t task_size);
+    void release(thread_record& record) noexcept;
+    /// See record_pool::detach.
+    void detach(thread_record& record, thread_record* reader = nullptr) noexcept;
+    std::size_t reserved() const noexcept { return users_.load(std::memory_order_acquire) - 1; }
+    bool has_handles() const noexcept { return users_.load(std::memory_order_acquire) > 1; }
+
+    int device() const noexcept { return device_; }
+    dispatcher& dispatch() noexcept { return dispatcher_; }
+
+    // These need a reserved record.
+
+    record_pool& records() const noexcept { return *records_; }
+    /// With this lock, and if the dispatcher is not over by then, the caller may use the members below.
+    std::shared_lock<std::shared_mutex> keep_resources() { return std::shared_lock(in_use_); }
+    /// As above, but throws if the dispatcher is over.
+    std::shared_lock<std::shared_mutex> keep_live_resources() {
+        auto kept = keep_resources();
+        dispatcher_.throw_if_over();
+        return kept;
+    }
+    device_resources& resources() const noexcept { return *resources_; }
+    start_gate& gate() const noexcept { return *gate_; }
+    /// Does what the service thread would do a little later.
+    void help_out() noexcept;
+    void look_for_crew_orders() noexcept { calls_.look_for_crew_orders(); }
+    /// Throws if a trap or a fault has stopped the kernel.
+    void check_kernel();
+    unsigned hardware_concurrency();
+    /// Under a hold, before a stream is made to wait for a thread.
+    void prepare_for_stream_join(hipStream_t stream);
+
+    /// Clears device memory, and waits for no other work. The device must be current.
+    void zero(void* memory, std::size_t size) {
+        const auto kept = keep_live_resources();
+        resources_->zero(memory, size);
+    }
+
+    // These need none.
+
+    /// Throws if a trap or a fault has stopped the device.
+    void check_for_fault();
+    /// Of the thread_groups that have a doorman.
+    void count_group(int change) noexcept { groups_.fetch_add(change, std::memory_order_relaxed); }
+    bool has_groups() const noexcept { return groups_.load(std::memory_order_relaxed) != 0; }
+
+    /// The text of hip::print_threads.
+    std::string list_threads();
+    /// Returns when the launch that is up has been told to leave, or is lost.
+    void wait_before_free() noexcept;
+    /// Waits for the threads, and takes no more. Throws if they are lost.
+    void close(bool drops_paused_threads);
+    /// Once the dispatcher is over: waits for the scheduler to leave, and releases what no handle needs.
+    void retire() noexcept;
+
+    /// See dispatcher::begin_exit.
+    void begin_exit(bool pauses) noexcept;
+    call_thread& calls() noexcept { return calls_; }
+    bool has_exit_begun() const noexcept { return has_exit_begun_.load(std::memory_order_relaxed); }
+    /// CUDA holds back what threads printed until a stream is synchronised, and drops it at exit.
+    void flush_output() noexcept;
+    /// At the program's end, if the scheduler is down.
+    void end() noexcept;
+
+private:
+    template <class Use> void while_alive(Use use);
+    template <class IsDone> void await_keeper(IsDone is_done);
+    bool was_reset() noexcept;
+    bool is_usable() noexcept;
+    bool try_to_add_user() noexcept;
+    void drop_user() noexcept;
+    void join_helpers() noexcept;
+    void wait_until_gone() noexcept;
+
+    const int device_;
+    std::unique_ptr<device_resources> resources_;
+    std::unique_ptr<record_pool> records_;
+    reset_witness landmark_;
+    dispatcher dispatcher_;
+    call_thread calls_;
+    std::unique_ptr<start_gate> gate_;
+    service_thread service_;
+
+    /// Reserved records, and one for the runtime itself until it has retired.
+    std::atomic<std::size_t> users_{1};
+    std::atomic<int> groups_{0};
+    std::atomic<bool> has_exit_begun_{false};
+    std::shared_mutex in_use_;
+
+    std::mutex teardown_mutex_;
+    bool is_gone_ = false;
+    bool is_abandoned_ = false;  ///< The device is lost or reset, so nothing can be released.
+};
+
+struct record_releaser {
+    void operator()(thread_record* record) const noexcept { host::release(*record); }
+};
+
+/// A record that stands for no thread, and serves as pinned memory.
+using held_record = std::unique_ptr<thread_record, record_releaser>;
+
+}  // namespace hipthreads::detail
