@@ -2,7 +2,9 @@
 #include <hip/condition_variable>
 #include <hip/coordination>
 #include <hip/future>
-#include <hip/thread>
+#include <hip/parallel>
+
+#include <thread>
 
 #include "fiber_rival.h"
 #include "measure.h"
@@ -168,8 +170,53 @@ void wake_among_a_million(benchmark::State& state) {
     compare(state, [] { return time_wake_up_among(1000); }, [] { return time_wake_up_among(1'000'000); });
 }
 
+/// The longest of several times from the host's write until its waiter has answered. Each of `count` other
+/// threads waits at the same line, for a word of its own on the device.
+double time_hosts_write_among(unsigned count) {
+    using namespace std::chrono_literals;
+    constexpr unsigned samples = 8;
+    const auto words = zeroed<unsigned>(count);
+    const auto shared = built<race>(count);
+    const hip::pinned_buffer<unsigned> asked(1);
+    const hip::pinned_buffer<unsigned> answered(1);
+    *asked.data() = *answered.data() = 0;
+    spawn_detached(count, [all = words.data(), own = shared.data()] __device__(unsigned index) {
+        own->is_lined_up.count_down();
+        hip::atomic_wait(all + index, 0U);
+        own->has_finished.count_down();
+    });
+    hip::wthread([own = shared.data()] __device__ { own->is_lined_up.wait(); }).join();
+    hip::wthread server([in = asked.data(), out = static_cast<volatile unsigned*>(answered.data())]
+                        __device__ {
+                            for (unsigned served = 0; served < samples; *out = ++served)
+                                hip::atomic_wait(in, served);
+                        });
+    double longest = 0;
+    for (unsigned sample = 1; sample <= samples; ++sample) {
+        std::this_thread::sleep_for(sample * 37ms);
+        longest = std::max(longest, seconds_for([&] {
+                               __atomic_store_n(asked.data(), sample, __ATOMIC_RELEASE);
+                               while (__atomic_load_n(answered.data(), __ATOMIC_ACQUIRE) != sample) {
+                               }
+                           }));
+    }
+    server.join();
+    hip::parallel_for(0U, count, [all = words.data()] __device__(unsigned index) {
+        atomicExch(all + index, 1U);
+        hip::atomic_notify_one(all + index);
+    });
+    hip::wthread([own = shared.data()] __device__ { own->has_finished.wait(); }).join();
+    return longest;
+}
+
+void host_wakes_among_a_million(benchmark::State& state) {
+    compare(
+        state, [] { return time_hosts_write_among(1000); }, [] { return time_hosts_write_among(1'000'000); });
+}
+
 BENCH_CASE(parked_pairs);
 BENCH_CASE(parked_barrier);
 BENCH_CASE(wake_among_a_million);
+BENCH_CASE(host_wakes_among_a_million);
 
 }  // namespace bench

@@ -1,6 +1,7 @@
 // Threads by the million. On the CPU each parked thread is an OS thread, so there the numbers are smaller.
 #include <hip/coordination>
 #include <hip/mutex>
+#include <hip/parallel>
 
 #include <algorithm>
 
@@ -112,4 +113,26 @@ TEST_CASE("a million threads can be queued", "[crowd][large]") {
     }
     HIPTHREADS_CHECK(hipDeviceSynchronize());
     CHECK(state->value == count);
+}
+
+TEST_CASE("a kernel makes more threads than the run queue holds", "[crowd][large]") {
+    const watch device;
+    const unsigned lanes = is_large_gpu() ? 1'000'000 : 10;
+    const unsigned each = is_large_gpu() ? 30 : HIPTHREADS_TEST_IS_SANITIZED ? 300 : 220'000;
+    const host_signals signals;
+    on_device<unsigned> runs;
+    hip::thread_group group;
+    const hip::spawner more = group.spawner();
+    // No thread can end, and so make room, until the kernel has.
+    launch(lanes / 10, 10, [more, each, count = runs.get(), go = signals.to_device()] __device__ {
+        for (unsigned index = 0; index < each; ++index) {
+            more.run([count, go] {
+                if (atomicAdd(count, 1U) < 20'000) go->spin_until();
+            });
+        }
+    });
+    HIPTHREADS_CHECK(hipStreamSynchronize(nullptr));
+    signals.to_device()->set();
+    group.wait();
+    CHECK(*runs == lanes * each);
 }

@@ -256,7 +256,7 @@ TEST_CASE("no allocation is tried that would fail, since it would wait for the t
         hip::cpu::set_memory_size(0);
     });
     const hip::misuse_recorder recorder;
-    // Storage starts at 256 MiB. It can grow only by less than it asks for, and then no more.
+    // Storage grows until it gets less than it asks for, and then no more.
     const auto count_until_full = [] {
         constexpr std::size_t size = 4 << 10;
         struct bulky {
@@ -273,8 +273,7 @@ TEST_CASE("no allocation is tried that would fail, since it would wait for the t
     const hip::jthread stays([](const hip::stop_token& stop) {
         while (!stop.stop_requested()) hip::this_thread::sleep_for(1ms);
     });
-    CHECK_THROWS_WITH(hip::device_buffer<char>(std::size_t{200} << 20), contains("hipErrorOutOfMemory"));
-    // Such tasks fill three quarters of a slab, so the first storage holds 192 MiB of them.
+    CHECK_THROWS_WITH(hip::device_buffer<char>(std::size_t{400} << 20), contains("hipErrorOutOfMemory"));
     CHECK(hip::async(count_until_full).get() > std::size_t{220} << 20);
     CHECK_THAT(recorder, hip::reported_only(hip::misuse::out_of_resources));
 }

@@ -1,4 +1,4 @@
-// The keeper's orders for more workers, on a pool the size of an MI300X's. The crews are simulated.
+// The keeper's orders for more workers, on a pool the size of an MI300X's. The launches are simulated.
 #include "../src/hip/device/growth.h"
 
 #include <hip/guards>
@@ -27,30 +27,32 @@ struct outcome {
     bool was_ever_short;  ///< Of workers, with no way to get more.
 };
 
-/// Demand comes and goes. Some crews keep one long thread, and their other blocks end if they may.
+/// Demand comes and goes. Some launches keep one long thread, and their other blocks end if they may.
 outcome simulate(mailbox& box, bool launches_hold_stacks) {
     state().box = &box;
     state().shape.workers = workers;
     state().shape.resident_workers = 1;
-    state().shape.crews = most_crews;
+    state().shape.extra_launches = most_extra_launches;
     state().shape.launches_hold_stacks = launches_hold_stacks;
+    state().port.set_up(&box.port);
     state().workers.set_up(nullptr);
-    growth crews{};
+    growth orders{};
     std::minstd_rand random;  // NOLINT(cert-msc32-c, cert-msc51-cpp): the run must repeat
-    u32 launched[most_crews + 1] = {};
-    u32 size[most_crews + 1] = {};
-    u32 blocks[most_crews + 1] = {};
+    u32 launched[most_extra_launches + 1] = {};
+    u32 size[most_extra_launches + 1] = {};
+    u32 blocks[most_extra_launches + 1] = {};
     outcome seen{};
     for (u64 now = millisecond; now < 30'000 * millisecond; now += 3 * millisecond) {
         const bool wants_all = random() % 3 == 0;
         const bool has_demand = wants_all || random() % 2 == 0;
         const bool is_full = *std::max_element(std::begin(blocks), std::end(blocks)) == workers - 1;
-        if (has_demand && !is_full) crews.grow(wants_all ? workers : 2, 1, now);
+        if (has_demand && !is_full) orders.grow(wants_all ? workers : 2, 1, now);
+        box.port.answered = box.port.asked;
         u64 scratch = scratch_for(2);
         u32 most_blocks = 0;
-        for (u32 index = 1; index <= most_crews; ++index) {
-            crew& each = state().workers.crew_at(index);
-            if (const u32 ordered = box.crews.blocks[index]; ordered != launched[index]) {
+        for (u32 index = 1; index <= most_extra_launches; ++index) {
+            launch_slot& each = state().workers.slot_at(index);
+            if (const u32 ordered = box.port.request.blocks[index]; ordered != launched[index]) {
                 size[index] = blocks[index] = ordered - std::exchange(launched[index], ordered);
                 each.started = ordered;
                 each.word += 1;
@@ -59,14 +61,14 @@ outcome simulate(mailbox& box, bool launches_hold_stacks) {
             scratch += blocks[index] != 0 ? scratch_for(size[index]) : 0;
             most_blocks = std::max(most_blocks, blocks[index]);
             if (has_demand || blocks[index] == 0) continue;
-            if (random() % 4 == 0) each.word &= crew::may_end | crew::is_over;
-            const u32 busy = each.word & ~(crew::may_end | crew::is_over);
-            if ((each.word & (crew::may_end | crew::is_over)) != 0) blocks[index] = busy;
+            if (random() % 4 == 0) each.word &= launch_slot::may_end | launch_slot::is_over;
+            const u32 busy = each.word & ~(launch_slot::may_end | launch_slot::is_over);
+            if ((each.word & (launch_slot::may_end | launch_slot::is_over)) != 0) blocks[index] = busy;
             each.ended = launched[index] - blocks[index];
         }
         seen.most_scratch = std::max(seen.most_scratch, scratch);
         seen.was_ever_short |= wants_all && most_blocks != workers - 1;
-        crews.shrink(now);
+        orders.shrink(now);
     }
     return seen;
 }

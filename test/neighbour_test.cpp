@@ -26,7 +26,8 @@ TEST_CASE("so do a program, a linked library, and one that is opened and closed"
 }
 
 TEST_CASE("a mutex excludes the threads of another library", "[libraries]") {
-    CHECK_THAT(succeeds("scenarios locks_between_libraries"), contains("excluded\ncounted 40\n"));
+    CHECK_THAT(succeeds("scenarios locks_between_libraries", "HIPTHREADS_SWEEP=1"),
+               contains("excluded\ncounted 40\n"));
 }
 
 TEST_CASE("a program with a running thread ends beside a library that it opened later", "[libraries]") {
@@ -35,6 +36,10 @@ TEST_CASE("a program with a running thread ends beside a library that it opened 
 
 TEST_CASE("a library's threads work after the program has reset the device", "[libraries]") {
     CHECK(occurrences(succeeds("scenarios reset_behind_a_library"), "42\n") == 2);
+}
+
+TEST_CASE("storage grows while another library makes its first thread, frees or shuts down", "[libraries]") {
+    CHECK_THAT(succeeds("scenarios crowds_beside_calls_of_a_library"), !contains("hipThreads"));
 }
 
 TEST_CASE("a thread that stays held is named, with the cure", "[neighbour]") {
@@ -93,13 +98,21 @@ TEST_CASE("a channel's destructor returns even if no worker becomes free", "[nei
 
 TEST_CASE("a free that waits for a thread in a sleep loop is reported, with the cure", "[neighbour]") {
     CHECK_THAT(fails("scenarios free_beside_a_sleep_loop", fatal_stall),
-               contains("STALL") && contains("pinned_buffer") && contains("hip::atomic_wait"));
+               contains("STALL") && contains("hipFree") && contains("hip::atomic_wait"));
 }
 
 TEST_CASE("a kernel from a file without rdc is first launched while a thread waits for the host",
           "[neighbour]") {
     CHECK_THAT(succeeds("scenarios first_launch_beside_a_wait_for_the_host"), !contains("STALL"));
     check_finishes_or_names("first_launch_beside_a_sleep_loop", "hip::atomic_wait");
+}
+
+TEST_CASE("a program that does not recurse takes at most 1.5 GiB, and each of its threads has its stack",
+          "[neighbour]") {
+    const std::string output = succeeds("without_recursion");
+    CHECK_THAT(output, contains("fib 6765\n") && contains("chain 5000\n") && contains("sum 32640\n") &&
+                           contains("callbacks 1\n"));
+    if (backend == "nvidia") CHECK(std::stol(output.substr(output.find("MiB taken: ") + 11)) <= 1536);
 }
 
 TEST_CASE("the user's stack limit is kept, or on NVIDIA given back by shutdown", "[neighbour]") {

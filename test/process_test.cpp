@@ -137,7 +137,7 @@ TEST_CASE("an overrun of the stack names the setting, before the join returns", 
 TEST_CASE("when the device's memory runs out, that is reported", "[full_device]") {
     const std::string output = fails("scenarios endless_parking_on_a_full_device");
     check_one_fatal_report(output, "out_of_resources", "fatal.cpp");
-    CHECK_THAT(output, contains("the device has no memory left"));
+    CHECK_THAT(output, contains("the device has no memory left") && !contains("cudaFree"));
 }
 
 TEST_CASE("a million parked threads take under 2 KiB each, or 4 with AMD's scalar registers",
@@ -156,7 +156,8 @@ TEST_CASE("all that a thread owns survives its moves between workers", "[parking
 }
 
 TEST_CASE("a kernel that cannot see the scheduler wakes parked threads", "[parking]") {
-    CHECK_THAT(succeeds("scenarios woken_from_another_module"), contains("all were woken"));
+    CHECK_THAT(succeeds("scenarios woken_from_another_module", "HIPTHREADS_SWEEP=1"),
+               contains("all were woken"));
 }
 
 TEST_CASE("a thread whose other fibers are in __syncthreads parks, or the stall report says why not",
@@ -210,6 +211,18 @@ TEST_CASE("an idle group neither hides a stall nor causes one", "[stall]") {
     CHECK_THAT(succeeds("scenarios idle_group_beside_a_heartbeat", fatal_stall), !contains("STALL"));
 }
 
+TEST_CASE("a host that joins a server which waits for that host is told so", "[stall]") {
+    CHECK_THAT(fails("scenarios join_of_a_server_that_is_never_closed", fatal_stall),
+               contains("1 thread waits on a channel") && contains("close the channel"));
+    CHECK_THAT(succeeds("scenarios join_of_a_server_that_another_host_thread_feeds", fatal_stall),
+               !contains("STALL"));
+}
+
+TEST_CASE("an idle server does not hide another thread's stall", "[stall]") {
+    CHECK_THAT(fails("scenarios stall_beside_an_idle_server", fatal_stall),
+               contains("1 thread waits for a semaphore"));
+}
+
 TEST_CASE("a hang in an ordinary kernel is reported once, with its line and its likely cause", "[stall]") {
     const std::string start = "hipThreads STALL: an ordinary kernel has been waiting for 0.3 s\n";
     CHECK_THAT(fails("scenarios kernel_after_one_that_kept_a_mutex", fatal_stall),
@@ -247,7 +260,7 @@ TEST_CASE("a bad setting names the variable and what it accepts", "[settings]") 
          {"HIPTHREADS_WORKERS=0", "HIPTHREADS_WORKERS=4x", "HIPTHREADS_VCORES_PER_WGP=-1",
           "HIPTHREADS_STACK_SIZE=16", "HIPTHREADS_THREAD_STORAGE=1", "HIPTHREADS_STALL_SECONDS=nan",
           "HIPTHREADS_STALL_FATAL=yes", "HIPTHREADS_RESIDENT_WORKERS=0", "HIPTHREADS_CPU_WAVE_SIZE=48",
-          "HIPTHREADS_CPU_SWEEP=no", "HIPTHREADS_CPU_SEED=99999999999999999999"}) {
+          "HIPTHREADS_SWEEP=no", "HIPTHREADS_CPU_SEED=99999999999999999999"}) {
         const std::size_t equals = setting.find('=');
         CHECK_THAT(
             fails("scenarios one_thread", setting),
@@ -261,6 +274,19 @@ TEST_CASE("the settings choose the number of workers", "[settings]") {
     CHECK_THAT(succeeds("scenarios count_workers", "HIPTHREADS_VCORES_PER_WGP=1"), contains("4 workers\n"));
     CHECK_THAT(succeeds("scenarios count_workers"), contains("8 workers\n"));
     CHECK_THAT(succeeds("scenarios count_workers", "HIPTHREADS_WORKERS=5000"), contains("14 workers\n"));
+}
+
+TEST_CASE("hip::configure sets the settings between runtimes, and a variable wins", "[settings]") {
+    const temporary_folder folder;
+    const std::string paths =
+        "LOG_TO_CONFIGURE=" + folder / "log" + " TRACE_TO_CONFIGURE=" + folder / "trace";
+    const std::string output = fails("scenarios configured_from_code", paths + " HIPTHREADS_WORKERS=");
+    CHECK_THAT(output, contains("at first 3\nthrew: hipThreads: hip::configure was refused") &&
+                           contains("hip::options::stack_size is 1, but must be ") && contains("then 2\n"));
+    CHECK_THAT(read_file(folder / "log"), contains("STALL: every started thread has been waiting for 0.2 s"));
+    CHECK_THAT(read_file(folder / "trace"), contains("stuck"));
+    CHECK_THAT(fails("scenarios configured_from_code", paths + " HIPTHREADS_WORKERS=4"),
+               contains("at first 4\n") && contains("then 4\n"));
 }
 
 TEST_CASE("reports carry the rank, and are copied to the log", "[settings]") {

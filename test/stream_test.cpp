@@ -115,10 +115,8 @@ TEST_CASE("a free returns when a stream waits for a thread that the host has jus
     HIPTHREADS_CHECK(hipDeviceSynchronize());
     thread.join_on(stream.get());
     std::this_thread::sleep_for(30ms);
-    {
-        const hip::pinned_buffer<int> temporary(1);
-        __atomic_store_n(word.data(), 1, __ATOMIC_RELEASE);
-    }
+    __atomic_store_n(word.data(), 1, __ATOMIC_RELEASE);
+    free_something();
     CHECK(hipStreamQuery(stream.get()) == hipSuccess);
 }
 

@@ -18,6 +18,7 @@ struct runtime_traits {
     bool holds_back_output;     ///< What the device prints, until a stream is synchronised.
     bool launches_hold_stacks;  ///< See scheduler_shape.
     bool reset_frees_lasting_memory;
+    bool loading_waits_for_kernels;
 };
 
 extern const runtime_traits traits;
@@ -25,8 +26,14 @@ extern const runtime_traits traits;
 /// The dynamic __shared__ memory to launch the scheduler with.
 std::size_t dynamic_shared_size();
 
-/// Before its first launch. Throws if it cannot run threads.
-void load(scheduler_kernel kernel);
+/// The bytes of stack that the linker has worked out for a lane. They are 0 where it could not.
+struct stack_needs {
+    u32 of_scheduler;
+    u32 of_other_kernels;
+};
+
+/// This must come before the kernel's first launch. Throws if it cannot run threads.
+stack_needs load(scheduler_kernel kernel);
 
 /// Whether a worker can read stale __constant__ memory and textures after a copy, until any kernel is
 /// launched.

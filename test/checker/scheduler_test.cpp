@@ -82,19 +82,22 @@ struct storage {
     }
 
     void supply() {
-        hip::detail::storage_order& asked = box.storage;
-        asked.wanted = asked.granted = asked.answered = 0;
+        hip::detail::port_words& words = box.port;
+        words = {};
+        port.set_up(&words);
         hip::detail::scheduler_setup setup{};
         setup.box = &box;
         setup.shape.most_slabs = slabs;
         setup.tables.slabs_with_room = &hints;
         setup.tables.segments = &segment;
-        pool.set_up(setup);
+        pool.set_up(setup, port);
         hip::detail::store<order::release, scope::device>(is_set_up, 1);
-        while (atomicAdd_system(&asked.wanted, 0U) == 0) hip::detail::platform::pause(1000);
-        asked.segments[0] = reinterpret_cast<std::uintptr_t>(memory.data());
-        hip::detail::store<order::release, scope::system>(asked.granted, slabs);
-        hip::detail::store<order::release, scope::system>(asked.answered, slabs + 1);
+        while (hip::detail::load<order::acquire, scope::system>(words.asked) == 0)
+            hip::detail::platform::pause(1000);
+        DEVICE_CHECK(words.request.slabs != 0);
+        box.segments[0] = reinterpret_cast<std::uintptr_t>(memory.data());
+        words.answer.storage = {slabs, slabs + 1, 0};
+        hip::detail::store<order::release, scope::system>(words.answered, 1);
     }
 
     void check() const {
@@ -105,6 +108,7 @@ struct storage {
 
     static inline hip::detail::mailbox box;
 
+    hip::detail::host_port port;
     hip::detail::slab_pool pool;
     unsigned is_set_up = 0;
     std::uint64_t hints = 0;

@@ -235,3 +235,38 @@ void wait_long_in_a_kernel(std::chrono::milliseconds last_pause) {
 
 SCENARIO(kernel_that_sees_slow_arrivals) { wait_long_in_a_kernel(60ms); }
 SCENARIO(kernel_that_sees_a_late_arrival) { wait_long_in_a_kernel(1500ms); }
+
+struct serve_until_closed {
+    __device__ void operator()(hip::channel_port<int> in) const {
+        for (int number = 0; in.receive(number);) {
+        }
+    }
+};
+
+SCENARIO(join_of_a_server_that_is_never_closed) {
+    hip::channel<int> questions(16, hip::flow::to_device);
+    const hip::jthread server(serve_until_closed(), questions.port());
+    questions.send(1);
+}
+
+SCENARIO(stall_beside_an_idle_server) {
+    hip::channel<int> questions(16, hip::flow::to_device);
+    hip::wthread(serve_until_closed(), questions.port()).detach();
+    in_thread([] __device__ { permit.acquire(); });
+}
+
+/// A second stage waits on the device for the first, and the host's thread that feeds them takes its time.
+SCENARIO(join_of_a_server_that_another_host_thread_feeds) {
+    hip::channel<int> questions(16, hip::flow::to_device);
+    std::thread feeder([&questions] {
+        questions.send(1);
+        std::this_thread::sleep_for(1s);
+        questions.close();
+    });
+    hip::wthread([in = questions.port()] __device__ {
+        serve_until_closed()(in);
+        permit.release();
+    }).detach();
+    in_thread([] __device__ { permit.acquire(); });
+    feeder.join();
+}

@@ -1,6 +1,7 @@
 // This program has threads of its own, is linked with one library that has, and opens another.
 #include <dlfcn.h>
 
+#include <hip/coordination>
 #include <hip/future>
 #include <hip/mutex>
 
@@ -84,4 +85,24 @@ SCENARIO(reset_behind_a_library) {
         HIPTHREADS_CHECK(hipDeviceSynchronize());
         HIPTHREADS_CHECK(hipDeviceReset());
     }
+}
+
+/// Storage and the pool must grow while the library's call waits for the program's threads.
+void crowd_beside(void (*call)()) {
+    const int count = is_large_gpu() ? 1'000'000 : 200;
+    const on_device<hip::latch> everyone{hip::latch(count)};
+    hip::wthread crowd([all = everyone.get(), count] __device__ {
+        hip::this_thread::sleep_for(200ms);
+        for (int index = 0; index < count; ++index) hip::wthread([all] { all->arrive_and_wait(); }).detach();
+        all->wait();
+    });
+    call();
+    crowd.join();
+    hip::shutdown();
+}
+
+SCENARIO(crowds_beside_calls_of_a_library) {
+    crowd_beside([] { plugin_7.multiply(1); });
+    crowd_beside(plugin_7.free_something);
+    crowd_beside(plugin_7.shut_down);
 }

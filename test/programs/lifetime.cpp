@@ -155,7 +155,7 @@ SCENARIO(reset_with_a_live_handle) {
 /// Counts all of the storage that the runtime starts with, and what it has added ahead of need.
 SCENARIO(bytes_of_a_parked_thread) {
     constexpr int count = 1'000'000;
-    constexpr std::size_t first_storage = 256 << 20;
+    constexpr std::size_t first_storage = 16 << 20;
     const auto free_memory = [] {
         std::size_t free = 0;
         std::size_t total = 0;
@@ -255,4 +255,34 @@ SCENARIO(exit_beside_a_late_launch) {
         is_unlocked = true;
         close(file);
     }).detach();
+}
+
+SCENARIO(configured_from_code) {
+    const auto try_to_configure = [](const hip::options& given) {
+        try {
+            hip::configure(given);
+        } catch (const std::logic_error& error) {
+            std::printf("threw: %s\n", error.what());
+        }
+    };
+    hip::options given;
+    given.workers = 3;
+    try_to_configure(given);
+    std::printf("at first %u\n", hip::wthread::hardware_concurrency());
+    given.workers = 2;
+    try_to_configure(given);
+    hip::shutdown();
+    given.stack_size = 1;
+    try_to_configure(given);
+    given.stack_size.reset();
+    given.stall_seconds = 0.2;
+    given.stall_is_fatal = true;
+    given.log = std::getenv("LOG_TO_CONFIGURE");      // NOLINT(concurrency-mt-unsafe)
+    given.trace = std::getenv("TRACE_TO_CONFIGURE");  // NOLINT(concurrency-mt-unsafe)
+    try_to_configure(given);
+    std::printf("then %u\n", hip::wthread::hardware_concurrency());
+    in_thread([] __device__ {
+        hip::this_thread::set_name("stuck");
+        hip::latch(1).wait();
+    });
 }

@@ -200,9 +200,7 @@ SCENARIO(channel_destroyed_while_no_worker_is_free) {
 SCENARIO(free_beside_a_sleep_loop) {
     const host_signals signals;
     const hip::jthread polls(poll_in_sleep_loop(), signals.to_device());
-    {
-        const hip::pinned_buffer<int> temporary(1);
-    }
+    free_something();
     signals.to_device()->set();
 }
 

@@ -48,4 +48,4 @@ void leave_a_thread_running() {
     }).detach();
 }
 
-plugin PLUGIN{multiply, hold, try_lock, count, leave_a_thread_running, hip::shutdown};
+plugin PLUGIN{multiply, hold, try_lock, count, leave_a_thread_running, hip::shutdown, test::free_something};

@@ -11,6 +11,7 @@ struct plugin {
     void (*count)(void* mutex, int* count, unsigned threads);
     void (*leave_a_thread_running)();
     void (*shut_down)();
+    void (*free_something)();
 };
 
 // Not const, or Clang would put them on the device too.

@@ -90,6 +90,7 @@ SCENARIO(traced_in_no_time) {
         event.time = 2000;
         event.what = what;
     }
+    hip::detail::trace_file::open();
     hip::detail::trace_file::section section;
     hip::detail::write_timeline(recorded, section);
     section.finish();

@@ -19,6 +19,13 @@ template <class Fn> void in_threads(unsigned count, Fn fn, unsigned width = 1) {
 
 inline unsigned more_than_workers() { return 2 * hip::wthread::hardware_concurrency() + 3; }
 
+/// Returns when hipFree does, which waits for the scheduler to leave.
+inline void free_something() {
+    void* memory = nullptr;
+    HIPTHREADS_CHECK(hipMalloc(&memory, 1));
+    HIPTHREADS_CHECK(hipFree(memory));
+}
+
 /// False on the CPU back end and on an emulator.
 inline bool is_large_gpu() {
     int units = 0;

@@ -1,6 +1,7 @@
 // Atomic access to 32-bit and 64-bit words in global or __shared__ memory.
 #pragma once
 
+#include <hip/__base/back_off.h>
 #include <hip/__base/invariant.h>
 #include <hip/__base/values.h>
 
@@ -76,7 +77,7 @@ template <scope S, class Section> __device__ void spin_locked(u32& is_locked, Se
             // No test sees this release, since the CPU's model keeps a block's lanes in order.
             store<S == scope::device ? order::relaxed : order::release, S>(is_locked, 0);
         } else {
-            rest = rest < 8000 ? 2 * rest + 100 : rest;
+            rest = static_cast<u32>(back_off(2 * rest, 100, 12'000, 1));
             platform::pause(rest);
         }
     }

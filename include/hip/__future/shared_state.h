@@ -5,7 +5,7 @@
 #include <hip/__base/result_slot.h>
 #include <hip/__thread/fork_join.h>
 #include <hip/__wait/private_address.h>
-#include <hip/__wait/waiter.h>
+#include <hip/__wait/wait_word.h>
 
 #include <future>
 
@@ -19,8 +19,9 @@ public:
     __host__ __device__ static shared_state* make([[maybe_unused]] source_location where) {
         HIPTHREADS_BY_SIDE((return ::new (device::allocate(reserved_size<shared_state>(), where))
                                 shared_state(where, nullptr);),
-                           (thread_record& home = host::reserve(reserved_size<shared_state>());
-                            return ::new (home.task) shared_state(where, &home);))
+                           (device_runtime* runtime = nullptr;
+                            void* const memory = host::allocate(reserved_size<shared_state>(), runtime);
+                            return ::new (memory) shared_state(where, runtime);))
     }
 
     __host__ __device__ void retain() {
@@ -45,7 +46,7 @@ public:
     /// For the async thread, whose end publishes the value.
     template <class Call> __device__ void fill(Call&& call) {
         store_value(call);
-        status_ = is_claimed | has_value;
+        status_.bits() = is_claimed | has_value;
     }
 
     /// For a promise.
@@ -83,12 +84,14 @@ public:
     }
 
 private:
-    enum : u32 { is_claimed = 1, has_value = 2, broken = 4, has_parked = 8 };
+    using status_word = wait_word<u32>;
+
+    enum : u32 { is_claimed = 2, has_value = 4, broken = 8 };
 
     static constexpr bool can_hold_address = std::is_compound_v<T>;
 
-    __host__ __device__ shared_state(source_location where, thread_record* home)
-        : made_at_(where), home_(home) {}
+    __host__ __device__ shared_state(source_location where, device_runtime* runtime)
+        : made_at_(where), runtime_(runtime) {}
 
     template <class Call> __device__ void store_value(Call& call) {
         value_.fill(call);
@@ -109,19 +112,21 @@ private:
         }
     }
 
-    __device__ bool is_broken() const { return (platform::load_own(&status_) & broken) != 0; }
-    __device__ bool try_to_claim() {
-        return (fetch_or<order::relaxed, scope::device>(status_, is_claimed) & is_claimed) == 0;
-    }
-    __device__ void publish(u32 outcome) {
-        if ((fetch_or<order::release, scope::device>(status_, outcome) & has_parked) != 0)
-            detail::unpark(this);
-    }
+    __device__ bool is_broken() const { return (platform::load_own(&status_.bits()) & broken) != 0; }
+    __device__ bool try_to_claim() { return (status_.set<order::relaxed>(is_claimed) & is_claimed) == 0; }
+    __device__ void publish(u32 outcome) { status_word::wake(status_.set<order::release>(outcome), this); }
 
-    __device__ static void publish_and_release(exit_action* action) {
+    /// A promise's state has no thread to join. `release` could join one, and that would seem to be
+    /// recursion.
+    __device__ static void publish_and_release(exit_action::signature /*tag*/, exit_action* action) {
         auto* const self = static_cast<shared_state*>(action);
         self->publish(has_value);
-        self->release();
+        if (self->drop_reference()) self->destroy_on_device();
+    }
+
+    /// True if it was the last.
+    __device__ bool drop_reference() {
+        return !may_be_shared_ || fetch_sub<order::acq_rel, scope::device>(references_, 1) == 1;
     }
 
     __device__ bool is_private_and_over() const { return !may_be_shared_ && thread_ == nullptr; }
@@ -136,11 +141,10 @@ private:
 
     __device__ HIPTHREADS_OUTLINED bool wait_among_others(deadline limit, source_location where) const {
         if (thread_ != nullptr) return device::await(*thread_, limit, where);
-        const wait_result result = wait_until(
-            {wait_kind::future, this, where}, limit, {this, watch::differs(status_, 0, has_value | broken)},
-            [this] { fetch_or<order::relaxed, scope::device>(status_, has_parked); });
-        if (result != wait_result::satisfied) return false;
-        acquire_after<scope::device>(status_);
+        if (!status_.wait({wait_kind::future, this, where}, limit,
+                          {this, watch::differs(status_.bits(), 0, has_value | broken)}))
+            return false;
+        status_.acquire();
         return true;
     }
 
@@ -158,29 +162,29 @@ private:
 
     /// True if the state is now to be destroyed.
     __device__ HIPTHREADS_OUTLINED bool let_go() {
-        if (may_be_shared_ && fetch_sub<order::acq_rel, scope::device>(references_, 1) != 1) return false;
+        if (!drop_reference()) return false;
         if (thread_ == nullptr || device::join(*thread_, made_at_)) return true;
         device::detach(*thread_);  // The join was skipped as misuse. The thread will still write here.
         return false;
     }
 
     __device__ void destroy_on_device() {
-        if ((status_ & has_value) != 0) value_.destroy();
+        if ((status_.bits() & has_value) != 0) value_.destroy();
         device::deallocate(this, reserved_size<shared_state>());
     }
 
     void destroy_on_host() noexcept {
         if (thread_ != nullptr) host::join_quietly(*thread_);
-        host::release(*home_);
+        host::deallocate(this, reserved_size<shared_state>(), *runtime_);
     }
 
     u32 references_ = 1;
-    mutable u32 status_ = 0;
+    status_word status_;
     bool may_be_shared_ = false;
     doubts<std::remove_cv_t<T>> doubts_;
     source_location made_at_;
     thread_record* thread_ = nullptr;
-    thread_record* home_;
+    device_runtime* runtime_;  ///< The pinned memory is from this one, if the host made the state.
     std::conditional_t<can_hold_address, reach, result_slot<void>> readers_;
     result_slot<T> value_;
 };

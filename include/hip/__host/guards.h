@@ -136,14 +136,17 @@ private:
     std::optional<unique_stream> stand_in_;
 };
 
-/// On an MI300, an allocation that finds no room first waits for every kernel that has a stack, the
-/// scheduler's among them, and holds up all other allocations meanwhile. So there it must not be tried.
-inline bool may_fit_on_device(std::size_t bytes) {
+inline bool has_room_on_device(std::size_t bytes) {
     constexpr std::size_t margin = 32 << 20;  // For the runtime's rounding, and for other host threads.
     std::size_t free = 0;
     std::size_t total = 0;
-    return !platform::failed_allocation_waits() || hipMemGetInfo(&free, &total) != hipSuccess ||
-           (free >= margin && bytes <= free - margin);
+    return hipMemGetInfo(&free, &total) != hipSuccess || (free >= margin && bytes <= free - margin);
+}
+
+/// On an MI300, an allocation that finds no room first waits for every kernel that has a stack, the
+/// scheduler's among them, and holds up all other allocations meanwhile. So there it must not be tried.
+inline bool may_fit_on_device(std::size_t bytes) {
+    return !platform::failed_allocation_waits() || has_room_on_device(bytes);
 }
 
 /// In the order of the default stream. hipFree would wait for every running thread.
@@ -171,6 +174,10 @@ struct device_memory {
     }
 };
 
+/// The archive defines this. It returns true if it has taken the memory, to free it when the threads have
+/// ended.
+[[gnu::weak, gnu::visibility("hidden")]] bool defer_release(void* pinned, std::size_t bytes) noexcept;
+
 /// Coherent, so that the host and a running kernel see each other's writes.
 struct pinned_memory {
     static void* allocate(std::size_t bytes) {
@@ -185,6 +192,18 @@ struct pinned_memory {
     }
 };
 
+/// As above, but its release does not wait for running threads, as hipHostFree would.
+class deferred_pinned_memory {
+public:
+    void* allocate(std::size_t bytes) { return pinned_memory::allocate(bytes_ = bytes); }
+    HIPTHREADS_PER_MODULE void operator()(void* memory) const noexcept {
+        if (defer_release == nullptr || !defer_release(memory, bytes_)) pinned_memory()(memory);
+    }
+
+private:
+    std::size_t bytes_ = 0;
+};
+
 /// `count` elements, not initialised.
 template <class T, class Memory> class buffer {
     static_assert(std::is_trivially_destructible_v<T>, "a buffer runs no destructors");
@@ -196,7 +215,7 @@ public:
             throw std::length_error("hipThreads: a buffer of " + std::to_string(count) +
                                     " elements is too large");
         }
-        if (count != 0) memory_.reset(Memory::allocate(count * sizeof(T)));
+        if (count != 0) memory_.reset(memory_.get_deleter().allocate(count * sizeof(T)));
     }
 
     T* data() const noexcept { return static_cast<T*>(memory_.get()); }
@@ -212,7 +231,8 @@ private:
 /// Device memory. Its release does not wait for running threads, so join those that use it first.
 template <class T> using device_buffer = detail::buffer<T, detail::device_memory>;
 
-/// Host memory that kernels can read and write. Its release waits for the threads, as hipFree does.
-template <class T> using pinned_buffer = detail::buffer<T, detail::pinned_memory>;
+/// Host memory that kernels can read and write. Its release does not wait for running threads, and the memory
+/// stays valid while they run.
+template <class T> using pinned_buffer = detail::buffer<T, detail::deferred_pinned_memory>;
 
 }  // namespace hipthreads

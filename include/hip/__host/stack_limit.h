@@ -53,6 +53,11 @@ public:
     /// What a fiber gets.
     u32 size() const { return size_; }
 
+    /// Reserves less, where the linker has `proved` that a thread needs no more. `others` is the largest
+    /// frame of the user's kernels, since a launch that has to raise the limit waits for the scheduler. False
+    /// if that saves nothing.
+    bool try_to_shrink(u32 proved, u32 others);
+
     /// Calls `launch` under a limit of that size. Where the back end allows, it is lowered again at once.
     void raise_for(const std::function<void()>& launch);
 
@@ -80,6 +85,15 @@ inline stack_limit::stack_limit() {
     const std::size_t promised = given.value_or(std::size_t{platform::default_stack_size});
     const std::size_t needed = promised + promised / promise_over_nesting + platform::stack_guard_size;
     size_ = static_cast<u32>(given ? needed : std::max(needed, current_limit()));
+}
+
+inline bool stack_limit::try_to_shrink(u32 proved, u32 others) {
+    // Joins run threads in place in what is over. CUDA reserves 264 MiB for each KiB on an H100.
+    const u32 enough = std::max<u32>(proved + 1536, 5120);
+    if (enough >= size_) return false;
+    const limit_lock lock;
+    size_ = std::max({enough, others, static_cast<u32>(current_limit())});
+    return true;
 }
 
 inline stack_limit::~stack_limit() {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <hip/__parallel/ring.h>
-#include <hip/__sync/atomic_wait.h>
 #include <hip/__sync/with_lock.h>
 #include <hip/__wait/private_address.h>
 
@@ -230,15 +229,15 @@ private:
     __device__ __forceinline__ bool wait_long(bool sends, const wake_condition& changed,
                                               HasChanged has_changed, deadline limit,
                                               source_location where) const {
-        const wait_site site{wait_kind::channel, changed.key, where};
-        if (ring_.direction() == flow::on_device)
-            return detail::wait_until(site, limit, changed, has_changed, needs_no_mark()) ==
-                   wait_result::satisfied;
+        const bool faces_host = ring_.direction() != flow::on_device;
+        const wait_site site{
+            {wait_kind::channel, faces_host ? waker::host : waker::device}, changed.key, where};
         const auto tell_host = [&] {
+            if (!faces_host) return;
             ring_.publish(ring_.words().sleeps,
                           fetch_add<order::relaxed, scope::device>(ends_[sends].sleeps, 1) + 1);
         };
-        return detail::wait_for_word(site, limit, changed, has_changed, tell_host);
+        return detail::wait_until(site, limit, changed, has_changed, tell_host) == wait_result::satisfied;
     }
 
     ring ring_;

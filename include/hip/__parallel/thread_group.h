@@ -19,7 +19,7 @@ group* open_group();
 /// Takes the record, also if it throws.
 void add(group* threads, thread_record& thread);
 /// For the threads that device code adds, which from now on start with no call of the host's.
-group_link link_for_spawner(group* threads, source_location where);
+group_link link_for_spawner(group* threads);
 void wait(group* threads, source_location where);
 /// Waits, and prints a failure instead of throwing it.
 void close(group* threads, source_location where) noexcept;
@@ -30,7 +30,9 @@ void close(group* threads, source_location where) noexcept;
 struct group_role : exit_action {
     template <bool MayBeWide, class Call> __device__ void run(Call& call) {
         if (threadIdx.x == 0) {
-            exit_action::run = [](exit_action* self) { static_cast<group_role*>(self)->live->finish(); };
+            exit_action::run = [](signature /*tag*/, exit_action* self) {
+                static_cast<group_role*>(self)->live->finish();
+            };
             this_worker_thread().add(*this);
         }
         if constexpr (MayBeWide) sync_fibers(low_bits(this_worker().width));
@@ -132,9 +134,9 @@ public:
                            (detail::host::wait(on_host_, where);))
     }
 
-    __host__ __device__ hipthreads::spawner spawner([[maybe_unused]] place where = place::current()) {
+    __host__ __device__ hipthreads::spawner spawner() {
         HIPTHREADS_BY_SIDE((return hipthreads::spawner({on_device_, detail::device::own_module()});),
-                           (return hipthreads::spawner(detail::host::link_for_spawner(on_host_, where));))
+                           (return hipthreads::spawner(detail::host::link_for_spawner(on_host_));))
     }
 
 private:

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <hip/__wait/waiter.h>
+#include <hip/__wait/wait_word.h>
 
 namespace hipthreads::detail {
 
@@ -10,29 +10,30 @@ public:
     /// Before the thread can start.
     __device__ void add() {
         const lane_group group(this);
-        if (group.rank() == 0) fetch_add<order::relaxed, scope::device>(word_, one * group.size());
+        if (group.rank() == 0) word_.add<order::relaxed>(one * group.size());
         if (!group.is_alone()) group.sync();
     }
 
     /// This may be gone afterwards.
     __device__ void finish() {
-        if (fetch_sub<order::release, scope::device>(word_, one) == one + has_parked) unpark(this);
+        const u64 before = word_.add<order::release>(0 - one);
+        if (before / one == 1) count_word::wake(before, this);
     }
 
-    __device__ u64 current() const { return load<order::relaxed, scope::device>(word_) / one; }
+    __device__ u64 current() const { return word_.load() / one; }
 
     __device__ HIPTHREADS_OUTLINED void wait(source_location where) {
-        wait_until({wait_kind::join, this, where}, deadline::never(),
-                   {this, watch::equals(word_, 0, ~has_parked)},
-                   [this] { fetch_or<order::relaxed, scope::device>(word_, has_parked); });
-        acquire_after<scope::device>(word_);
+        word_.wait({wait_kind::join, this, where}, deadline::never(),
+                   {this, watch::equals(word_.bits(), 0, ~count_word::mark)});
+        word_.acquire();
     }
 
 private:
-    static constexpr u64 has_parked = 1;
+    using count_word = wait_word<u64>;
+
     static constexpr u64 one = 2;
 
-    u64 word_ = 0;
+    count_word word_;
 };
 
 }  // namespace hipthreads::detail

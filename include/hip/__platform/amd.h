@@ -162,6 +162,8 @@ __device__ inline void full_fence() {
     __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent");
     await_write_back();
 }
+__device__ __forceinline__ void call_unseen(void (*function)(void*), void* data) { function(data); }
+
 __device__ inline void system_fence() {
     __threadfence_system();
     await_write_back();

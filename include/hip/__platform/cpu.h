@@ -47,7 +47,6 @@ using cpu::nanoseconds;
 using cpu::note_spoiled_address;
 using cpu::pause;
 using cpu::stack_address;
-using cpu::sweeps_all_waits;
 using cpu::trap;
 using cpu::wave_size;
 
@@ -55,6 +54,7 @@ static_assert(sizeof(worker_block) <= cpu::block_memory_size);
 inline worker_block& own_worker_block() { return *static_cast<worker_block*>(cpu::block_memory()); }
 inline bool is_worker() { return own_worker_block().platform_word != 0; }
 inline void call_to_suspend(suspend_function function) { function({}); }
+inline void call_unseen(void (*function)(void*), void* data) { function(data); }
 
 inline void reconverge() {}
 inline void sync_lanes(lane_mask lanes) { ballot(lanes, true); }
@@ -157,8 +157,9 @@ hipError_t launch(Kernel kernel, dim3 grid, dim3 block, void** arguments, std::s
     return ::hipLaunchKernel(platform::launchable(kernel), grid, block, arguments, shared_size, stream);
 }
 
-inline stall_rule kernel_stall_rule() { return {cpu::stall_nanoseconds(), cpu::is_stall_fatal()}; }
 inline bool may_be_host_memory(const void* address) { return cpu::is_pinned(address); }
+/// The time of the host's answer would change the course of a run under a seed.
+inline bool is_known_device_memory(const void* address) { return cpu::is_seeded && !cpu::is_pinned(address); }
 inline bool has_atomics(const void* /*address*/) { return true; }
 
 template <class T> T* in_global_memory(T* address) { return address; }
@@ -199,6 +200,12 @@ inline bool is_stack_guard_intact(u32 /*size*/) { return true; }
 template <class State> HIPTHREADS_PER_MODULE State& device_state() {
     static const std::size_t offset = cpu::reserve_device_state(sizeof(State));
     return *reinterpret_cast<State*>(cpu::device_state() + offset);
+}
+
+/// The scheduler passes on what hip::configure has set. Until then the environment counts.
+inline stall_rule kernel_stall_rule() {
+    const stall_rule given = device_state<stall_rule>();
+    return given.nanoseconds != 0 ? given : stall_rule{cpu::stall_nanoseconds(), cpu::is_stall_fatal()};
 }
 
 #ifndef __clang__

@@ -41,7 +41,7 @@ __device__ inline stall_rule kernel_stall_rule() {
     return given.nanoseconds != 0 ? given : stall_rule{10'000'000'000, false};
 }
 
-__device__ constexpr bool sweeps_all_waits() { return true; }
+__device__ constexpr bool is_known_device_memory(const void* /*address*/) { return false; }
 __device__ inline bool may_be_host_memory(const void* /*address*/) { return true; }
 
 inline constexpr bool has_dynamic_shared_memory = true;

@@ -106,6 +106,12 @@ __device__ inline void note_spoiled_address(const char* /*file*/, u32 /*line*/, 
 
 __device__ inline void call_to_suspend(suspend_function function) { function({}); }
 
+/// No function has this type. The first parameter is passed in the same way, and the second is ignored.
+__device__ __forceinline__ void call_unseen(void (*function)(void*), void* data) {
+    asm("" : "+l"(function));
+    reinterpret_cast<void (*)(void*, signature<4>)>(function)(data, {});
+}
+
 __device__ __forceinline__ void assume_kernel() { __builtin_assume(gridDim.z == 1); }
 __device__ __forceinline__ void mark_loop() { assume_kernel(); }
 __device__ inline bool is_in_loop() {

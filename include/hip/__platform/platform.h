@@ -10,6 +10,7 @@
 // is_worker()                  whether the caller runs in the scheduler's kernel
 // own_worker_block()           for a caller that does
 // call_to_suspend(function)    calls a function of the archive that may put the caller's stack aside
+// call_unseen(function, data)  calls it, but a linker that works out the stack does not follow the call
 // active_lanes(file, line)     the lanes that make this call together; the place is the user's call
 // lanes_at_hand()              some that do, the caller among them. It waits for none
 // ballot(lanes, predicate)     each of `lanes` must call these three
@@ -30,7 +31,7 @@
 // prints_by_hostcall           whether a kernel that can print needs PCIe atomics
 // is_private(address), is_shared(address), may_be_host_memory(address)
 // kernel_stall_rule()
-// sweeps_all_waits()           false in a test that must hang if a wake-up is lost
+// is_known_device_memory(address)  true only where the host need not be asked
 // refresh_constants()          has __constant__ memory read anew, if can_refresh_constants
 // in_global_memory(address)    the address, with that promise to the optimiser
 // store_wide(to, value)        assigns an object that is aligned to 16, in as few stores as it can

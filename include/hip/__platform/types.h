@@ -53,6 +53,12 @@ struct own_signature {
     short unused;
 };
 
+/// As above, for a further kind of call. If the linker could take one kind for another, it would find
+/// recursion where there is none, and could not work out the stack that threads need.
+template <u32 Kind> struct signature {
+    char unused[2 + Kind];
+};
+
 using suspend_function = void (*)(own_signature);
 
 /// When the wait of an ordinary kernel is reported, and whether it then traps.

@@ -24,8 +24,10 @@ struct exit_action {
         return link > nothing ? reinterpret_cast<exit_action*>(link) : nullptr;
     }
 
+    using signature = detail::signature<1>;
+
     u64 next;
-    void (*run)(exit_action*);  ///< Null in a stored_name.
+    void (*run)(signature, exit_action*);  ///< Null in a stored_name.
 };
 
 struct alignas(u64) thread_name {
@@ -43,6 +45,8 @@ struct thread_frame {
     static constexpr u32 detached = 2;
     static constexpr u32 awaited = 4;  ///< Its joiner may have parked.
     static constexpr u32 unowned = 8;  ///< It never had a handle.
+    static constexpr u32 joined_by_stream =
+        16;  ///< A stream has seen it end, and no longer reads the record.
 
     /// For any of its fibers. No test sees the release, since the CPU's model keeps a block's lanes in order.
     __device__ void add(exit_action& action) {

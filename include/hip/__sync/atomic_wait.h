@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hip/__wait/waiter.h>
+#include <hip/__wait/word_owners.h>
 
 #include <type_traits>
 
@@ -18,31 +19,13 @@ template <class T> __device__ const typename word_for<T>::type& word_at(const vo
     return *reinterpret_cast<const typename word_for<T>::type*>(const_cast<const T*>(address));
 }
 
-/// As wait_until, for a word that may be the host's. False unless it was satisfied.
-template <class IsDone, class Mark>
-__device__ __forceinline__ bool wait_for_word(const wait_site& site, deadline limit,
-                                              const wake_condition& condition, IsDone is_done, Mark mark) {
-    bool is_counted = false;
-    const auto count = [&] {
-        if (!limit.is_set() && !detail::replace(is_counted, true))
-            fetch_add<order::relaxed, scope::device>(scheduler().waits_for_words, 1);
-        mark();
-    };
-    const wait_result result = detail::wait_until(site, limit, condition, is_done, count);
-    if (is_counted) fetch_sub<order::relaxed, scope::device>(scheduler().waits_for_words, 1);
-    return result == wait_result::satisfied;
-}
-
-__device__ __forceinline__ bool wait_for_word(const wait_site& site, deadline limit,
-                                              const wake_condition& condition) {
-    return detail::wait_for_word(site, limit, condition, [&] { return condition.holds(); }, needs_no_mark());
-}
-
 template <class Word>
 __device__ HIPTHREADS_OUTLINED bool wait_for_change(const Word& word, same_as<Word> old, deadline limit,
                                                     source_location where) {
     const wake_condition changed{&word, watch::differs(word, old)};
-    const bool has_changed = detail::wait_for_word({wait_kind::atomic, &word, where}, limit, changed);
+    wait_site site{{wait_kind::atomic, waker::unknown}, &word, where};
+    const auto find_waker = [&] { site.style.whom = known_waker_of(&word); };
+    const bool has_changed = detail::wait_until(site, limit, changed, find_waker) == wait_result::satisfied;
     anywhere::acquire_after<scope::system>(word);
     return has_changed;
 }

@@ -18,7 +18,7 @@ struct no_completion {
 /// 31..0       | the phase
 ///
 /// Waiters poll a copy of the phase in another cache line, where they do not hold up the arrivals. Under that
-/// copy is `has_parked`.
+/// copy is the mark of a wait_word.
 class phase_counter {
 public:
     struct arrival {
@@ -55,47 +55,41 @@ public:
         const u64 expected = anywhere::load<order::relaxed, scope::device>(expected_);
         anywhere::store<order::relaxed, scope::device>(state_,
                                                        expected << 32 | static_cast<u32>(phase + one_phase));
-        if ((anywhere::fetch_add<order::release, scope::device>(published_phase_, one_phase) & has_parked) !=
-            0)
-            unpark(key_of(phase));
+        phase_word::wake(published_phase_.add<order::release>(one_phase), key_of(phase));
     }
 
     __device__ void wait(u32 phase, source_location where) const {
         if (!holds_shortly(200, [&] { return has_ended(phase); })) wait_long(phase, where);
-        anywhere::acquire_after<scope::device>(published_phase_);
+        published_phase_.acquire();
     }
 
 private:
+    using phase_word = wait_word<u32>;
+
     /// So that the wrap comes in every test, and not after an hour.
     static constexpr u32 first_phase = ~0U - 5;
-    static constexpr u32 has_parked = 1;
     static constexpr u32 one_phase = 2;
 
     __device__ static int pending(u64 state) { return static_cast<int>(state >> 32); }
 
     __device__ bool has_ended(u32 phase) const {
-        return static_cast<int>(anywhere::load<order::relaxed, scope::device>(published_phase_) - phase) >
-               int{has_parked};
+        return static_cast<int>(published_phase_.load() - phase) > int{phase_word::mark};
     }
 
     /// The first to be woken park for the next phase while the rest are still being woken.
     __device__ const void* key_of(u32 phase) const { return rest_of_line_ + (phase & one_phase); }
 
     __device__ HIPTHREADS_OUTLINED void wait_long(u32 phase, source_location where) const {
-        const watch ended = watch::within(published_phase_, phase + one_phase, phase + bit(31), ~has_parked);
-        const auto mark = [this] {
-            if ((anywhere::load<order::relaxed, scope::device>(published_phase_) & has_parked) == 0)
-                anywhere::fetch_or<order::relaxed, scope::device>(published_phase_, has_parked);
-        };
-        wait_until(
-            {wait_kind::barrier, this, where}, deadline::never(), {key_of(phase), ended},
-            [&] { return has_ended(phase); }, mark);
+        const watch ended =
+            watch::within(published_phase_.bits(), phase + one_phase, phase + bit(31), ~phase_word::mark);
+        published_phase_.wait({wait_kind::barrier, this, where}, deadline::never(), {key_of(phase), ended},
+                              [&] { return has_ended(phase); });
     }
 
     u64 state_ = first_phase;
     u32 expected_ = 0;
     char rest_of_line_[116] = {};
-    mutable u32 published_phase_ = first_phase;
+    phase_word published_phase_{first_phase};
 };
 
 }  // namespace detail

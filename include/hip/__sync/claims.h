@@ -51,7 +51,7 @@ public:
     }
 
     __device__ void prepare_release(const caller& self) {
-        line_ = anywhere::load<order::relaxed, scope::device>(word_->serving_);
+        line_ = word_->stop_listening(self);
         owner_ = platform::load_own(&word_->owner_);
         stays_held_ = is_recursive_ && owner_ == (self.id | lock_word::held) &&
                       mutex_access::try_to_drop_level(*reinterpret_cast<basic_recursive_mutex*>(word_));
@@ -73,17 +73,21 @@ public:
     }
 
     __device__ void acquire() const { anywhere::acquire_after<scope::device>(word_->owner_); }
-    __device__ void sign(const caller& self) const { word_->sign(self); }
+    __device__ void sign(const caller& self) const {
+        word_->sign(self);
+        if (self.is_thread) word_->listen();
+    }
 
     /// False if the caller no longer held it.
     __device__ bool release(const caller& self) const {
-        if (owner_ != (self.id | lock_word::held)) return false;
-        if (stays_held_) {
-            self.count_lock();  // The function has left it locked.
-        } else {
+        const bool is_owner = owner_ == (self.id | lock_word::held);
+        if (is_owner && !stays_held_) {
             word_->release(self.id, line_);
+        } else if (self.is_thread) {
+            set_flag(word_->serving_, line_ & lock_word::waking_flags, true);
         }
-        return true;
+        if (stays_held_) self.count_lock();  // The function has left it locked.
+        return is_owner;
     }
 
     __device__ void set_reserved(bool is_set) const {
@@ -127,12 +131,12 @@ public:
 
     __device__ void claim() {
         look_at_line();
-        state_ = anywhere::fetch_add<order::relaxed, scope::device>(mutex_->state_, share());
+        state_ = mutex_->state_.add<order::relaxed>(share());
     }
 
     __device__ void glance() {
         look_at_line();
-        state_ = anywhere::load<order::relaxed, scope::device>(mutex_->state_);
+        state_ = mutex_->state_.load();
     }
 
     __device__ void prepare_release(const caller& /*self*/) { glance(); }
@@ -142,10 +146,10 @@ public:
                           : basic_shared_mutex::has_writer(state_);
     }
     __device__ bool is_promised() const { return (state_ & basic_shared_mutex::is_reserved) != 0; }
-    __device__ bool has_had_effect() const { return state_ != 0 || has_any(mutex_->state_, ~u64{0}); }
+    __device__ bool has_had_effect() const { return state_ != 0 || has_any(mutex_->state_.bits(), ~u64{0}); }
 
     __device__ void withdraw() const { mutex_->count_out<order::relaxed>(share()); }
-    __device__ void acquire() const { anywhere::acquire_after<scope::device>(mutex_->state_); }
+    __device__ void acquire() const { mutex_->state_.acquire(); }
     __device__ void sign(const caller& /*self*/) const {}
 
     __device__ bool release(const caller& /*self*/) const {
@@ -155,7 +159,7 @@ public:
     }
 
     __device__ void set_reserved(bool is_set) const {
-        set_flag(mutex_->state_, basic_shared_mutex::is_reserved, is_set);
+        set_flag(mutex_->state_.bits(), basic_shared_mutex::is_reserved, is_set);
     }
     __device__ bool wait_for_release(source_location where) const {
         return has_line_ ? word().wait_for_unlock(where) : mutex_->wait_for_exit(is_writer_, where);

@@ -88,10 +88,7 @@ private:
                                                              source_location where) {
         if (!has_seat()) return wait_result::satisfied;
         const wait_site site = site_at(where);
-        const wait_result result =
-            waiter::leave(is_stopped ? wait_result::satisfied : waiter(site, limit).stay_seated());
-        if (result != wait_result::timed_out) note_wake_up();
-        return result;
+        return waiter::leave(is_stopped ? wait_result::satisfied : waiter(site, limit).stay_seated());
     }
 
     template <class Stop>

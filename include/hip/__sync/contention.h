@@ -109,7 +109,7 @@ private:
             (is_worker_wanted() || is_turn_over(now)))
             return is_oldest ? next_step::nap : next_step::wait;
         // A wave loads the memory system by the number of its lanes that try.
-        const u64 range = smaller((2 * microsecond + age) / 4, u64{longest_rest}) / 16 * (1 + waiting_);
+        const u64 range = back_off(2 * microsecond + age, 0, longest_rest, 4) / 16 * (1 + waiting_);
         if (!is_oldest) platform::pause(static_cast<u32>(u64{random_bits()} * range >> 24));
         return next_step::try_again;
     }

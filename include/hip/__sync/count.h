@@ -1,7 +1,7 @@
 // The range check that latches, barriers and semaphores share.
 #pragma once
 
-#include <hip/__wait/waiter.h>
+#include <hip/__wait/wait_word.h>
 
 #include <system_error>
 

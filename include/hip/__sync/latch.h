@@ -8,7 +8,7 @@ namespace hipthreads {
 class latch {
     using place = detail::source_location;
     using order = detail::order;
-    using scope = detail::scope;
+    using word = detail::wait_word<detail::u64>;
 
 public:
     constexpr latch() = default;
@@ -25,15 +25,13 @@ public:
 
     __device__ bool try_wait() const noexcept {
         if (!open().holds()) return false;
-        detail::anywhere::acquire_after<scope::device>(word_);
+        word_.acquire();
         return true;
     }
 
     __device__ HIPTHREADS_OUTLINED void wait(place where = place::current()) const {
-        detail::wait_until(
-            {detail::wait_kind::latch, this, where}, detail::deadline::never(), {this, open()},
-            [this] { detail::anywhere::fetch_or<order::relaxed, scope::device>(word_, has_parked); });
-        detail::anywhere::acquire_after<scope::device>(word_);
+        word_.wait({detail::wait_kind::latch, this, where}, detail::deadline::never(), {this, open()});
+        word_.acquire();
     }
 
     __device__ void arrive_and_wait(std::ptrdiff_t update = 1, place where = place::current()) {
@@ -41,26 +39,25 @@ public:
     }
 
 private:
-    static constexpr detail::u64 has_parked = 1;
     static constexpr detail::u64 one = 2;
 
-    __device__ static std::ptrdiff_t count_in(detail::u64 word) { return detail::as_count(word) >> 1; }
+    __device__ static std::ptrdiff_t count_in(detail::u64 bits) { return detail::as_count(bits) >> 1; }
     __device__ detail::watch open() const {
-        return detail::watch::within(word_, detail::bit(63), 0, ~has_parked);
+        return detail::watch::within(word_.bits(), detail::bit(63), 0, ~word::mark);
     }
 
     __device__ bool arrive(std::ptrdiff_t update, place where) {
-        const auto fits = [update](detail::u64 word) {
-            return update == 0 || (update > 0 && update <= count_in(word));
+        const auto fits = [update](detail::u64 bits) {
+            return update == 0 || (update > 0 && update <= count_in(bits));
         };
-        const auto lowered = [&](detail::u64 word) {
-            return fits(word) ? word - one * static_cast<detail::u64>(update) : word;
+        const auto lowered = [&](detail::u64 bits) {
+            return fits(bits) ? bits - one * static_cast<detail::u64>(update) : bits;
         };
         // One too many can only push an open latch below zero, where it is still open.
-        const detail::u64 before =
-            update == 1 ? detail::anywhere::fetch_sub<order::release, scope::device>(word_, one)
-                        : detail::update_together<order::release>(word_, lowered);
-        if ((before & has_parked) != 0 && count_in(before) == update) detail::unpark(this);
+        const detail::u64 before = update == 1
+                                       ? word_.add<order::release>(0 - one)
+                                       : detail::update_together<order::release>(word_.bits(), lowered);
+        if (count_in(before) == update) word::wake(before, this);
         detail::platform::reconverge();
         return detail::expect(
             fits(before), misuse::count_out_of_range,
@@ -68,7 +65,7 @@ private:
             where);
     }
 
-    mutable detail::u64 word_ = 0;  ///< The count, above `has_parked`.
+    word word_;  ///< The count is above the mark.
 };
 
 }  // namespace hipthreads

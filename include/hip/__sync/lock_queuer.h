@@ -7,7 +7,7 @@ namespace hipthreads::detail {
 /// A lane that has found a lock_word taken. The rules are stated there.
 template <class Word> class lock_queuer {
 public:
-    __device__ lock_queuer(Word& word, const wait_site& site, u64 claimed)
+    __device__ lock_queuer(Word& word, wait_site& site, u64 claimed)
         : word_(word), site_(site), claimed_(claimed) {}
 
     __device__ u64 last_claim() const { return claimed_; }
@@ -35,7 +35,11 @@ public:
     }
 
     __device__ poll_result operator()() {
-        if (!has_ticket_) return ready_if(Word::is_won(claimed_ = word_.claim_if_open()));
+        if (!has_ticket_) {
+            if (!Word::is_won(claimed_ = word_.claim_if_open())) return soon;
+            word_.listen_early();
+            return ready;
+        }
         if (at_head_since_ == 0) {
             const u32 serving =
                 anywhere::load<order::relaxed, scope::device>(word_.serving_) & ~(Word::one_ticket - 1);
@@ -85,13 +89,8 @@ private:
     /// False if the wait is over.
     __device__ __forceinline__ bool park(waiter& turn) {
         wake_condition condition;
-        prepare_to_park(condition);
+        word_.prepare_to_park(site_, condition);
         return goes_on_after(turn.park(condition, starves_at_));
-    }
-
-    __device__ HIPTHREADS_INNER_STEP void prepare_to_park(wake_condition& condition) {
-        word_.mark_parked();
-        condition = word_.when_free();
     }
 
     __device__ HIPTHREADS_INNER_STEP bool goes_on_after(wait_result result) {
@@ -102,7 +101,7 @@ private:
     }
 
     Word& word_;
-    const wait_site& site_;
+    wait_site& site_;
     u64 claimed_;
     u64 starves_at_ = no_time;  ///< Set once an unlock may have chosen the caller.
     u32 ticket_ = 0;

@@ -29,6 +29,14 @@ namespace hipthreads::detail {
 /// bit and wakes one thread, which sets it again for the rest: meanwhile the running threads lock at full
 /// speed. A woken thread that loses goes back to the front, and after a millisecond of that is handed the
 /// lock.
+///
+/// An unlock is a plain store, so it cannot itself tell whether a thread has parked. A thread that holds the
+/// lock therefore sets `is_listening`, and clears both flags in one access before it unlocks. A waiter stays
+/// in its seat only if both are set after it has sat down. That access is then yet to come, so no wake-up is
+/// lost.
+///
+/// Those two atomics would slow a kernel's contended lock by a quarter, so its lanes only read `has_parked`.
+/// A thread that waits for such a lane declares that, and the sweep then looks at the lock for it as well.
 class lock_word {
 public:
     constexpr lock_word() = default;
@@ -47,6 +55,8 @@ public:
 
     __device__ bool try_lock(const caller& self, deadline limit, source_location where) {
         u64 before = claim_if_open();
+        if (is_won(before)) listen_early();
+        platform::reconverge();
         if (!is_won(before)) before = try_lock_slow(limit, where);
         return is_won(before) && settle<false>(self, before, where);
     }
@@ -100,9 +110,9 @@ public:
 
     /// The caller must hold the lock, or have synchronised with the sibling that does.
     __device__ void unlock(const caller& self) {
-        // The load overlaps the fence. An exchange would add a round trip, to catch what the sweep catches.
+        // The access to the flags overlaps the fence, where an exchange of owner_ would add a round trip.
         if (platform::has_atomics(&owner_)) {
-            const u32 line = load<order::relaxed, scope::device>(serving_);
+            const u32 line = stop_listening(self);
             platform::release_fence();
             release(self.id, line);
         } else {
@@ -114,7 +124,8 @@ public:
     }
 
     /// For one lane of a wave, and a section of the library's that takes no lock: so it keeps no books, each
-    /// of which is a miss after an acquire. False if the caller would have to wait.
+    /// of which is a miss after an acquire. Nor does it listen, so no thread parks meanwhile. False if the
+    /// caller would have to wait.
     template <class Section>
     __device__ __forceinline__ bool try_to_run(const caller& self, Section& section) {
         const u32 line = load<order::relaxed, scope::device>(serving_);
@@ -123,9 +134,8 @@ public:
         const bool is_open = (line & head_is_next) == 0;
         if (before != self.id) acquire_after<scope::device>(owner_);
         if (is_open) section();
-        const u32 later_line = load<order::relaxed, scope::device>(serving_);
         platform::release_fence();
-        release(self.id, later_line);
+        store<order::relaxed, scope::device>(owner_, self.id);
         return is_open;
     }
 
@@ -151,11 +161,13 @@ private:
     // In serving_, under the ticket.
     static constexpr u32 head_is_next = 1;
     static constexpr u32 has_parked = 2;
-    static constexpr u32 is_reserved = 4;  ///< Only `atomically` heeds it.
-    static constexpr u32 one_ticket = 8;
+    static constexpr u32 is_listening = 4;
+    static constexpr u32 waking_flags = has_parked | is_listening;
+    static constexpr u32 is_reserved = 8;  ///< Only `atomically` heeds it.
+    static constexpr u32 one_ticket = 16;
 
     __device__ wait_site site(source_location where) const {
-        return {wait_kind::mutex, this, where, &owner_, held};
+        return {wait_style(wait_kind::mutex).one_at_a_time(), this, where, &owner_, held};
     }
 
     // A claim returns what owner_ held before.
@@ -168,7 +180,23 @@ private:
         HIPTHREADS_INVARIANT(!is_won(before) || platform::may_be_host_memory(this));
     }
 
-    /// After a release fence. `line` is a late value of serving_.
+    /// The acquire must come first, or the last holder's clearing of the flag could land after this.
+    __device__ void listen() { anywhere::fetch_or<order::relaxed, scope::device>(serving_, is_listening); }
+
+    /// Returns what serving_ held.
+    __device__ __forceinline__ u32 stop_listening(const caller& self) {
+        return self.is_thread ? anywhere::fetch_and<order::relaxed, scope::device>(serving_, ~waking_flags)
+                              : anywhere::load<order::relaxed, scope::device>(serving_);
+    }
+
+    /// On AMD a lane that has won a timed lock may have to stand still while a sibling waits for another.
+    __device__ HIPTHREADS_INNER_STEP void listen_early() {
+        if (!is_in_thread()) return;
+        anywhere::acquire_after<scope::device>(owner_);
+        listen();
+    }
+
+    /// A release fence must come first. `line` is the result of `stop_listening`.
     __device__ void release(lane_id self, u32 line) {
         if ((line & has_parked) != 0) return unlock_and_wake(self);
         anywhere::store<order::relaxed, scope::device>(owner_, self);
@@ -182,7 +210,7 @@ private:
 
     __device__ bool is_line_empty() const {
         return anywhere::load<order::relaxed, scope::device>(next_ticket_) ==
-               anywhere::load<order::relaxed, scope::device>(serving_);
+               (anywhere::load<order::relaxed, scope::device>(serving_) & ~is_listening);
     }
 
     /// For the head of the line. Looking first lets a holder that locks again at once keep the lock, and its
@@ -211,6 +239,7 @@ private:
         if (last_holder != self.id) anywhere::acquire_after<scope::device>(owner_);
         sign(self);
         if (!keeps_books(self)) return true;
+        if (self.is_thread) listen();
         self.count_lock();
         if (lock_order::is_on()) lock_order::note_lock(this, MayHaveWaited, last_holder == 0, where);
         return true;
@@ -225,7 +254,7 @@ private:
 
     /// Takes the result of the fast path's claim, and returns that of its own last one.
     __device__ HIPTHREADS_OUTLINED u64 lock_slow(lane_id self, u64 before, source_location where) {
-        const wait_site own_site = site(where);
+        wait_site own_site = site(where);
         lock_queuer<lock_word> own(*this, own_site, before);
         if (own.must_wait(self)) own.wait(deadline::never(), true);
         return own.last_claim();
@@ -237,21 +266,29 @@ private:
         // siblings.
         const bool takes_ticket =
             count_bits(active_lanes(where)) == 1 && limit.left() >= shortest_wait_in_line;
-        const wait_site own_site = site(where);
+        wait_site own_site = site(where);
         lock_queuer<lock_word> own(*this, own_site, taken);
         own.wait(limit, takes_ticket);
         return own.last_claim();
     }
 
     __device__ void mark_parked() { anywhere::fetch_or<order::relaxed, scope::device>(serving_, has_parked); }
-    __device__ wake_condition when_free() const {
-        return {this, watch::equals(owner_, 0, taken), watch::equals(serving_, 0, has_parked)};
+
+    /// Marks the lock, declares who will end the wait, and says in `condition` what that is for.
+    __device__ HIPTHREADS_INNER_STEP void prepare_to_park(wait_site& site, wake_condition& condition) {
+        const bool is_held_by_thread = is_fiber(anywhere::load<order::relaxed, scope::device>(owner_));
+        mark_parked();
+        site.style.whom = is_held_by_thread ? waker::device : waker::kernel;
+        const u32 flags = is_held_by_thread ? waking_flags : has_parked;
+        condition = {this, watch::equals(owner_, 0, taken), watch::differs(serving_, flags, flags)};
     }
 
     /// Returns when it is free or has been, which the mark shows. False if it was skipped as misuse.
     __device__ HIPTHREADS_OUTLINED bool wait_for_unlock(source_location where) {
-        mark_parked();
-        const wait_result result = wait_until(site(where), deadline::never(), when_free(), needs_no_mark());
+        wait_site own_site = site(where);
+        wake_condition condition;
+        prepare_to_park(own_site, condition);
+        const wait_result result = wait_until(own_site, deadline::never(), condition, needs_no_mark());
         if (is_in_thread()) answer_for_the_parked(false);
         return result == wait_result::satisfied;
     }
@@ -267,13 +304,15 @@ private:
     }
 
     __device__ HIPTHREADS_OUTLINED void unlock_and_wake(lane_id self) {
-        anywhere::fetch_and<order::relaxed, scope::device>(serving_, ~has_parked);
-        // No test sees this fence, since the sweep finds a mutex's waiter that an unlock has missed.
+        if (!is_fiber(self)) anywhere::fetch_and<order::relaxed, scope::device>(serving_, ~has_parked);
         platform::full_fence();
         parking_lot* const lot = lot_for(this);
         seat* const next = lot != nullptr ? lot->take_one(this) : nullptr;
         const bool hands_over = next != nullptr && platform::nanoseconds() >= next->starves_at;
-        // Relaxed is enough: nothing has touched the mutex or its data since the fence.
+        // The new holder may have to wait for a worker, and those that want the lock meanwhile must give
+        // theirs up.
+        if (hands_over) listen();
+        // Relaxed is enough: nothing has touched the mutex's data since the fence.
         anywhere::store<order::relaxed, scope::device>(owner_, hands_over ? self | taken : self);
         if (next != nullptr) lot->signal(*next, hands_over ? seat::handed_over : seat::unparked);
     }

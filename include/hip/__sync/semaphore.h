@@ -11,8 +11,8 @@ template <std::ptrdiff_t Max = detail::largest_count> class counting_semaphore {
 
     using place = detail::source_location;
     using order = detail::order;
-    using scope = detail::scope;
     using u64 = detail::u64;
+    using count_word = detail::wait_word<u64>;
 
 public:
     constexpr counting_semaphore() = default;
@@ -31,14 +31,14 @@ public:
         };
         u64 before = 0;
         // Far below the maximum, a plain add spares thousands of lanes a contest of compare-exchanges.
-        if (update == 1 && room_in(current()) > all_lanes) {
-            before = detail::anywhere::fetch_add<order::release, scope::device>(word_, one);
+        if (update == 1 && room_in(word_.load()) > all_lanes) {
+            before = word_.add<order::release>(one);
         } else {
-            before = detail::update_together<order::release>(word_, raised);
+            before = detail::update_together<order::release>(word_.bits(), raised);
         }
-        if ((before & has_parked) != 0 && fits(before))
-            detail::unpark(this,
-                           static_cast<detail::u32>(detail::smaller<u64>(static_cast<u64>(update), ~0U)));
+        if (fits(before))
+            count_word::wake(before, this,
+                             static_cast<detail::u32>(detail::smaller<u64>(static_cast<u64>(update), ~0U)));
         detail::expect(
             fits(before), misuse::count_out_of_range,
             "this would take the semaphore past max(); release only what was acquired, or raise its maximum",
@@ -74,9 +74,8 @@ public:
 private:
     static constexpr std::ptrdiff_t all_lanes = 1 << 24;  // More than any GPU runs at once.
 
-    static constexpr u64 has_parked = 1;
-    static constexpr u64 has_repaid = has_parked;  ///< In its place, in what `take` returns.
-    static constexpr u64 was_taken = 2;            ///< Shows that atomics have effect here.
+    static constexpr u64 has_repaid = count_word::mark;  ///< `take` returns this in place of the mark.
+    static constexpr u64 was_taken = 2;                  ///< Shows that atomics have effect here.
     static constexpr u64 one = 4;
     static constexpr u64 most_owed = u64{1} << 32;
 
@@ -87,15 +86,14 @@ private:
         return detail::smaller(Max, detail::largest_count) -
                detail::larger<std::ptrdiff_t>(count_in(word), 0);
     }
-    __device__ u64 current() const { return detail::anywhere::load<order::relaxed, scope::device>(word_); }
 
     /// Takes what there is of `wanted` permits, and returns what the word held. No lane has to try again: it
     /// subtracts, and gives back what was not there.
     __device__ u64 take(detail::u32 wanted) {
-        const u64 seen = current();
+        const u64 seen = word_.load();
         if (count_in(seen) <= 0) return 0;
-        const u64 before = detail::anywhere::fetch_sub<order::relaxed, scope::device>(word_, one * wanted);
-        return count_in(before) >= wanted ? before & ~has_parked : repay(before, wanted);
+        const u64 before = word_.add<order::relaxed>(0 - one * wanted);
+        return count_in(before) >= wanted ? before & ~count_word::mark : repay(before, wanted);
     }
 
     /// A release that came during the debt may have been hidden by it, from this caller and from others.
@@ -103,10 +101,8 @@ private:
         std::ptrdiff_t got = detail::larger<std::ptrdiff_t>(count_in(before), 0);
         while (got < wanted) {
             const u64 owed = one * static_cast<u64>(wanted - got);
-            if (count_in(detail::anywhere::fetch_add<order::relaxed, scope::device>(word_, owed) + owed) <= 0)
-                break;
-            const std::ptrdiff_t found =
-                count_in(detail::anywhere::fetch_sub<order::relaxed, scope::device>(word_, owed));
+            if (count_in(word_.add<order::relaxed>(owed) + owed) <= 0) break;
+            const std::ptrdiff_t found = count_in(word_.add<order::relaxed>(0 - owed));
             got += detail::larger<std::ptrdiff_t>(found, 0);
         }
         return one * static_cast<u64>(got) | (before & was_taken) | has_repaid;
@@ -114,10 +110,10 @@ private:
 
     __device__ bool settle(u64 before, place where) {
         if (detail::platform::may_drop_atomics && (before & was_taken) == 0) {
-            detail::anywhere::fetch_or<order::relaxed, scope::device>(word_, was_taken);
-            if (!detail::expect_effect(detail::has_any(word_, was_taken), where)) return false;
+            word_.set<order::relaxed>(was_taken);
+            if (!detail::expect_effect(detail::has_any(word_.bits(), was_taken), where)) return false;
         }
-        detail::anywhere::acquire_after<scope::device>(word_);
+        word_.acquire();
         return true;
     }
 
@@ -130,22 +126,21 @@ private:
 
     __device__ HIPTHREADS_OUTLINED bool wait_for_one(detail::deadline limit, place where) {
         const detail::watch has_permits =
-            detail::watch::within(word_, one, one * detail::largest_count, ~(one - 1));
-        const detail::wait_result result = detail::wait_until(
-            {detail::wait_kind::semaphore, this, where}, limit, {this, has_permits},
-            [this] { return count_in(take(1)) > 0; },
-            [this] { detail::anywhere::fetch_or<order::relaxed, scope::device>(word_, has_parked); });
+            detail::watch::within(word_.bits(), one, one * detail::largest_count, ~(one - 1));
+        const bool has_taken =
+            word_.wait({detail::wait_style(detail::wait_kind::semaphore).one_at_a_time(), this, where}, limit,
+                       {this, has_permits}, [this] { return count_in(take(1)) > 0; });
         detail::platform::reconverge();
-        return result == detail::wait_result::satisfied;
+        return has_taken;
     }
 
     /// The sweep wakes one waiter, however many permits there are, and a debt may have hidden some.
     __device__ void wake_for_what_is_left() {
-        const u64 word = current();
-        if (count_in(word) > 0 && (word & has_parked) != 0) detail::unpark(this, 1);
+        const u64 word = word_.load();
+        if (count_in(word) > 0) count_word::wake(word, this, 1);
     }
 
-    u64 word_ = 0;  ///< The count, above the two flags. It is below zero while takers owe.
+    count_word word_;  ///< The count is above the two flags. It is below zero while takers owe.
 };
 
 using binary_semaphore = counting_semaphore<1>;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <hip/__sync/mutex.h>
+#include <hip/__wait/wait_word.h>
 
 namespace hipthreads {
 namespace detail {
@@ -11,7 +12,7 @@ namespace detail {
 ///
 /// state_ bits | meaning
 /// 63..56      | how many have counted out, by which a waiter sees that the mutex changes hands
-/// 55          | has_parked: a thread has parked until there is no writer, or no one at all
+/// 55          | the mark: a thread has parked until there is no writer, or no one at all
 /// 54          | is_reserved, which only `atomically` heeds
 /// 53..32      | the writers: the one that holds word_, `atomically`'s, and any that have yet to count out
 /// 31..0       | the readers, who are counted and not identified
@@ -27,10 +28,10 @@ public:
     __device__ bool try_lock(source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(try_acquire_capability(true)) {
         const caller self;
-        const u64 seen = anywhere::load<order::relaxed, scope::device>(state_);
+        const u64 seen = state_.load();
         if (members(seen) != 0 || !word_.try_lock(self, where)) return false;
         const auto enter = [](u64 state) { return members(state) == 0 ? state + writer : state; };
-        if (members(anywhere::update<order::acquire, scope::device>(state_, enter)) == 0) return true;
+        if (members(anywhere::update<order::acquire, scope::device>(state_.bits(), enter)) == 0) return true;
         word_.unlock(self);
         return false;
     }
@@ -54,8 +55,8 @@ public:
     __device__ void unlock_shared(source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(release_shared_capability()) HIPTHREADS_UNANALYSED {
         const caller self;
-        const bool may_be_reader = anywhere::load<order::relaxed, scope::device>(state_) % writer != 0 &&
-                                   (!self.is_thread || holds_locks(*this_worker().top));
+        const bool may_be_reader =
+            state_.load() % writer != 0 && (!self.is_thread || holds_locks(*this_worker().top));
         if (!expect(
                 may_be_reader, misuse::unlock_not_owned,
                 "the caller holds no shared lock on this mutex; call unlock_shared once for each lock_shared",
@@ -85,9 +86,10 @@ private:
     friend mutex_access;
     friend class shared_claim;
 
+    using state_word = wait_word<u64, bit(55)>;
+
     static constexpr u64 writer = bit(32);
     static constexpr u64 one_exit = bit(56);
-    static constexpr u64 has_parked = bit(55);
     static constexpr u64 is_reserved = bit(54);
     static constexpr u64 member_bits = is_reserved - 1;
 
@@ -100,8 +102,9 @@ private:
 
     /// `share` is 1 or `writer`.
     template <order O> __device__ void count_out(u64 share) {
-        const u64 state = anywhere::fetch_add<O, scope::device>(state_, one_exit - share) - share;
-        if (members(state) == writer || (state & has_parked) != 0) wake_after_exit(state, share == writer);
+        const u64 state = state_.add<O>(one_exit - share) - share;
+        if (members(state) == writer || (state & state_word::mark) != 0)
+            wake_after_exit(state, share == writer);
     }
 
     /// This may be gone by now.
@@ -111,17 +114,19 @@ private:
             unpark(is_drained ? drained_key() : admitted_key());
     }
 
-    __device__ void mark_parked() { anywhere::fetch_or<order::relaxed, scope::device>(state_, has_parked); }
+    __device__ wait_site site(wait_kind kind, source_location where) const {
+        return {wait_style(kind).with_state_at(sizeof word_), this, where};
+    }
 
     /// Returns when there is room, or someone has left. False if it was skipped as misuse.
     __device__ HIPTHREADS_OUTLINED bool wait_for_exit(bool is_writer, source_location where) {
-        const u64 seen = anywhere::load<order::relaxed, scope::device>(state_);
-        const watch has_room = watch::equals(state_, 0, is_writer ? member_bits : is_reserved - writer);
-        return wait_until({has_writer(seen) ? wait_kind::writer : wait_kind::readers, this, where},
-                          deadline::never(),
-                          {admitted_key(), has_room,
-                           watch::differs(state_, seen & ~(one_exit - 1), ~(one_exit - 1))},
-                          [this] { mark_parked(); }) == wait_result::satisfied;
+        const u64 seen = state_.load();
+        const watch has_room =
+            watch::equals(state_.bits(), 0, is_writer ? member_bits : is_reserved - writer);
+        return state_.wait(site(has_writer(seen) ? wait_kind::writer : wait_kind::readers, where),
+                           deadline::never(),
+                           {admitted_key(), has_room,
+                            watch::differs(state_.bits(), seen & ~(one_exit - 1), ~(one_exit - 1))});
     }
 
     __device__ bool lock_or_skip(source_location where) {
@@ -145,16 +150,15 @@ private:
     /// For a writer that holds word_.
     __device__ bool drain_readers(deadline limit, source_location where) {
         const bool is_alone =
-            members(anywhere::fetch_add<order::relaxed, scope::device>(state_, writer)) == 0 ||
-            wait_until_alone(limit, where);
-        anywhere::acquire_after<scope::device>(state_);
+            members(state_.add<order::relaxed>(writer)) == 0 || wait_until_alone(limit, where);
+        state_.acquire();
         if (!is_alone) admit_readers(caller());
         return is_alone;
     }
 
     __device__ HIPTHREADS_OUTLINED bool wait_until_alone(deadline limit, source_location where) {
-        return wait_until({wait_kind::readers, this, where}, limit,
-                          {drained_key(), watch::equals(state_, writer, member_bits)},
+        return wait_until(site(wait_kind::readers, where), limit,
+                          {drained_key(), watch::equals(state_.bits(), writer, member_bits)},
                           needs_no_mark()) == wait_result::satisfied;
     }
 
@@ -166,8 +170,8 @@ private:
     }
 
     __device__ bool count_reader_in() {
-        if (has_writer(anywhere::load<order::relaxed, scope::device>(state_))) return false;
-        if (!has_writer(anywhere::fetch_add<order::relaxed, scope::device>(state_, 1))) return true;
+        if (has_writer(state_.load())) return false;
+        if (!has_writer(state_.add<order::relaxed>(1))) return true;
         count_out<order::relaxed>(1);  // A writer came in between.
         return false;
     }
@@ -181,21 +185,21 @@ private:
     }
 
     __device__ HIPTHREADS_OUTLINED bool wait_for_writers(deadline limit, source_location where) {
-        return wait_until({wait_kind::writer, this, where}, limit,
-                          {admitted_key(), watch::equals(state_, 0, is_reserved - writer)},
-                          [this] { mark_parked(); }) == wait_result::satisfied;
+        return state_.wait(site(wait_kind::writer, where), limit,
+                           {admitted_key(), watch::equals(state_.bits(), 0, is_reserved - writer)});
     }
 
     __device__ bool settle_reader(bool may_have_waited, source_location where) {
-        if (platform::may_drop_atomics && !expect_effect(has_any(state_, writer - 1), where)) return false;
+        if (platform::may_drop_atomics && !expect_effect(has_any(state_.bits(), writer - 1), where))
+            return false;
         if (lock_order::is_on()) word_.log_reader(may_have_waited, where);
-        anywhere::acquire_after<scope::device>(state_);
+        state_.acquire();
         caller().count_lock();
         return true;
     }
 
     lock_word word_;
-    u64 state_ = 0;
+    state_word state_;
 };
 
 }  // namespace detail

@@ -68,7 +68,7 @@ __device__ __forceinline__ void make_current(thread_frame& thread, lane_id id) {
 /// calls this, and the last to finish gets true. The worker may be another by then.
 template <bool IsInPlace> __device__ __forceinline__ bool run_thread(thread_record& thread) {
     if (IsInPlace && this_worker().shared_size != 0) borrow_shared_memory(thread);
-    thread.entry(thread.task);
+    IsInPlace ? platform::call_unseen(thread.entry, thread.task) : thread.entry(thread.task);
     if constexpr (!IsInPlace) check_shared_guard(thread);
     check_stack_guard<IsInPlace ? platform::stack_guard_size / 8 : platform::stack_guard_size>(
         thread.made_at);

@@ -10,8 +10,8 @@ namespace detail {
 /// Passes a stop token to a callable that takes one. Only the device can tell: nvcc hides a lambda's
 /// parameters from the host.
 struct stop_role {
-    stop_state* state;       ///< From the device, with a reference for the thread.
-    thread_record* channel;  ///< From the host.
+    stop_state* state;      ///< From the device, with a reference for the thread.
+    stop_channel* channel;  ///< From the host.
 
     template <bool MayBeWide, class Call> __device__ void run(Call& call) {
         if constexpr (Call::template accepts<stop_token>) {
@@ -25,7 +25,7 @@ struct stop_role {
         } else {
             if (threadIdx.x == 0 && state != nullptr) state->release();
             if (threadIdx.x == 0 && state == nullptr)
-                store<order::relaxed, scope::system>(channel->state, thread_record::finished);
+                store<order::relaxed, scope::system>(channel->is_left, 1);
             platform::reconverge();
             call.template call<MayBeWide>();
         }
@@ -151,7 +151,7 @@ private:
     /// False if there is no channel, or no longer one.
     bool close_channel(bool requests_stop) noexcept {
         // Several host threads may request a stop at once. Each already comes after the constructor.
-        detail::thread_record* const channel = __atomic_exchange_n(&stop_.channel, nullptr, __ATOMIC_RELAXED);
+        detail::stop_channel* const channel = __atomic_exchange_n(&stop_.channel, nullptr, __ATOMIC_RELAXED);
         if (channel != nullptr) detail::host::close_stop_channel(*channel, requests_stop);
         return channel != nullptr;
     }

@@ -5,6 +5,8 @@
 
 namespace hipthreads::detail {
 
+class device_runtime;
+
 /// Runs a task and destroys it. Every fiber of the thread calls it.
 using thread_entry = void (*)(void* task);
 
@@ -18,7 +20,7 @@ struct alignas(64) thread_record : thread_frame {
     source_location made_at;
     union {
         thread_record* original;  ///< On the device: the host's record, if the host made the thread.
-        void* runtime;            ///< On the host: what made it.
+        device_runtime* runtime;  ///< On the host: what made it.
     };
     union {
         lane_id joiner_id;  ///< While it runs in place.

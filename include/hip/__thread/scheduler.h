@@ -3,12 +3,21 @@
 
 #include <hip/__base/clock.h>
 #include <hip/__host/error.h>
+#include <hip/__host/options.h>
 #include <hip/__thread/record.h>
 #include <hip/__thread/start_order.h>
 
 #include <atomic>
 
 namespace hipthreads::detail {
+
+struct stop_channel;
+
+/// One of the words that `wait_for_any` waits for. Its waker is the device or the host.
+struct wait_case {
+    wake_condition condition;
+    waker whom;
+};
 
 namespace device {
 
@@ -40,6 +49,11 @@ __device__ void trace_end_in_place(thread_record& thread);
 __device__ bool await(thread_record& thread, deadline limit, source_location where);
 __device__ void detach(thread_record& thread);
 
+/// Parks one lane of a thread until any of the conditions holds, of which there may be 63. The caller must
+/// have marked their words, and acquires afterwards. False on a timeout.
+__device__ bool wait_for_any(const wait_case* cases, u32 count, wait_kind kind, deadline limit,
+                             source_location where);
+
 __device__ void yield();
 __device__ void set_name(const char* text, source_location where);
 __device__ unsigned hardware_concurrency();
@@ -62,8 +76,13 @@ struct entry_point {
 /// Entry points that are known before the scheduler starts need no kernel launch beside it.
 unsigned register_entry_point(entry_point& point);
 
-/// A record in pinned memory with `task_size` bytes at `task`, for the device of `beside` or the current one.
-thread_record& reserve(std::size_t task_size, const thread_record* beside = nullptr);
+/// Returns pinned memory that is aligned to 128 bytes, and keeps `runtime` alive until it is given back. If
+/// `runtime` is null, it becomes that of the current device.
+void* allocate(std::size_t size, device_runtime*& runtime);
+void deallocate(void* memory, std::size_t size, device_runtime& runtime) noexcept;
+
+/// Returns a record in such memory, with `task_size` bytes at `task`.
+thread_record& reserve(std::size_t task_size, device_runtime* runtime);
 /// Releases the record if it throws.
 void start(thread_record& thread, entry_point& entry, long long width, start_order order,
            source_location where);
@@ -85,10 +104,13 @@ void release(thread_record& record) noexcept;
 /// Releases the record once the device has marked it finished.
 void detach(thread_record& record) noexcept;
 
-/// The record through which a jthread asks its thread to stop. Closing it detaches it.
-thread_record& open_stop_channel();
-void close_stop_channel(thread_record& channel, bool requests_stop) noexcept;
+stop_channel& open_stop_channel();
+/// Its memory is given back once the device has left it.
+void close_stop_channel(stop_channel& channel, bool requests_stop) noexcept;
+/// The device must never have seen the channel.
+void release(stop_channel& channel) noexcept;
 
+void configure(const options& given);
 unsigned hardware_concurrency() noexcept;
 unsigned native_width();
 void shut_down();

@@ -15,7 +15,7 @@ using located_width = located<long long>;
 /// For the host.
 struct placement {
     start_order order;
-    const thread_record* beside = nullptr;  ///< Names the device, which is otherwise the current one.
+    device_runtime* runtime = nullptr;  ///< Names the device, which is otherwise the current one.
 };
 
 }  // namespace hipthreads::detail
@@ -99,7 +99,7 @@ template <class Role, bool MayBeWide, class Fn, class... Args> struct HIPTHREADS
             const auto make_task = [&] {
                 return task_type{role, {{Args(std::forward<A>(args))}..., Fn(std::forward<F>(fn))}};
             };
-            thread_record& thread = host::reserve(reserved_size<task_type>(), place.beside);
+            thread_record& thread = host::reserve(reserved_size<task_type>(), place.runtime);
             if constexpr (std::is_trivially_destructible_v<task_type>) {
                 ::new (thread.task) task_type(make_task());
             } else {

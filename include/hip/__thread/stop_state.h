@@ -14,39 +14,41 @@ struct stop_listener {
 
     stop_listener* next;
     stop_listener* previous;
-    void (*call)(stop_listener&);
-    void (*destroy)(stop_listener&);
+    void (*call)(signature<2>, stop_listener&);
+    void (*destroy)(signature<3>, stop_listener&);
     u32 status;
 };
 
-/// The task of a pinned record, through which a jthread on the host stops its thread. Tokens read it, so only
+/// The pinned words through which a jthread on the host stops its thread. Tokens read them, so only
 /// callbacks need more: each side writes its word, fences and reads the other's. Then either a new callback
 /// sees the request, or the host makes a thread to run it.
 struct stop_channel {
     enum : u32 { open, requested, closed };
 
-    /// Written by the host.
-    u32 status;
-    /// Written by the device: the address of the stop_state, once it has had a callback.
-    u64 listening_state;
-    /// For the host. The handle may be in another module.
-    thread_record* (*run_callbacks)(thread_record& channel);
+    u32 status;           ///< The host writes this.
+    u32 is_left;          ///< The device sets this when the thread's tokens have gone.
+    u32 is_passing_on;    ///< The host sets this for the thread that runs the callbacks, which clears it.
+    u64 listening_state;  ///< The device writes the address of the stop_state here, once that has a callback.
+
+    // Only the host uses these. The handle may be in another module.
+    device_runtime* runtime;
+    thread_record* (*run_callbacks)(stop_channel& channel);
 };
 
 class stop_state {
 public:
     /// With one reference and one source, which is the host if there is a channel.
-    __device__ static stop_state* make(source_location where, thread_record* channel = nullptr) {
+    __device__ static stop_state* make(source_location where, stop_channel* channel = nullptr) {
         return ::new (device::allocate(sizeof(stop_state), where)) stop_state(channel);
     }
 
     /// Runs the callbacks for a request of the host's, if the state is still there.
-    __device__ static void pass_on_request(thread_record& channel) {
+    __device__ static void pass_on_request(stop_channel& channel) {
         stop_state* state = nullptr;
         spin_locked<scope::device>(channel_lock(), [&] {
             // Relaxed is enough: the host has acquired this word before it made the calling thread.
-            state = reinterpret_cast<stop_state*>(
-                load<order::relaxed, scope::system>(words_of(channel).listening_state));
+            state =
+                reinterpret_cast<stop_state*>(load<order::relaxed, scope::system>(channel.listening_state));
             const auto retain_if_alive = [](u32 count) { return count != 0 ? count + 1 : 0; };
             if (state != nullptr &&
                 update<order::relaxed, scope::device>(state->references_, retain_if_alive) == 0)
@@ -75,20 +77,20 @@ public:
             return true;
         }
         if (channel_ == nullptr) return false;
-        const u32& by_host = words_of(*channel_).status;
+        const u32& by_host = channel_->status;
         if (load<order::relaxed, scope::system>(by_host) != stop_channel::requested) return false;
         acquire_after<scope::system>(by_host);
         return true;
     }
 
     __device__ watch requested() const {
-        return channel_ != nullptr ? watch::equals(words_of(*channel_).status, stop_channel::requested)
+        return channel_ != nullptr ? watch::equals(channel_->status, stop_channel::requested)
                                    : watch::differs(is_requested_, 0);
     }
 
     __device__ bool is_possible() const {
         if (channel_ != nullptr)
-            return load<order::relaxed, scope::system>(words_of(*channel_).status) != stop_channel::closed;
+            return load<order::relaxed, scope::system>(channel_->status) != stop_channel::closed;
         return load<order::acquire, scope::device>(sources_) != 0 || is_requested();
     }
 
@@ -97,11 +99,11 @@ public:
         if (compare_exchange<order::release, scope::device>(is_requested_, 0, 1) != 0) return false;
         retain();  // A callback may destroy the last source.
         while (stop_listener* const listener = take_listener(where)) {
-            listener->call(*listener);
+            listener->call({}, *listener);
             if (compare_exchange<order::release, scope::device>(listener->status, stop_listener::running,
                                                                 stop_listener::done) ==
                 stop_listener::abandoned) {
-                listener->destroy(*listener);
+                listener->destroy({}, *listener);
             } else {
                 unpark(listener);
             }
@@ -115,8 +117,7 @@ public:
         bool is_added = false;
         const auto link = [&] {
             if (channel_ != nullptr && !detail::replace(is_known_to_host_, true)) {
-                store<order::release, scope::system>(words_of(*channel_).listening_state,
-                                                     reinterpret_cast<u64>(this));
+                store<order::release, scope::system>(channel_->listening_state, reinterpret_cast<u64>(this));
                 // No test sees this fence, since the CPU's model never lets a write of the host's be late.
                 platform::system_fence();
                 platform::reconverge();
@@ -147,16 +148,11 @@ public:
                        {&listener, watch::equals(listener.status, stop_listener::done)}, needs_no_mark());
             acquire_after<scope::device>(listener.status);
         }
-        listener.destroy(listener);
+        listener.destroy({}, listener);
     }
 
 private:
-    __device__ explicit stop_state(thread_record* channel) : channel_(channel) {}
-
-    /// The task is inline. Reading its address would be one more trip to the host.
-    __device__ static stop_channel& words_of(thread_record& channel) {
-        return *reinterpret_cast<stop_channel*>(channel.inline_task);
-    }
+    __device__ explicit stop_state(stop_channel* channel) : channel_(channel) {}
 
     /// Keeps a state from being freed while the host's request looks for it.
     __device__ static u32& channel_lock() {
@@ -169,10 +165,10 @@ private:
     __device__ HIPTHREADS_OUTLINED void leave_channel() {
         if (is_known_to_host_) {
             spin_locked<scope::device>(channel_lock(), [this] {
-                store<order::release, scope::system>(words_of(*channel_).listening_state, 0);
+                store<order::release, scope::system>(channel_->listening_state, 0);
             });
         }
-        store<order::release, scope::system>(channel_->state, thread_record::finished);
+        store<order::release, scope::system>(channel_->is_left, 1);
     }
 
     __device__ void unlink(stop_listener& listener) {
@@ -200,7 +196,7 @@ private:
     bool is_known_to_host_ = false;
     lane_id requester_ = 0;
     stop_listener* listeners_ = nullptr;
-    thread_record* channel_;
+    stop_channel* channel_;
 };
 
 }  // namespace hipthreads::detail

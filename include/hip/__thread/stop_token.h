@@ -125,8 +125,8 @@ public:
         }
         if (token_.state_->add(*listener_, where)) return;
         listener& too_late = *detail::take(listener_);
-        call(too_late);
-        destroy(too_late);
+        call({}, too_late);
+        destroy({}, too_late);
     }
 
     stop_callback(const stop_callback&) = delete;
@@ -153,7 +153,7 @@ private:
         place made_at;
     };
 
-    __device__ static void call(detail::stop_listener& base) {
+    __device__ static void call(detail::signature<2> /*tag*/, detail::stop_listener& base) {
         auto& self = static_cast<listener&>(base);
         if (detail::expect(
                 self.callers.has_caller(), misuse::private_address,
@@ -165,7 +165,7 @@ private:
         }
     }
 
-    __device__ static void destroy(detail::stop_listener& base) {
+    __device__ static void destroy(detail::signature<3> /*tag*/, detail::stop_listener& base) {
         static_cast<listener&>(base).~listener();
         detail::device::deallocate(&base, detail::reserved_size<listener>());
     }

@@ -172,6 +172,11 @@ HIPTHREADS_PER_MODULE inline void shutdown() { detail::host::shut_down(); }
 /// meanwhile.
 HIPTHREADS_PER_MODULE inline void print_threads() { detail::host::print_threads(); }
 
+/// Sets what the environment's variables set, for the calling program or library. A variable that is set
+/// wins. It replaces the options of an earlier call. Throws std::logic_error unless it comes before the first
+/// thread or after hip::shutdown(), and std::invalid_argument for a value that is out of range.
+HIPTHREADS_PER_MODULE inline void configure(const options& given) { detail::host::configure(given); }
+
 __host__ __device__ inline void swap(wthread& a, wthread& b) noexcept { a.swap(b); }
 
 }  // namespace hipthreads

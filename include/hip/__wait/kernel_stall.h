@@ -14,14 +14,12 @@ public:
 
     /// Changes with the object, with the threads, and when another lane's long wait ends.
     __device__ u64 progress_at(const wait_site& site) const {
-        constexpr u32 count_of_shared_mutex = 2;  // The word after its lock_word.
-        const bool is_shared = site.kind == wait_kind::readers || site.kind == wait_kind::writer;
-        const u64* const word =
-            static_cast<const u64*>(site.object) + (is_shared ? count_of_shared_mutex : 0);
-        const bool has_word = site.kind != wait_kind::atomic && platform::has_atomics(word);
+        const u64* const word = static_cast<const u64*>(site.object) + site.style.changing_word;
+        // A word of the user's may have only 4 bytes, and its change ends the wait anyway.
+        const bool has_word = site.style.whom != waker::unknown && platform::has_atomics(word);
         return (has_word ? platform::peek(word) * scatter : 0) +
                load<order::relaxed, scope::device>(long_waits_) + platform::peek(&scheduler().activity) +
-               platform::peek(&scheduler().blocked);
+               scheduler().for_device.progress() + scheduler().for_host.progress();
     }
 
     /// Of the lanes that have waited at one line since about that time, one reports.
@@ -30,7 +28,7 @@ public:
         u64& last_report = last_reports_[site.where.line % lines];
         return now >= quiet_since + rule.nanoseconds &&
                load<order::relaxed, scope::device>(last_report) <= quiet_since &&
-               (!may_be_for_host(site.kind) || !platform::may_be_host_memory(site.object)) &&
+               (!may_be_host(site.style.whom) || !platform::may_be_host_memory(site.object)) &&
                exchange<order::relaxed, scope::device>(last_report, rule.is_fatal ? no_time : now) <=
                    quiet_since;
     }
@@ -59,7 +57,7 @@ private:
         if (tenths % 10 != 0) text << "." << u64{tenths % 10};
         own.origin_.fill();
         own.origin_.write(text << " s\n  ");
-        const wait_wording words = wording_of(site.kind);
+        const wait_wording words = wording_of(site.style.kind);
         text << " waits " << words.waits_for << " (" << site.object << ") at " << site.where;
         if (*words.hint != '\0') text << "\n    " << words.hint;
         text << "\n    if it waits for another of its " << u64{gridDim.x} * gridDim.y * gridDim.z

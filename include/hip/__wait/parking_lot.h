@@ -103,7 +103,7 @@ public:
     __device__ seat_bucket& bucket(u32 index) { return *platform::in_global_memory(buckets_ + index); }
 
     /// Under the seat's key. The bucket is next looked at by `due`.
-    __device__ void sit_down(seat& place, bool goes_first, u64 due) {
+    __device__ void sit_down(seat& place, bool goes_first, u64 due, seat::status_value status = seat::awake) {
         const void* const key = place.key;
         u32 index = home_of(key);
         seat_bucket& home = bucket(index);
@@ -112,7 +112,7 @@ public:
             fetch_add<order::relaxed, scope::device>(home.population, one_in_overflow - 1);
             index = overflow_of(key, fetch_add<order::relaxed, scope::device>(home.overflowed, 1));
         }
-        place.status = seat::awake;
+        place.status = status;
         place.bucket = index;
         u64 alarm = no_time;
         locked(index, [&](seat_bucket& own) {
@@ -150,9 +150,9 @@ public:
     }
 
     template <order Order = order::release>
-    __device__ HIPTHREADS_INNER_STEP void signal(seat& place, seat::status_value value, u64 waker = 0) {
+    __device__ HIPTHREADS_INNER_STEP void signal(seat& place, seat::status_value value, u64 stamp = 0) {
         if (value >= seat::unparked && is_traced()) {
-            place.waker = waker != 0 ? waker : trace_stamp::of_caller();
+            place.woken_by = stamp != 0 ? stamp : trace_stamp::of_caller();
             platform::release_fence();
         }
         u32& status = *platform::in_global_memory(&place.status);
@@ -177,9 +177,9 @@ public:
     /// The work item that call_overflows queues.
     __device__ HIPTHREADS_OUTLINED void wake_overflow(u32 index) {
         seat* chain = nullptr;
-        u64 waker = 0;
+        u64 stamp = 0;
         locked(index, [&](seat_bucket& own) {
-            waker = own.caller;
+            stamp = own.caller;
             chain = own.first();
             if (chain != nullptr) chain->previous->next = nullptr;
             own.set_first(nullptr);
@@ -188,7 +188,7 @@ public:
         });
         while (chain != nullptr) {
             count_out(chain->key, index);
-            signal(*replace(chain, chain->next), seat::unparked, waker);
+            signal(*replace(chain, chain->next), seat::unparked, stamp);
         }
     }
 

@@ -6,28 +6,43 @@
 
 namespace hipthreads::detail {
 
+/// Counts the threads that are in one class of wait, and how many of those waits have got somewhere.
+class wait_count {
+public:
+    __device__ void add(int threads) { change(static_cast<u64>(static_cast<long long>(threads))); }
+    __device__ void end(bool is_progress) { change(is_progress ? bit(32) - 1 : ~u64{0}); }
+
+    __device__ u32 threads() const { return static_cast<u32>(word()); }
+    __device__ u32 progress() const { return static_cast<u32>((word() + bit(31)) >> 32); }
+
+private:
+    __device__ u64 word() const { return load<order::relaxed, scope::device>(word_); }
+    __device__ void change(u64 by) { fetch_add<order::relaxed, scope::device>(word_, by); }
+
+    alignas(128) u64 word_;
+};
+
 struct scheduler_link {
     /// The low half counts the stacks in use: threads that have started on a worker and not ended. The high
     /// half counts the starts.
     alignas(128) u64 activity;
-    /// The low half counts those of them that are seated with no deadline; the high half, such waits that
-    /// ended.
-    alignas(128) u64 blocked;
     /// The low half counts the idle workers, and the high half all that are present.
     alignas(128) u64 workers;
 
-    // What tells threads that wait for the host from those that are stalled.
-    alignas(128) u32 waits_for_words;  ///< The untimed calls of wait_for_word.
-    u32 has_timed_out;                 ///< Since the keeper last looked. Sleeps and yields count.
-    u32 has_been_woken;                ///< The same, of a thread that then timed out.
+    // A thread that has started is in one of these counts at most, and works if it is in none.
+    wait_count
+        for_device;        ///< They are seated with no deadline, and their waker is not known to be the host.
+    wait_count for_host;   ///< They are seated, with or without a deadline.
+    wait_count for_clock;  ///< They are in any other wait with a deadline, seated or not.
 
-    /// The high half is its number. The low half counts the threads that have since timed out.
-    alignas(128) u64 roll_call;
+    alignas(128) u32 has_polled;  ///< A thread has timed out or yielded since the keeper last looked.
+    u64 word_of_host;             ///< If this is not 0, a seated thread waits for the host to write there.
 
     alignas(128) u32 is_open;  ///< 0 if the lot's memory may be gone.
     scheduler_constants constants;
 
     // These are too rare for each worker to have a copy.
+    u64* word_owners;  ///< See word_owners.h.
     /// Replaces the size in the worker's `storage_request` by the address of that much thread storage.
     suspend_function allocate;
     /// For a fiber that waits while a sibling has the seat. Returns now and then.
@@ -47,9 +62,15 @@ __device__ inline u32 idle_workers() {
     return static_cast<u32>(load<order::relaxed, scope::device>(scheduler().workers));
 }
 
-/// So that sweeping never keeps more than a few workers busy.
-__device__ inline u64 sweep_period() {
-    return larger(200 * microsecond, u64{stacks_in_use()} * this_worker().constants.sweep_cost);
+/// Returns how many seats share the time that the sweep spends on waits like this one. The waits for the host
+/// have a budget of their own, so that other threads do not delay them.
+__device__ inline u32 swept_beside(waker whom) {
+    return whom == waker::device ? stacks_in_use() : scheduler().for_host.threads();
+}
+
+/// The period grows with the number of seats, so that sweeping never keeps more than a few workers busy.
+__device__ inline u64 sweep_period(u32 seats) {
+    return larger(200 * microsecond, u64{seats} * this_worker().constants.sweep_cost);
 }
 
 /// For a thread: whether others could use its worker.
@@ -73,31 +94,19 @@ __device__ inline bool is_turn_over(u64 now) {
     return false;
 }
 
-/// For any lane whose wait was ended by another.
-__device__ inline void note_wake_up() {
-    if (is_in_thread())
-        fetch_or<order::relaxed, scope::wave>(this_worker().waits.marks, wait_history::was_woken);
+__device__ inline void note_poll() { store<order::relaxed, scope::device>(scheduler().has_polled, 1); }
+
+__device__ inline void count_seat(waker whom, bool is_untimed) {
+    if (whom == waker::host && !is_untimed) scheduler().for_clock.add(-1);
+    if (whom == waker::host || is_untimed)
+        (whom == waker::host ? scheduler().for_host : scheduler().for_device).add(1);
 }
 
-/// For a thread. It answers the roll call only once it has waited for as long as it had worked before. The
-/// time from `due` to `end` is neither, as it was queued.
-__device__ HIPTHREADS_OUTLINED inline void note_timeout(u64 start, u64 due, u64 end) {
-    constexpr u32 most_owed = wait_history::ticks(1000 * millisecond);
-    scheduler_link& all = scheduler();
-    wait_history& own = this_worker().waits;
-    store<order::relaxed, scope::device>(all.has_timed_out, 1);
-    const u32 marks = fetch_and<order::relaxed, scope::wave>(own.marks, ~wait_history::was_woken);
-    if ((marks & wait_history::was_woken) != 0) store<order::relaxed, scope::device>(all.has_been_woken, 1);
-
-    const u32 worked = wait_history::ticks(start) - load<order::relaxed, scope::wave>(own.working_since);
-    if (~worked < wait_history::ticks(end - start) + most_owed) return;  // A sibling waited meanwhile.
-    const u32 owed = worked - smaller(worked, wait_history::ticks(due - smaller(due, start)));
-    store<order::relaxed, scope::wave>(own.working_since,
-                                       wait_history::ticks(end) - smaller(owed, u32{most_owed}));
-    const auto number = static_cast<u32>(load<order::relaxed, scope::device>(all.roll_call) >> 32);
-    if (owed == 0 && number != marks >> 1 &&
-        exchange<order::relaxed, scope::wave>(own.marks, number << 1) >> 1 != number)
-        fetch_add<order::relaxed, scope::device>(all.roll_call, 1);
+/// A wait with a deadline counts as progress when it ends, and only if it did not time out.
+__device__ inline void uncount_seat(waker whom, bool is_untimed, bool is_progress = true) {
+    if (whom == waker::host && !is_untimed) scheduler().for_clock.add(1);
+    if (whom == waker::host || is_untimed)
+        (whom == waker::host ? scheduler().for_host : scheduler().for_device).end(is_untimed && is_progress);
 }
 
 }  // namespace hipthreads::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <hip/__base/clock.h>
+#include <hip/__wait/wait_site.h>
 #include <hip/__wait/watch.h>
 
 namespace hipthreads::detail {
@@ -17,20 +18,8 @@ struct seat {
         alarmed,      ///< The time in `alarm` has come.
         changed,      ///< The sweep found that its condition holds.
         unparked,     ///< Its key was woken.
-        handed_over,  ///< As `unparked`, and it now owns the mutex.
+        handed_over,  ///< As `unparked`, and the waker has given it what it waits for.
     };
-
-    /// Whether its condition holds, as far as another wave can tell.
-    __device__ bool is_seen_to_hold() const {
-        return is_watched && (platform::sweeps_all_waits() || may_get_no_wake_up()) &&
-               (condition.second.holds() || (!is_local && condition.first.holds()));
-    }
-
-    /// The host cannot unpark, and an unlock misses a waiter that comes in its last moment.
-    __device__ bool may_get_no_wake_up() const {
-        return kind == wait_kind::mutex || condition.first.may_be_host_memory() ||
-               condition.second.may_be_host_memory();
-    }
 
     // Under the bucket's lock.
     seat* next;
@@ -39,14 +28,14 @@ struct seat {
     u32 generation;  ///< The bucket's, while the seat is in it.
     union {
         u64 alarm;
-        u64 waker;  ///< Its trace_stamp, once a waker has taken the seat out.
+        u64 woken_by;  ///< Its trace_stamp, once a waker has taken the seat out.
     };
 
     u32 status;
-    wait_kind kind;
+    wait_style style;  ///< Under the bucket's lock, the sweep replaces an unknown waker by the real one.
     const void* key;
     u64 since;
-    u64 starves_at;  ///< From then on an unlock hands its mutex over.
+    u64 starves_at;  ///< From then on a waker that can hand over should do so.
     wake_condition condition;
     u32 keeps_worker;  ///< Its other fibers are where they cannot be suspended.
     bool is_local;     ///< Only the thread itself can read the first watch.

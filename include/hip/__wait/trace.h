@@ -1,7 +1,7 @@
 // What the device records for HIPTHREADS_TRACE.
 #pragma once
 
-#include <hip/__wait/watch.h>
+#include <hip/__wait/wait_site.h>
 
 #include <initializer_list>
 

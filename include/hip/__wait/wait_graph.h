@@ -21,8 +21,8 @@ public:
         const caller self;
         const thread_frame* const top = self.is_thread ? this_worker().top : nullptr;
         if (top != nullptr && !may_be_awaited(*top)) return 0;
-        const token mine = add_one(self.id, site.kind == wait_kind::mutex ? role::locks : role::joins,
-                                   site.where, site.object, top);
+        const token mine =
+            add_one(self.id, site.has_holder() ? role::locks : role::joins, site.where, site.object, top);
         // The threads that run the caller in place wait as long as it does.
         token above = mine;
         for (const thread_frame* joined = top; above != 0 && joined != nullptr && joined->joiner != nullptr;
@@ -52,7 +52,7 @@ public:
     /// Notes which wait this one must outlast. True if that closes a cycle which the caller is to report.
     __device__ HIPTHREADS_OUTLINED bool closes_cycle(token mine, const wait_site& site) {
         const lane_id holder = site.awaited();
-        const token theirs = find(holder, site.kind != wait_kind::mutex);
+        const token theirs = find(holder, !site.has_holder());
         if (theirs == 0 || site.awaited() != holder) return false;
         if (token_in(edge_of(theirs)) != theirs) return false;
         set_successor(mine, theirs);

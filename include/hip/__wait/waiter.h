@@ -24,7 +24,7 @@ enum class wait_result {
     should_park,  ///< Of spinning: the caller is a thread, and its worker has better things to do.
     look_again,   ///< Of parking: it is over, and what the caller waits for may have happened.
     unparked,     ///< Of parking: as look_again, and a waker counted the caller.
-    handed_over,  ///< Of parking: the caller now owns the mutex.
+    handed_over,  ///< Of parking: the waker has given the caller what it waits for.
 };
 
 __device__ inline seat& seat_of_worker() { return *platform::in_global_memory(this_worker().cache.own_seat); }
@@ -44,12 +44,9 @@ __device__ inline void give_up_seat() { store<order::release, scope::wave>(this_
 /// Leaves the lot, and returns the seat's last status.
 __device__ inline u32 stand_up() {
     seat& place = seat_of_worker();
-    const bool is_untimed = place.is_untimed;
     const u32 status = own_lot().stand_up(place);
-    if (is_untimed) {
-        const u64 before = fetch_add<order::relaxed, scope::device>(scheduler().blocked, bit(32) - 1);
-        HIPTHREADS_INVARIANT(static_cast<u32>(before) != 0);
-    }
+    if (place.style.whom == waker::host) store<order::relaxed, scope::device>(scheduler().word_of_host, 0);
+    uncount_seat(place.style.whom, place.is_untimed);
     give_up_seat();
     return status;
 }
@@ -74,7 +71,7 @@ public:
 
     __device__ ~waiter() {
         if (has_lasted_) end_long_wait(listed_);
-        end_in_trace();
+        end_in_thread();
     }
 
     /// Polls until `poll` returns `ready`. Polls must be relaxed; acquire once afterwards.
@@ -92,15 +89,14 @@ public:
                                                       Mark mark) {
         for (;;) {
             const wait_result result = spin([&] { return ready_if(is_done()); });
-            if (result == wait_result::satisfied) note_wake_up();
             if (result != wait_result::should_park) return result;
             mark();
             if (park(condition) == wait_result::skipped) return wait_result::skipped;
         }
     }
 
-    /// After `should_park`, and after marking the primitive. A mutex's waiter that was woken before gives the
-    /// time from which it counts as starving, and goes first.
+    /// After `should_park`, and after marking the primitive. A waiter that was woken before and lost gives
+    /// the time from which it counts as starving, and goes first.
     __device__ HIPTHREADS_OUTER_STEP wait_result park(const wake_condition& condition,
                                                       u64 starves_at = no_time) {
         wait_result result = wait_result::look_again;
@@ -125,6 +121,7 @@ public:
 
     /// For a condition variable, of which it reads nothing: spins, and then parks, until the seat's signal.
     __device__ __forceinline__ wait_result stay_seated() {
+        count_if_timed();
         const wait_result result = wait_in_seat<true>();
         // The seat has what a trace needs, so it need not be kept on the stack that parks.
         start_ = now_;
@@ -158,15 +155,15 @@ private:
 
     __device__ HIPTHREADS_INNER_STEP void enter_lot(u64 starves_at) const {
         // All is read before anything is written, so that the loads are in flight together.
-        const u64 period = sweep_period();
         const wait_site site = site_;
+        const u64 period = sweep_period(swept_beside(site.style.whom));
         const u64 alarm = next_alarm();
         const u64 now = now_;
         const u64 since = start_;
         const bool is_untimed = !limit_.is_set();
 
         seat& place = seat_of_worker();
-        place.kind = site.kind;
+        place.style = site.style;
         place.object = site.object;
         place.where = site.where;
         place.since = since;
@@ -174,11 +171,8 @@ private:
         place.is_untimed = is_untimed;
         place.keeps_worker = 0;
         place.alarm = alarm;
-        if (is_untimed) fetch_add<order::relaxed, scope::device>(scheduler().blocked, 1);
-        // An unlock does not wait to learn of a waiter that came in its last moment, so that one looks early.
-        const u64 first_look = site.kind == wait_kind::mutex   ? now + 2 * longest_spin
-                               : site.kind == wait_kind::sleep ? no_time
-                                                               : now + period;
+        count_seat(site.style.whom, is_untimed);
+        const u64 first_look = site.style.whom == waker::clock ? no_time : now + period;
         own_lot().sit_down(place, starves_at != no_time, smaller(first_look, alarm));
     }
 
@@ -214,7 +208,7 @@ private:
             if (limit_.left_at(now_) == 0 && !owes_turn()) return time_out();
             if (status == seat::alarmed) own_lot().set_next_alarm(place, next_alarm());
             if (!may_spin || has_spun_enough()) return wait_result::should_park;
-            platform::pause(static_cast<u32>(smaller(back_off(), limit_.left_at(now_))));
+            platform::pause(static_cast<u32>(smaller(rest(), limit_.left_at(now_))));
         }
     }
 
@@ -233,16 +227,24 @@ private:
 
     __device__ HIPTHREADS_OUTLINED static void trace_wait_in_seat() {
         const seat& place = seat_of_worker();
-        trace_wait(place.kind, place.where, place.since);
+        trace_wait(place.style.kind, place.where, place.since);
     }
 
-    __device__ HIPTHREADS_INNER_STEP void end_in_trace() const {
-        if (is_in_thread() && this_worker().is_traced && now_ != start_)
-            trace_wait(site_.kind, site_.where, start_);
+    __device__ HIPTHREADS_INNER_STEP void end_in_thread() const {
+        if (!is_in_thread()) return;
+        if (is_counted_) scheduler().for_clock.end(!has_timed_out_);
+        if (has_timed_out_) note_poll();
+        if (this_worker().is_traced && now_ != start_) trace_wait(site_.style.kind, site_.where, start_);
     }
 
-    __device__ wait_result time_out() const {
-        if (is_in_thread()) note_timeout(start_, limit_.time(), now_);
+    /// The first fiber stands for its thread.
+    __device__ void count_if_timed() {
+        if (limit_.is_set() && threadIdx.x == 0 && !detail::replace(is_counted_, true))
+            scheduler().for_clock.add(1);
+    }
+
+    __device__ wait_result time_out() {
+        has_timed_out_ = true;
         return wait_result::timed_out;
     }
 
@@ -251,9 +253,8 @@ private:
         if (!is_in_thread()) kernel_stall_watch::get().count_end_of_long_wait();
     }
 
-    /// Sleeping an eighth of the time without progress makes a wait at most an eighth too long.
-    __device__ u64 back_off() const {
-        return smaller((now_ - smaller(now_, larger(last_progress_, spinning_since_))) / 8, longest_back_off);
+    __device__ u64 rest() const {
+        return back_off(time_since(larger(last_progress_, spinning_since_), now_), 0, longest_back_off);
     }
 
     /// False when there is more to do than to poll. now_ is read before each poll, so a wait that times out
@@ -263,7 +264,7 @@ private:
             if (now_ >= smaller(next_review_, limit_.time())) return false;
             if (detail::replace(expected_, latest) != latest) last_progress_ = now_;
             const u64 longest = smaller(is_in_thread() ? longest_spin : longest_pause, limit_.left_at(now_));
-            platform::pause(static_cast<u32>(smaller(larger<u64>(latest, back_off()), longest)));
+            platform::pause(static_cast<u32>(smaller(larger<u64>(latest, rest()), longest)));
             now_ = platform::nanoseconds();
         }
         return true;
@@ -277,13 +278,14 @@ private:
     }
 
     __device__ HIPTHREADS_INNER_STEP wait_result decide() {
+        if (is_in_thread()) count_if_timed();
         if (limit_.left_at(now_) == 0) return owes_turn() ? wait_result::should_park : time_out();
         if (!is_in_thread()) {
             next_review_ = now_ + diagnosis_period / 4;
             return wait_result::look_again;
         }
         const bool parks =
-            site_.kind == wait_kind::mutex ? has_holder_stalled() : has_spun_enough() || is_worker_wanted();
+            site_.has_holder() ? has_holder_stalled() : has_spun_enough() || is_worker_wanted();
         return parks ? wait_result::should_park : wait_result::look_again;
     }
 
@@ -303,7 +305,8 @@ private:
 
     __device__ bool has_spun_enough() {
         next_review_ = now_ + 2 * microsecond;
-        const bool is_long_sleep = site_.kind == wait_kind::sleep && limit_.left_at(now_) > 2 * longest_spin;
+        const bool is_long_sleep =
+            site_.style.whom == waker::clock && limit_.left_at(now_) > 2 * longest_spin;
         return is_long_sleep || now_ >= spinning_since_ + longest_spin || is_turn_over(now_);
     }
 
@@ -336,16 +339,16 @@ private:
 
     __device__ HIPTHREADS_INNER_STEP bool diagnoses_sibling() {
         // A parked thread must be woken for this, so it looks less often as it ages, and among many.
-        const u64 period =
-            is_in_thread() ? larger(smaller((now_ - start_) / 4, 20 * diagnosis_period), 20 * sweep_period())
-                           : 0;
+        const u64 period = is_in_thread() ? back_off(now_ - start_, 20 * sweep_period(stacks_in_use()),
+                                                     20 * diagnosis_period, 4)
+                                          : 0;
         next_diagnosis_ = now_ + larger(period, diagnosis_period);
         has_lasted_ = true;
         return reports_sibling(!platform::lanes_progress_alone);
     }
 
     __device__ bool reports_sibling(bool is_sibling_held_up) const {
-        if (!is_sibling_held_up || site_.kind != wait_kind::mutex || limit_.is_set()) return false;
+        if (!is_sibling_held_up || !site_.has_holder() || limit_.is_set()) return false;
         return !expect(
             wave_of(site_.awaited()) != wave_of(caller().id), misuse::same_wave_wait,
             "another lane of this wave holds the mutex, and on AMD it cannot go on while this one waits; "
@@ -366,6 +369,8 @@ private:
     wait_graph::token listed_ = 0;
     bool has_parked_ = false;
     bool has_lasted_ = false;
+    bool is_counted_ = false;  ///< It is in scheduler_link::for_clock.
+    bool has_timed_out_ = false;
 };
 
 /// Comes before the loop where most waits end within microseconds, as in a kernel it needs neither the clock
@@ -376,9 +381,7 @@ template <class Condition> __device__ bool holds_shortly(u32 nanoseconds_between
     HIPTHREADS_ROLLED
     for (u32 poll = 0; poll < polls; ++poll) {
         if (nanoseconds_between != 0) platform::pause(nanoseconds_between);
-        if (!condition()) continue;
-        note_wake_up();
-        return true;
+        if (condition()) return true;
     }
     return false;
 }
@@ -404,7 +407,7 @@ struct needs_no_mark {
 };
 
 __device__ HIPTHREADS_OUTLINED inline void sleep_on_device(deadline limit, source_location where) {
-    wait_until({wait_kind::sleep, nullptr, where}, limit, {nullptr}, needs_no_mark());
+    wait_until({{wait_kind::sleep, waker::clock}, nullptr, where}, limit, {nullptr}, needs_no_mark());
 }
 
 }  // namespace hipthreads::detail

@@ -3,8 +3,6 @@
 
 #include <hip/__base/anywhere.h>
 #include <hip/__base/bits.h>
-#include <hip/__base/source_location.h>
-#include <hip/__report/origin.h>
 
 namespace hipthreads::detail {
 
@@ -44,7 +42,6 @@ public:
 
     __device__ const void* word() const { return word_; }
     __device__ bool is_global() const { return word_ != nullptr && !detail::is_local(word_); }
-    __device__ bool may_be_host_memory() const { return platform::may_be_host_memory(word_); }
     __device__ bool is_local() const { return word_ != nullptr && detail::is_local(word_); }
 
 private:
@@ -61,44 +58,6 @@ private:
     u64 span_ = 0;
     u32 size_ = 0;
     u32 shift_ = 0;
-};
-
-enum class wait_kind : u32 {
-    mutex,
-    readers,
-    writer,
-    condition_variable,
-    latch,
-    barrier,
-    semaphore,
-    atomic,
-    channel,
-    spawns,  ///< Of the thread that a thread_group keeps for its kernels.
-    future,
-    stop_callback,
-    join,
-    sleep,
-    yield,
-    none,  ///< In a census, of a thread that runs.
-};
-
-/// Whether the wait's object may be a word that the host writes.
-__host__ __device__ constexpr bool may_be_for_host(wait_kind kind) {
-    return kind == wait_kind::atomic || kind == wait_kind::channel;
-}
-
-/// A wait, as a report describes it.
-struct wait_site {
-    wait_kind kind;
-    const void* object;
-    source_location where;
-    const u64* depends_on = nullptr;  ///< A lock's owner or a joined thread's id, where there is one.
-    u64 tag = 0;                      ///< The bits that are set there beside the id, when it counts.
-
-    /// No lane's id, if the tag is not there.
-    __device__ lane_id awaited() const {
-        return anywhere::load<order::acquire, scope::device>(*depends_on) ^ tag;
-    }
 };
 
 /// What wakes a parked thread: an unpark of the key, or either watch. No other thread can name a local

@@ -1,7 +1,7 @@
 // How the reports of a stall speak of each kind of wait.
 #pragma once
 
-#include <hip/__wait/watch.h>
+#include <hip/__wait/wait_site.h>
 
 namespace hipthreads::detail {
 
@@ -23,7 +23,6 @@ __host__ __device__ inline wait_wording wording_of(wait_kind kind) {
         case wait_kind::semaphore: return {"for a semaphore", ""};
         case wait_kind::atomic: return {"for a word to change", ""};
         case wait_kind::channel: return {"on a channel", "should it have been closed?"};
-        case wait_kind::spawns: return {"for kernels to use a spawner", ""};
         case wait_kind::future: return {"for a future", ""};
         case wait_kind::stop_callback: return {"for a stop callback to return", ""};
         case wait_kind::join: return {"to join a thread", ""};

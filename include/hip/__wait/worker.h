@@ -37,16 +37,6 @@ struct fiber_gathering {
     u32 meets_with[32];
 };
 
-/// What tells a thread that only times out, again and again, from one that gets somewhere.
-struct wait_history {
-    static constexpr u32 was_woken = 1;
-
-    __device__ static constexpr u32 ticks(u64 nanoseconds) { return static_cast<u32>(nanoseconds >> 10); }
-
-    u32 working_since;  ///< Its last timeout, less the work that it has not made up for by waiting.
-    u32 marks;          ///< `was_woken` since that timeout, and above it the last roll call that it answered.
-};
-
 /// What never changes while the scheduler is set up. Each worker has a copy, which an acquire does not evict.
 struct scheduler_constants {
     parking_lot lot;
@@ -65,7 +55,6 @@ struct worker_state : thread_identity {
     u32 seat_holder;  ///< One more than the fiber that waits in the seat, or 0.
     lane_mask ended_fibers;
     u64 end_of_turn;  ///< See is_turn_over.
-    wait_history waits;
 
     u32 stack_base;
     u32 depth_for_library;  ///< How much of the stack may be in use when the library is called,
@@ -81,8 +70,8 @@ struct worker_state : thread_identity {
     u64 storage_request;        ///< 0 unless a fiber is calling `scheduler_link::allocate`.
     u32 is_allocating;          ///< A lock among the fibers of a wide thread.
 
-    u32 launch;  ///< That of crew 0.
-    u32 crew;
+    u32 launch;  ///< This is the number of the scheduler's launch, for the workers of extra launches too.
+    u32 slot;    ///< This is 0 for a resident worker, and else says which extra launch it came with.
     u32 constants_as_of;  ///< Changes when __constant__ memory must be read anew.
     bool is_keeper;
     u32 is_suspending;  ///< The last thread did not end, but parked or yielded.
@@ -90,6 +79,7 @@ struct worker_state : thread_identity {
     u32 next_victim;
     u32 next_in_rotation;
     u32 next_slab_with_room;
+    u32 next_postponed_slab;
     u64 next_look_at_host;
     u64 last_work;
 

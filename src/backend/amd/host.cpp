@@ -111,12 +111,16 @@ void warn_if_waves_cannot_be_preempted() {
 
 }  // namespace
 
-const runtime_traits traits{"GPU_MAX_HW_QUEUES", true, false, true, true};
+const runtime_traits traits{"GPU_MAX_HW_QUEUES", true, false, true, true, false};
 
 std::size_t dynamic_shared_size() { return scheduler_shared_size; }
 
-/// HIP loads a program's code object whole.
-void load(scheduler_kernel /*kernel*/) { warn_if_waves_cannot_be_preempted(); }
+/// HIP loads a program's code object whole. Only the waves of a launch take stack, so there is little to
+/// save.
+stack_needs load(scheduler_kernel /*kernel*/) {
+    warn_if_waves_cannot_be_preempted();
+    return {};
+}
 
 /// With that setting every queue keeps scratch for the whole device, so the scheduler must do with one.
 bool wants_fixed_pool() { return settings::get().keeps_all_scratch; }

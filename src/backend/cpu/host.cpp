@@ -10,10 +10,10 @@
 
 namespace hipthreads::detail::backend {
 
-const runtime_traits traits{"HIPTHREADS_CPU_QUEUES", false, false, true, false};
+const runtime_traits traits{"HIPTHREADS_CPU_QUEUES", false, false, true, false, false};
 
 std::size_t dynamic_shared_size() { return 0; }
-void load(scheduler_kernel /*kernel*/) {}
+stack_needs load(scheduler_kernel /*kernel*/) { return {}; }
 
 /// As on NVIDIA, so that its ways are tested. They depend on the host's timing, so under a seed it is as on
 /// AMD, and so it is with AMD's shared queues.

@@ -76,7 +76,6 @@ std::uint64_t stall_nanoseconds() {
     return static_cast<std::uint64_t>(detail::settings::get().stall_seconds * 1e9);
 }
 bool is_stall_fatal() { return detail::settings::get().is_stall_fatal; }
-bool sweeps_all_waits() { return detail::settings::get().cpu_sweeps_all; }
 
 void trap() {
     std::fflush(stdout);

@@ -26,8 +26,9 @@ template <class Function> Function* driver_function(const char* name) {
     check(static_cast<cudaError_t>(driver_function<decltype(name)>(#name)(__VA_ARGS__)), #name)
 
 /// Loads all kernels that are linked with the scheduler's. CUDA loads one on its first launch, and waits for
-/// the running kernels to do so: a thread that waited for a user's kernel would wait for ever.
-void load_module_of(const void* scheduler) {
+/// the running kernels to do so: a thread that waited for a user's kernel would wait for ever. Returns the
+/// largest stack that one of them needs.
+u32 load_module_of(const void* scheduler) {
     CUfunction function = nullptr;
     CUmodule module = nullptr;
     unsigned count = 0;
@@ -36,7 +37,14 @@ void load_module_of(const void* scheduler) {
     HIPTHREADS_CHECK_DRIVER(cuModuleGetFunctionCount, &count, module);
     std::vector<CUfunction> kernels(count);
     HIPTHREADS_CHECK_DRIVER(cuModuleEnumerateFunctions, kernels.data(), count, module);
-    for (CUfunction kernel : kernels) HIPTHREADS_CHECK_DRIVER(cuFuncLoad, kernel);
+    int largest = 0;
+    for (CUfunction kernel : kernels) {
+        int bytes = 0;
+        HIPTHREADS_CHECK_DRIVER(cuFuncLoad, kernel);
+        HIPTHREADS_CHECK_DRIVER(cuFuncGetAttribute, &bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, kernel);
+        largest = std::max(largest, bytes);
+    }
+    return static_cast<u32>(largest);
 }
 
 /// When CUDA has to make room for another stream, it may wait for the running kernels.
@@ -56,11 +64,11 @@ std::optional<cudaPointerAttributes> attributes_of(const void* address) {
 
 }  // namespace
 
-const runtime_traits traits{"CUDA_DEVICE_MAX_CONNECTIONS", false, true, false, false};
+const runtime_traits traits{"CUDA_DEVICE_MAX_CONNECTIONS", false, true, false, false, true};
 
 std::size_t dynamic_shared_size() { return scheduler_shared_size; }
 
-void load(scheduler_kernel kernel) {
+stack_needs load(scheduler_kernel kernel) {
     const auto* const scheduler = reinterpret_cast<const void*>(kernel);
     cudaFuncAttributes attributes{};
     check(cudaFuncGetAttributes(&attributes, scheduler), "cudaFuncGetAttributes", no_code_advice);
@@ -74,8 +82,13 @@ void load(scheduler_kernel kernel) {
     // Or threads with all 48 KiB of __shared__ variables would leave no room for the worker's own.
     HIPTHREADS_CHECK(
         cudaFuncSetAttribute(scheduler, cudaFuncAttributeMaxDynamicSharedMemorySize, scheduler_shared_size));
-    load_module_of(scheduler);
+    const u32 of_all = load_module_of(scheduler);
     make_room_for_streams();
+    // The linker gives the deepest path through every thread function, or 0 if there is recursion. The margin
+    // is for the frames of a switch, which it cannot follow.
+    constexpr u32 margin = 256;
+    const auto proved = static_cast<u32>(attributes.localSizeBytes);
+    return {proved != 0 ? proved + margin : 0, of_all};
 }
 
 bool needs_launch_to_see_copies() { return true; }

@@ -4,31 +4,63 @@
 namespace hipthreads::detail {
 namespace {
 
-/// As in a spin, a wait that has lasted is looked at less often, until one worker can do all the sweeping.
-/// The times are round, so that seats are swept together and the pool can shrink in between.
-__device__ u64 next_sweep_of(const seat& place, u64 now, u64 period, u64 longest_for_age) {
-    if (!place.is_watched) return no_time;
-    const u64 wanted = larger(period, smaller((now - smaller(now, place.since)) / 8, longest_for_age));
-    return (now | low_bits(highest_bit(wanted))) + 1;
-}
+/// How often the seats that share one budget are looked at.
+class sweep_pace {
+public:
+    __device__ explicit sweep_pace(waker whom) : seats_(swept_beside(whom)) {}
 
-/// The first waiter is enough to take what only one can have, and it passes on what is left.
-__device__ bool wakes_one_at_a_time(const seat& place) {
-    return place.kind == wait_kind::mutex || place.kind == wait_kind::semaphore;
+    /// As in a spin, a wait that has lasted is looked at less often, until one worker can do all the
+    /// sweeping. The times are round, so that seats are swept together and the pool can shrink in between.
+    __device__ u64 next_look_at(const seat& place, u64 now) const {
+        if (!place.is_watched) return no_time;
+        const u64 longest = larger(10 * millisecond, seats_ * 32 * microsecond);
+        const u64 wanted = back_off(time_since(place.since, now), sweep_period(seats_), longest);
+        return (now | low_bits(highest_bit(wanted))) + 1;
+    }
+
+private:
+    u32 seats_;
+};
+
+/// Gives the seat its real waker if the host has said whose the word is, and else asks.
+__device__ HIPTHREADS_OUTLINED void find_waker(seat& place) {
+    mailbox& box = *state().box;
+    const word_owner owner(place.condition.first.word());
+    u64 answer = load<order::relaxed, scope::device>(owner.known());
+    if (owner.by(answer) == waker::unknown) {
+        answer = load<order::relaxed, scope::system>(box.word_answers[owner.index()]);
+        store<order::relaxed, scope::device>(owner.known(), answer);
+    }
+    const waker whom = owner.by(answer);
+    if (whom == waker::unknown) {
+        store<order::relaxed, scope::system>(box.word_questions[owner.index()], owner.question);
+        // A question that arrives after its announcement is asked again at the next sweep.
+        return store<order::relaxed, scope::device>(state().has_word_questions, 1);
+    }
+    if (whom == waker::host) {
+        count_seat(whom, place.is_untimed);
+        uncount_seat(waker::unknown, place.is_untimed, false);
+    }
+    place.style.whom = whom;
 }
 
 __device__ HIPTHREADS_OUTLINED void sweep_bucket(u32 index) {
-    const u64 period = sweep_period();
-    const u64 longest_for_age = larger(10 * millisecond, stacks_in_use() * 32 * microsecond);
+    const sweep_pace for_device(waker::device);
+    const sweep_pace for_host(waker::host);
     u64 next = no_time;
     own_lot().locked(index, [&](seat_bucket& bucket) {
         const u64 now = platform::nanoseconds();
         const void* served_key = nullptr;
         // The objects of a called bucket's seats may be gone.
         for (seat* place = bucket.first_uncalled(); place != nullptr; place = bucket.after(*place)) {
+            if (place->style.whom == waker::unknown) find_waker(*place);
+            if (place->style.whom == waker::host && !is_relay(*place) && place->object == place->key) {
+                store<order::relaxed, scope::device>(scheduler().word_of_host,
+                                                     reinterpret_cast<u64>(place->condition.first.word()));
+            }
             if (load<order::relaxed, scope::device>(place->status) <= seat::asleep) {
-                if (place->key != served_key && place->is_seen_to_hold()) {
-                    if (wakes_one_at_a_time(*place)) served_key = place->key;
+                if (place->key != served_key && is_seen_to_hold(*place)) {
+                    if (place->style.wakes_one) served_key = place->key;
                     own_lot().signal(*place, seat::changed);
                 } else if (place->alarm <= now) {
                     place->alarm = no_time;
@@ -36,7 +68,8 @@ __device__ HIPTHREADS_OUTLINED void sweep_bucket(u32 index) {
                 }
             }
             if (place->alarm > now) next = smaller(next, place->alarm);
-            next = smaller(next, next_sweep_of(*place, now, period, longest_for_age));
+            next = smaller(
+                next, (may_be_host(place->style.whom) ? for_host : for_device).next_look_at(*place, now));
         }
     });
     if (next != no_time) own_lot().alarms().set(own_lot().alarms().leaf_of(index), next);

@@ -12,12 +12,6 @@ __device__ bool has_queued_at_home() {
     return platform::load<order::relaxed, scope::device>(this_worker().queued_at_home) != 0;
 }
 
-/// After the start has been counted, or has failed.
-__device__ void count_off_list() {
-    const u32 before = fetch_sub<order::release, scope::device>(state().listed, 1);
-    HIPTHREADS_INVARIANT(before != 0);
-}
-
 __device__ work_item start_posted(thread_record* original) {
     count_start();
     return {work_item::start_posted, original};
@@ -28,9 +22,7 @@ __device__ HIPTHREADS_OUTLINED work_item start_listed(thread_record& thread) {
     const u64 own = bit(slab::index_of(&thread));
     const u64 listed = fetch_and<order::acq_rel, scope::device>(slab::of(&thread).listed, ~own);
     HIPTHREADS_INVARIANT((listed & own) != 0);
-    const work_item won = try_to_start(&thread);
-    count_off_list();
-    return won;
+    return try_to_start(&thread);
 }
 
 __device__ work_item start_unowned(thread_record& thread) {
@@ -38,7 +30,6 @@ __device__ work_item start_unowned(thread_record& thread) {
     for (u32 offset = 0; offset < sizeof thread; offset += 32)
         platform::prefetch(reinterpret_cast<char*>(&thread) + offset);
     count_start();
-    count_off_list();
     return {work_item::start, &thread};
 }
 
@@ -52,7 +43,10 @@ __device__ work_item start_gated(thread_record& thread) {
 __device__ work_item take_from_queue() {
     for (work_item next; (next = own_lot().ready().pop());) {
         switch (next.what()) {
-            case work_item::resume: return next;
+            case work_item::resume:
+                if (!is_relay(next.subject<seat>())) return next;
+                pass_on_signal(next.subject<seat>());
+                break;
             case work_item::start_posted: return start_posted(state().from_host.read_ring(next.number()));
             case work_item::start_unowned: return start_unowned(next.subject<thread_record>());
             case work_item::start_gated: return start_gated(next.subject<thread_record>());
@@ -72,8 +66,8 @@ __device__ work_item take_from_queue() {
 /// The first few stay longer, so that a handful of threads need not make the pool grow at each wake-up.
 __device__ bool has_idled_enough(u64 now) {
     const worker_state& worker = this_worker();
-    const u64 idle = now - smaller(now, worker.last_work);
-    return idle >= 2 * millisecond && worker.crew != 0 && idle * worker.index >= 10 * millisecond &&
+    const u64 idle = time_since(worker.last_work, now);
+    return idle >= 2 * millisecond && worker.slot != 0 && idle * worker.index >= 10 * millisecond &&
            !state().workers.keeps_idle_workers();
 }
 
@@ -89,10 +83,7 @@ public:
 
     __device__ void count() {
         if (replace(is_counted_, true)) return;
-        // This worker has seen its home empty, so each thread from there is listed or counted as started,
-        // perhaps by a thief. The keeper must see those counts once it sees the worker idle.
-        acquire_after<scope::device>(*this_worker().queued_at_home);
-        const u64 before = fetch_add<order::release, scope::device>(scheduler().workers, 1);
+        const u64 before = fetch_add<order::relaxed, scope::device>(scheduler().workers, 1);
         HIPTHREADS_INVARIANT(static_cast<u32>(before) < before >> 32);
     }
 
@@ -107,9 +98,39 @@ struct glance {
     bool is_alarm_due;
     bool has_work_items = run_queue::length() > 0;
     bool has_own_threads = has_queued_at_home();
+    bool has_postponed = state().postponed.size() != 0;
     bool is_closed = state().workers.is_closed();
     bool has_colleagues = load<order::relaxed, scope::device>(scheduler().workers) >> 32 > 1;
 };
+
+/// Puts those of these queued threads in the run queue that are not there yet.
+__device__ void list_blocks(slab& own, u64 blocks) {
+    blocks &= ~fetch_or<order::acq_rel, scope::device>(own.listed, blocks);
+    const u32 count = count_bits(blocks);
+    if (count == 0) return;
+    run_queue& queue = own_lot().ready();
+    queue.fill(queue.make_room(count), count, [&] {
+        return work_item(work_item::start, own.block(lowest_bit(replace(blocks, blocks & (blocks - 1)))));
+    });
+}
+
+/// While the run queue is crowded it lists only one thread, so that those of a postponed slab still start in
+/// the end.
+__device__ HIPTHREADS_OUTLINED void list_postponed(bool is_crowded) {
+    u32 looks = 64;
+    const u32 number =
+        state().postponed.take(state().pool.slabs_in_use(), this_worker().next_postponed_slab, looks);
+    if (number == slab_set::none) return;
+    slab& own = state().pool.slab_at(number);
+    const u64 waiting = load<order::relaxed, scope::device>(own.queued);
+    const u64 chosen = is_crowded && waiting != 0 ? bit(lowest_bit(waiting)) : waiting;
+    list_blocks(own, chosen);
+    if (chosen != waiting) state().postponed.add(number);
+}
+
+__device__ void list_or_postpone(slab& own, u64 blocks) {
+    is_queue_crowded() ? state().postponed.add(own.number) : list_blocks(own, blocks);
+}
 
 /// What a busy worker owes to fairness.
 __device__ work_item tend_other_sources(const glance& seen, u64 now) {
@@ -118,6 +139,9 @@ __device__ work_item tend_other_sources(const glance& seen, u64 now) {
     if (seen.has_own_threads) list_queued(*worker.cache.records.home);
     if (seen.is_closed) return work_item();
     const bool rotates = ++worker.turn % turns_between_rotations == 0;
+    if (const bool is_crowded = seen.has_postponed && is_queue_crowded();
+        seen.has_postponed && (rotates || !is_crowded))
+        list_postponed(is_crowded);
     if (now >= worker.next_look_at_host && (rotates || seen.has_work_items || seen.has_own_threads)) {
         // Many workers share the duty.
         worker.next_look_at_host = now + 16 * microsecond + state().shape.workers * microsecond / 8;
@@ -126,22 +150,10 @@ __device__ work_item tend_other_sources(const glance& seen, u64 now) {
     return rotates ? steal_in_rotation() : work_item();
 }
 
-/// Puts those of these queued threads in the run queue that are not there yet.
-__device__ void list_blocks(slab& own, u64 blocks) {
-    blocks &= ~fetch_or<order::acq_rel, scope::device>(own.listed, blocks);
-    const u32 count = count_bits(blocks);
-    if (count == 0) return;
-    fetch_add<order::relaxed, scope::device>(state().listed, count);
-    run_queue& queue = own_lot().ready();
-    queue.fill(queue.make_room(count), count, [&] {
-        return work_item(work_item::start, own.block(lowest_bit(replace(blocks, blocks & (blocks - 1)))));
-    });
-}
-
 }  // namespace
 
 __device__ HIPTHREADS_OUTLINED void list_queued(slab& own) {
-    if (const u64 queued = load<order::relaxed, scope::device>(own.queued)) list_blocks(own, queued);
+    if (const u64 queued = load<order::relaxed, scope::device>(own.queued)) list_or_postpone(own, queued);
 }
 
 __device__ HIPTHREADS_OUTLINED void list_host_threads() {
@@ -150,7 +162,7 @@ __device__ HIPTHREADS_OUTLINED void list_host_threads() {
 }
 
 __device__ HIPTHREADS_OUTLINED void device::list(thread_record& thread) {
-    list_blocks(slab::of(&thread), bit(slab::index_of(&thread)));
+    list_or_postpone(slab::of(&thread), bit(slab::index_of(&thread)));
 }
 
 __device__ work_item find_work() {
@@ -162,8 +174,9 @@ __device__ work_item find_work() {
     idle_count idle;
     for (u64 now = idle_since, polls = 0; !seen.is_closed; ++polls) {
         if (seen.is_alarm_due) ring_due_alarms(now);
-        if (seen.is_alarm_due || seen.has_work_items || seen.has_own_threads) {
+        if (seen.is_alarm_due || seen.has_work_items || seen.has_own_threads || seen.has_postponed) {
             reader.resign();
+            if (seen.has_postponed && !seen.has_work_items) list_postponed(false);
             if (const work_item found = take_from_queue()) return found;
         }
         // The reader is slow to see the host's threads while it looks elsewhere.
@@ -172,7 +185,7 @@ __device__ work_item find_work() {
         if (polls != 0) {
             idle.count();
             if (has_idled_enough(now)) break;
-            const u64 nap = smaller((now - idle_since) / 16, longest_nap);
+            const u64 nap = back_off(now - idle_since, 0, longest_nap, 16);
             platform::pause(static_cast<u32>(reader.is_active() ? nap / 32 : nap));
         }
         const bool is_reader = seen.has_colleagues ? reader.try_to_become() : reader.seize();
@@ -195,7 +208,7 @@ __device__ bool gather_runnable_threads() {
     this_worker().next_victim = batch.next();
     for (u32 occupied = batch.occupied(); occupied != 0; occupied &= occupied - 1)
         list_queued(home_of(batch.first + lowest_bit(occupied)));
-    return run_queue::length() > 0;
+    return run_queue::length() > 0 || state().postponed.size() != 0;
 }
 
 }  // namespace hipthreads::detail

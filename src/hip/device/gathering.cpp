@@ -75,7 +75,7 @@ __device__ void vote(bool is_leader, u32 own_meeting, CanGoOn can_go_on, WakeBy 
         meets_with = 0;
         platform::sync_lanes(party);
         const u64 alarm = is_leader ? ~take(gathering().inverted_alarm) : no_time;
-        if (alarm != no_time && own_seat().kind != wait_kind::yield)
+        if (alarm != no_time && own_seat().style.kind != wait_kind::yield)
             own_lot().advance_alarm(own_seat(), alarm);
         suspend_fibers(party, is_leader);
         meets_with = own_meeting;
@@ -89,12 +89,14 @@ __device__ void stand_by(CanGoOn can_go_on, GivesUp gives_up, WakeBy wake_by) {
     constexpr u32 longest_rest = 2000;
     lane_mask& standing_by = gathering().standing_by;
     fetch_or<order::release, scope::wave>(standing_by, own_fiber());
-    for (u32 rest = 20; (load<order::acquire, scope::wave>(standing_by) & own_fiber()) != 0;) {
+    for (u32 waited = 0; (load<order::acquire, scope::wave>(standing_by) & own_fiber()) != 0;) {
         if (can_go_on() || gives_up()) {
             if ((fetch_and<order::acq_rel, scope::wave>(standing_by, ~own_fiber()) & own_fiber()) != 0)
                 return;
         } else {
-            platform::pause(rest = smaller(rest + rest / 4, longest_rest));
+            const auto rest = static_cast<u32>(back_off(waited, 25, longest_rest, 4));
+            platform::pause(rest);
+            waited += rest;
         }
     }
     platform::sync_lanes(load<order::relaxed, scope::wave>(gathering().committed));
@@ -119,7 +121,7 @@ __device__ bool try_to_commit_siblings() {
 
 __device__ bool can_leader_go_on() {
     const seat& place = own_seat();
-    if (place.kind == wait_kind::yield) return false;
+    if (place.style.kind == wait_kind::yield) return false;
     return load<order::relaxed, scope::device>(place.status) != seat::awake ||
            (place.is_local && place.condition.holds());
 }
@@ -127,10 +129,10 @@ __device__ bool can_leader_go_on() {
 /// With every worker in this state, none is left to sweep or to wake an overflow bucket.
 __device__ void keep_worker() {
     seat& place = own_seat();
-    if (place.kind == wait_kind::yield) return;
+    if (place.style.kind == wait_kind::yield) return;
     store<order::relaxed, scope::device>(place.keeps_worker, 1);
     own_lot().locked(place.bucket, [&](seat_bucket& bucket) {
-        if (bucket.has(place) && (bucket.first_uncalled() == nullptr || place.is_seen_to_hold()))
+        if (bucket.has(place) && (bucket.first_uncalled() == nullptr || is_seen_to_hold(place)))
             own_lot().signal(place, seat::changed);
     });
 }
@@ -169,8 +171,8 @@ __device__ void wait_beside_seat(own_signature /*tag*/, const wake_condition& co
     const auto wake_by = [&] {
         const seat& place = own_seat();
         if (condition.key == nullptr || condition.key == place.key) return limit.time();
-        const u64 waited = start - smaller(start, place.since);
-        return smaller(limit.time(), start + larger(smaller(waited / 8, 10 * millisecond), 50 * microsecond));
+        return smaller(limit.time(),
+                       start + back_off(time_since(place.since, start), 50 * microsecond, 10 * millisecond));
     };
     stand_by(can_go_on, gives_up, wake_by);
 }

@@ -20,10 +20,6 @@ public:
     /// How many of the host's threads a reader has seen.
     __device__ u32 seen() const { return static_cast<u32>(load<order::relaxed, scope::device>(reader_)); }
 
-    __device__ bool have_finished(u32 count) const {
-        return load<order::acquire, scope::device>(finished_) == count;
-    }
-
     /// The right to read the mailbox, with what has been read of it.
     class reader {
     public:
@@ -111,13 +107,6 @@ public:
         }
     }
 
-    __device__ void give_back(thread_record& original) {
-        // One fence serves both writes, as a second would wait for the first write to reach the host.
-        platform::release_fence<scope::system>();
-        store<order::relaxed, scope::system>(original.state, thread_record::finished);
-        fetch_add<order::relaxed, scope::device>(finished_, 1);
-    }
-
 private:
     static constexpr u64 is_taken = bit(32);
     static constexpr u64 by_keeper = bit(33);
@@ -132,9 +121,7 @@ private:
 
     mailbox* box_;
     worker_pool* workers_;
-    // What idle workers poll is apart from what busy ones change.
     alignas(128) u64 reader_;  ///< The number of postings seen so far, and who has taken the role.
-    alignas(128) u32 finished_;
 };
 
 }  // namespace hipthreads::detail

@@ -1,5 +1,5 @@
-// The keeper: one block of crew 0, which runs no threads. It sizes the pool, watches for stalls, and asks
-// the host to let the scheduler leave. It is the last to go, so a wait for its launch is a wait for all.
+// The keeper is one block of the scheduler's launch, and runs no threads. It sizes the pool, talks to the
+// host, and asks to leave. It is the last to go, so a wait for its launch is a wait for all.
 #include "growth.h"
 #include "stealing.h"
 
@@ -8,30 +8,33 @@ namespace {
 
 /// Only the keeper's lanes use it. It lasts from one launch to the next.
 struct keeper_state {
-    growth crews;
+    growth launches;
     u32 queued_at_homes;
-    u64 short_since;  ///< Of workers, or 0.
+    u64 short_since;        ///< The pool has been short of workers since then, unless this is 0.
+    u32 workers_to_recall;  ///< The last launch had this many when the host made it leave.
+    u64 left_at;
 
     // What the count of workers has come to, and when it is given up.
     u32 peak;
     u64 end_of_count;
     bool is_counted;
 
-    u64 quiet_mark;
-    u64 quiet_since;  ///< When a thread last started or ended.
+    u64 quiet_since;  ///< A thread last started, ended, was woken or timed out at this time.
     u32 seen_from_host;
-    bool was_read;  ///< The mailbox, in the last round.
-    u32 pause_wishes;
-    u32 listings;
+    bool was_read;  ///< A worker found postings in the last round.
+    u32 listing;
 
-    // What the mailbox says.
-    u32 ended_stream_joins;
-    u32 is_pool_full;
+    port_view port;
+    scheduler_status status;
+    u64 next_status;
 };
 
 __device__ keeper_state& keeper() { return platform::device_state<keeper_state>(); }
+__device__ const host_answer& host_says() { return keeper().port.answer; }
 
-__device__ u32 host_requests() { return load<order::relaxed, scope::system>(state().box->requests); }
+template <class Change> __device__ void tell_host(Change change) {
+    state().port.ask([&](device_request& request) { return change(request), true; });
+}
 
 /// For the keeper's lanes. A few thieves would take long to come round, so it also lists threads for them.
 __device__ void count_queued_threads(bool lists_oldest) {
@@ -54,15 +57,15 @@ __device__ void count_queued_threads(bool lists_oldest) {
 
 /// The occupancy query over-reports on some cards, so hardware_concurrency() is what has been seen at once.
 /// True while the workers are being counted.
-__device__ bool count_workers(u32 requests, u32 present, u64 now) {
+__device__ bool count_workers(u32 present, u64 now) {
     keeper_state& own = keeper();
-    // A block whose post is taken counts as present for a moment.
+    // A block whose number is taken counts as present for a moment.
     present = smaller(present, state().shape.workers);
     const bool has_risen = present > own.peak;
     own.peak = larger(own.peak, present);
     if (!own.is_counted) {
-        const bool is_asked = (requests & mailbox::wants_count) != 0 ||
-                              load<order::relaxed, scope::device>(state().wants_count) != 0;
+        const bool is_asked =
+            host_says().wants_count != 0 || load<order::relaxed, scope::device>(state().wants_count) != 0;
         if (!is_asked) return false;
         if (own.end_of_count == 0 || (has_risen && own.peak <= state().shape.resident_workers)) {
             own.end_of_count = now + 2000 * millisecond;
@@ -75,29 +78,20 @@ __device__ bool count_workers(u32 requests, u32 present, u64 now) {
         return false;
     }
     store<order::relaxed, scope::device>(state().concurrency, own.peak);
-    store<order::relaxed, scope::system>(state().box->concurrency, own.peak);
+    tell_host([&](device_request& request) { request.concurrency = own.peak; });
     return false;
 }
 
-/// Tells the host how its stream joins stand, and returns whether it wants a full pool for them.
-__device__ bool answer_stream_joins(u32 present) {
-    mailbox& box = *state().box;
-    const u32 until = load<order::relaxed, scope::system>(box.full_pool_until);
-    const u32 ended = load<order::relaxed, scope::device>(state().ended_stream_joins);
-    const bool is_wanted = static_cast<int>(until - ended) > 0;
-    const u32 is_full = present >= state().shape.workers;
-    if (replace(keeper().ended_stream_joins, ended) != ended)
-        store<order::relaxed, scope::system>(box.ended_stream_joins, ended);
-    if (replace(keeper().is_pool_full, is_full) != is_full)
-        store<order::relaxed, scope::system>(box.is_pool_full, is_full);
-    return is_wanted;
+__device__ u32 ended_stream_joins() {
+    return load<order::relaxed, scope::device>(state().ended_stream_joins);
 }
 
 /// Returns how many threads wait for a worker that the pool could still add.
-__device__ u32 size_pool(u32 requests, head_count workers, u64 now) {
+__device__ u32 size_pool(head_count workers, u64 now) {
     keeper_state& own = keeper();
-    const bool is_counting = count_workers(requests, workers.present, now);
-    const bool wants_all = answer_stream_joins(workers.present) || is_counting;
+    const bool is_counting = count_workers(workers.present, now);
+    const bool wants_all =
+        static_cast<int>(host_says().full_pool_until - ended_stream_joins()) > 0 || is_counting;
     state().workers.keep_idle_workers(wants_all);
     const u32 at_homes = take(own.queued_at_homes);
     const u32 ready = queued_threads() + at_homes;
@@ -110,103 +104,164 @@ __device__ u32 size_pool(u32 requests, head_count workers, u64 now) {
     // So many will not be gone by the next round, which listing the host's threads can put far off.
     const bool is_crowded = threads >= workers.idle + 16 * (workers.present + 1);
     if (is_short && (is_crowded || now >= own.short_since + patience))
-        own.crews.grow(waiting, workers.present, now);
-    own.crews.shrink(now);
+        own.launches.grow(waiting, workers.present, now);
+    own.launches.shrink(now);
     return is_short && (!own.is_counted || workers.present < own.peak) ? (is_counting ? threads : ready) : 0;
 }
 
-/// True if there is no thread, in any state. Only the host can then make one. A worker lists the threads that
-/// it leaves unstarted before it counts as idle.
-__device__ bool is_all_quiet(u64 activity, u32 from_host) {
-    if (static_cast<u32>(activity) != 0 || !state().from_host.have_finished(from_host) ||
-        !head_count::now().are_all_idle() || load<order::acquire, scope::device>(state().listed) != 0) {
-        return false;
-    }
-    platform::full_fence();
-    return load<order::relaxed, scope::device>(scheduler().activity) == activity;
+/// Writes the status for the host, and notes when the threads last did anything.
+__device__ void watch_threads(head_count workers, u32 without_worker, u64 now) {
+    keeper_state& own = keeper();
+    scheduler_status& status = own.status;
+    const scheduler_link& all = scheduler();
+    const u64 activity = load<order::relaxed, scope::device>(all.activity);
+    const auto starts = static_cast<u32>(activity >> 32);
+    const auto running = static_cast<u32>(activity);
+    const u32 ends = starts - running;
+    const u32 progress =
+        starts + ends + all.for_device.progress() + all.for_host.progress() + all.for_clock.progress();
+    const bool has_polled = load<order::relaxed, scope::device>(all.has_polled) != 0;
+    if (has_polled) store<order::relaxed, scope::device>(scheduler().has_polled, 0);
+    if (replace(status.progress, progress) != progress || has_polled) own.quiet_since = now;
+
+    status.waiting_for_device = all.for_device.threads();
+    status.waiting_for_host = all.for_host.threads();
+    const u32 waiting = status.waiting_for_device + status.waiting_for_host + all.for_clock.threads();
+    ++status.rounds;
+    status.working_rounds += static_cast<int>(running - waiting) > 0 ? 1 : 0;
+    status.polls += has_polled ? 1 : 0;
+    if (now < own.next_status) return;
+    own.next_status = now + 250 * microsecond;
+    status.launch = this_worker().launch;
+    status.milliseconds = static_cast<u32>(now / millisecond);
+    status.present_workers = workers.present;
+    status.idle_workers = workers.idle;
+    status.without_worker = without_worker;
+    status.taken_items = run_queue::taken();
+    status.ended_stream_joins = ended_stream_joins();
+    for_each_word(state().box->status, status,
+                  [](u32& to, u32 from) { store<order::relaxed, scope::system>(to, from); });
 }
 
-__device__ void ask_to_leave_if_quiet(u64 now) {
-    const u64 activity = load<order::acquire, scope::device>(scheduler().activity);
-    const u32 from_host = state().from_host.seen();
-    if (replace(keeper().quiet_mark, activity) != activity) keeper().quiet_since = now;
-    if (now >= keeper().quiet_since + idle_time && is_all_quiet(activity, from_host)) {
-        store<order::release, scope::system>(state().box->wish_to_leave,
-                                             leave_request(this_worker().launch, from_host));
-    }
+/// The scheduler may leave when no thread can go on unless the host or a kernel acts, and a wait for the
+/// device is not meant to wait for them. While workers are present this is only a hint. With none, the counts
+/// are exact.
+///
+/// A thread that waits for its stream is not left behind, since a wait for the device must wait for it. Nor
+/// is one that a stream waits for, since a wait for that stream could keep the scheduler from coming back.
+__device__ u32 how_to_leave() {
+    const u32 started = stacks_in_use();
+    const bool has_queued = run_queue::length() > 0 || state().postponed.size() != 0;
+    if (load<order::relaxed, scope::device>(state().set_aside) != 0) return leave_request::none;
+    if (started == 0 && !has_queued) return leave_request::with_no_threads;
+    const u32 for_host = scheduler().for_host.threads();
+    const bool needs_host =
+        !has_queued && for_host != 0 && started == for_host + scheduler().for_device.threads();
+    return (needs_host || host_says().is_ending != 0) &&
+                   static_cast<int>(host_says().stream_joins - ended_stream_joins()) <= 0
+               ? leave_request::with_threads
+               : leave_request::none;
 }
 
-/// Asks to leave with the threads as they stand. None may run until the host has answered, or it could be
-/// left with no keeper. A thread that a stream waits for is not paused: a wait for that stream could keep it
-/// from coming back. Nor is one that waits for a stream, since a wait for the device must wait for it.
-template <class Reason> __device__ void ask_to_pause(Reason still_holds) {
-    const worker_pool& pool = state().workers;
-    const u32 from_host = state().from_host.seen();
-    const u32 stream_joins = load<order::relaxed, scope::device>(state().ended_stream_joins);
-    const auto are_any_set_aside = [] { return load<order::relaxed, scope::device>(state().set_aside) != 0; };
-    if (pool.keeps_idle_workers() || are_any_set_aside() ||
-        load<order::relaxed, scope::system>(state().box->stream_joins) != stream_joins) {
-        return;
-    }
+/// A launch costs more than this much idling. Where the host may wake a thread at any time, it stays longer
+/// still.
+__device__ bool is_time_to_leave(u64 now) {
+    if (host_says().due_launch == this_worker().launch) return true;
+    const bool expects_more = stacks_in_use() != 0 || host_says().has_groups != 0;
+    return now >= keeper().quiet_since + (expects_more ? 5 * millisecond : idle_time);
+}
+
+/// The pool is closed first, and stays so until the host has answered. Otherwise a thread could start just as
+/// the keeper goes. test/models/leaving.pml is a model of this.
+__device__ HIPTHREADS_OUTLINED void ask_to_leave() {
+    keeper_state& own = keeper();
+    worker_pool& pool = state().workers;
+    const u32 seen = state().from_host.seen();
     const auto has_news = [&] {
-        platform::pause(5 * microsecond);
+        platform::pause(2 * microsecond);
         list_host_threads();
-        return pool.has_left() || state().from_host.seen() != from_host;
+        return pool.has_left() || state().from_host.seen() != seen;
     };
-    state().workers.close();
+    const u32 workers = head_count::now().present;
+    pool.close();
     const u64 end_of_patience = platform::nanoseconds() + 10 * millisecond;
     bool is_empty = false;
     while (!is_empty && !has_news() && platform::nanoseconds() < end_of_patience)
         is_empty = head_count::now().present == 0;
-    if (is_empty && !are_any_set_aside() && still_holds()) {
-        const u32 wish = ++keeper().pause_wishes;
-        store<order::release, scope::system>(state().box->wish_to_pause,
-                                             leave_request(wish, from_host + stream_joins));
-        while (!has_news() && load<order::relaxed, scope::system>(state().box->refused_pause) != wish) {
+    if (const u32 what = is_empty ? how_to_leave() : u32{leave_request::none}; what != leave_request::none) {
+        const u64 word = load<order::relaxed, scope::device>(scheduler().word_of_host);
+        tell_host([&](device_request& request) {
+            request.leave = {what,
+                             this_worker().launch,
+                             seen,
+                             ended_stream_joins(),
+                             {static_cast<u32>(word), static_cast<u32>(word >> 32)}};
+        });
+        for (bool is_refused = false; !is_refused && !has_news();) {
+            state().port.tend(own.port);
+            is_refused = own.port.is_answered && host_says().dismissed_launch != this_worker().launch;
         }
+        state().port.ask([](device_request& request) { return request.leave = {}, false; });
     }
-    if (!pool.has_left()) state().workers.reopen();
+    if (!pool.has_left()) return pool.reopen();
+    own.workers_to_recall = host_says().due_launch == this_worker().launch ? workers : 0;
+    own.left_at = platform::nanoseconds();
 }
 
-__device__ bool is_only_host_awaited() { return waits_for_host() && run_queue::length() <= 0; }
-
-enum duty : u64 { look_again, look_at_homes, list_from_homes, count_waiters, list_threads, go };
+enum duty : u64 { look_again, look_at_homes, list_from_homes, list_threads, go };
 
 /// For lane 0.
 __device__ HIPTHREADS_OUTLINED duty do_round() {
+    keeper_state& own = keeper();
     const u64 now = platform::nanoseconds();
-    const u32 requests = host_requests();
+    const bool had_groups = host_says().has_groups != 0;
+    state().port.tend(own.port);
+    if (!had_groups && host_says().has_groups != 0) own.quiet_since = now;
     const head_count workers = head_count::now();
     // A worker that has been reading the mailbox will soon be back, and is quicker with a thread that it
     // finds itself.
     const u32 seen = state().from_host.seen();
-    const bool is_read = replace(keeper().seen_from_host, seen) != seen;
-    const bool is_tended = replace(keeper().was_read, is_read) && is_read;
+    const bool is_read = replace(own.seen_from_host, seen) != seen;
+    const bool is_tended = replace(own.was_read, is_read) && is_read;
     if ((workers.idle == 0 && !is_tended) || run_queue::length() > 0) list_host_threads();
     if (state().workers.has_left()) return go;
     if (workers.idle == 0) ring_due_alarms(now);
 
-    const u32 without_worker = size_pool(requests, workers, now);
-    const bool needs_census = watch_for_stall(without_worker, workers, now);
-    const bool is_alarm_due = own_lot().alarms().time_of(alarm_tree::root) <= now;
-    if ((requests & mailbox::wants_pause) != 0) {
-        ask_to_pause([] { return true; });
-    } else if (workers.present != 0 && workers.are_all_idle() && !is_alarm_due && is_only_host_awaited()) {
-        ask_to_pause(is_only_host_awaited);
-    }
-    ask_to_leave_if_quiet(now);
-    if (needs_census) return count_waiters;
-    const u32 listings = requests / mailbox::one_listing;
-    if (replace(keeper().listings, listings) != listings) {
-        acquire_after<scope::system>(state().box->requests);  // The host has read the last one.
-        return list_threads;
+    watch_threads(workers, size_pool(workers, now), now);
+    if (exchange<order::relaxed, scope::device>(state().has_word_questions, 0) != 0)
+        tell_host([](device_request& request) { ++request.questions; });
+    if (replace(own.listing, host_says().listing) != host_says().listing) return list_threads;
+
+    const bool is_idle =
+        workers.present != 0 && workers.are_all_idle() && own_lot().alarms().time_of(alarm_tree::root) > now;
+    if ((host_says().is_ending != 0 || (is_idle && is_time_to_leave(now))) && host_says().is_held == 0 &&
+        !state().workers.keeps_idle_workers() && how_to_leave() != leave_request::none) {
+        ask_to_leave();
+        return state().workers.has_left() ? go : look_again;
     }
 
     const bool can_grow = workers.present < state().shape.workers;
-    platform::pause(can_grow && keeper().quiet_since + idle_time > now ? 8 * microsecond : longest_nap);
+    const bool is_eager = !own.port.is_answered || (can_grow && own.quiet_since + idle_time > now);
+    platform::pause(is_eager ? 8 * microsecond : longest_nap);
     const head_count later = head_count::now();
     if (later.are_all_idle() || !can_grow) return look_again;
     return later.idle != 0 ? list_from_homes : look_at_homes;
+}
+
+__device__ HIPTHREADS_OUTLINED void begin_launch() {
+    keeper_state& own = keeper();
+    own.launches.dismiss_large_launch();
+    own.next_status = 0;
+    // Paused threads are only looked at. Unless one of them wakes, this launch may leave at once.
+    if (stacks_in_use() == 0 && host_says().has_groups == 0) own.quiet_since = platform::nanoseconds();
+    platform::pause(20 * microsecond);  // The first worker takes the first thread sooner by itself.
+    // If the last launch left only to let a wait for the device return, its work goes on.
+    const u64 now = platform::nanoseconds();
+    const u32 wanted = take(own.workers_to_recall);
+    if (now < own.left_at + idle_time && wanted > state().shape.resident_workers) {
+        own.launches.shrink(now);
+        own.launches.grow(wanted, 0, now);
+    }
 }
 
 __device__ HIPTHREADS_OUTLINED void see_workers_out() {
@@ -221,16 +276,13 @@ __device__ HIPTHREADS_OUTLINED void see_workers_out() {
 __device__ void reset_keeper() { keeper() = keeper_state(); }
 
 __device__ HIPTHREADS_OUTLINED void keep_pool() {
-    if (is_first_lane()) {
-        keeper().quiet_since = platform::nanoseconds();
-        keeper().crews.dismiss_large_crew();
-        store<order::relaxed, scope::system>(state().box->started_launch, this_worker().launch);
-        platform::pause(20 * microsecond);  // The first worker takes the first thread sooner by itself.
-    }
+    if (is_first_lane()) begin_launch();
     for (u64 next = look_again; next != go; next = from_first_lane(do_round)) {
-        if (next == count_waiters) post_census();
-        if (next == list_threads && take_census(state().box->listing, nullptr) && is_first_lane())
-            store<order::release, scope::system>(state().box->listing.posted, keeper().listings);
+        if (next == list_threads) {
+            make_listing(state().box->listing);
+            if (is_first_lane())
+                tell_host([](device_request& request) { request.listing = keeper().listing; });
+        }
         if (next == look_at_homes || next == list_from_homes) count_queued_threads(next == list_from_homes);
     }
     if (is_first_lane()) see_workers_out();

@@ -71,11 +71,14 @@ __device__ u64 device::own_module() { return state().module; }
 
 __device__ HIPTHREADS_OUTLINED void device::start_from_kernel(thread_record& thread) {
     run_queue& queue = scheduler().constants.lot.ready();
+    constexpr u64 no_place = ~u64{0};
     const lane_group group(&queue);
-    const u64 first = group.once([&] {
-        fetch_add<order::relaxed, scope::device>(state().listed, group.size());
-        return queue.make_room(group.size());
-    });
+    const u64 first =
+        group.once([&] { return is_queue_crowded() ? no_place : queue.make_room(group.size()); });
+    if (first == no_place) {
+        slab::of(&thread).enqueue(&thread);
+        return state().postponed.add(slab::of(&thread).number);
+    }
     queue.fill(static_cast<u32>(first) + group.rank(), 1,
                [&] { return work_item(work_item::start_unowned, &thread); });
 }

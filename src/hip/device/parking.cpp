@@ -58,7 +58,7 @@ __device__ void take_new_seat() {
     own.own_seat = own.spare_seat != nullptr ? take(own.spare_seat) : make_seat();
 }
 
-__device__ void put_aside() {
+__device__ void save_suspended() {
     const lane_mask wave = low_bits(context::worker_lanes());
     worker_state& worker = this_worker();
     suspended_thread& thread = own_seat();
@@ -76,7 +76,6 @@ __device__ void put_aside() {
     thread.id = worker.id;
     thread.width = worker.width;
     thread.ended_fibers = worker.ended_fibers;
-    thread.waits = worker.waits;
     thread.seat_holder = take(worker.seat_holder);
     worker.is_suspending = 0;
     worker.width = 1;
@@ -96,7 +95,6 @@ __device__ void take_up(suspended_thread& thread) {
         worker.width = saved.width;
         platform::note_fibers(low_bits(saved.width));
         worker.ended_fibers = saved.ended_fibers;
-        worker.waits = saved.waits;
         worker.seat_holder = saved.seat_holder;
         worker.cache.own_seat = &thread;
         if (worker.is_traced) trace_resumption(thread);
@@ -110,13 +108,13 @@ __device__ void take_up(suspended_thread& thread) {
 
 __device__ HIPTHREADS_OUTLINED void device::yield() {
     constexpr u32 short_rest = 250;
-    if (is_in_thread()) store<order::relaxed, scope::device>(scheduler().has_timed_out, 1);
+    if (is_in_thread()) note_poll();
     if (is_in_thread() && take_seat_from_outer_wait()) {
         const source_location where = this_worker_thread().made_at;
         if (gather_runnable_threads() && expect_stack(where)) {
             // A seat that is already signalled goes straight to the back of the run queue.
             seat& place = own_seat();
-            place.kind = wait_kind::yield;
+            place.style = wait_kind::yield;
             place.status = seat::unparked;
             place.where = where;
             platform::call_to_suspend(this_worker().constants.suspend);

@@ -17,9 +17,9 @@ struct head_count {
     u32 present;
 };
 
-/// The blocks of one launch. Its stream takes no other launch until the last of them has ended.
-struct alignas(128) crew {
-    // The flags of `word`, which the keeper sets. The rest of it counts the crew's workers.
+/// A slot has one launch at a time, since its stream takes no other until the last block has ended.
+struct alignas(128) launch_slot {
+    // The flags of `word`, which the keeper sets. The rest of it counts the launch's workers.
     static constexpr u32 may_end = 1 << 30;  ///< A block ends when it has checked out.
     static constexpr u32 is_over = 1 << 29;  ///< It has no worker, and takes none.
 
@@ -29,22 +29,22 @@ struct alignas(128) crew {
     u32 ended;
 };
 
-/// Each block stands for one worker's number, and is a worker while it holds that number's post. A block that
-/// has checked out either ends, or waits in reserve for the keeper's call.
+/// Each block stands for one worker's number, and checks in if no other block is that worker already. A block
+/// that has checked out either ends, or waits in reserve for the keeper's call.
 ///
-/// Crew 0 has the keeper and the resident workers, and stays until the scheduler leaves. keeper.cpp decides
-/// about the others.
+/// Slot 0 has the scheduler's own launch, with the keeper and the resident workers. growth.h decides about
+/// the extra launches in the other slots.
 class worker_pool {
 public:
-    __device__ void set_up(u32* posts) {
+    __device__ void set_up(u32* is_present) {
         *this = worker_pool();
-        posts_ = posts;
+        is_present_ = is_present;
         launch_ = closed_launch_ = left_launch_ = first_launch - 1;
     }
 
-    __device__ crew& crew_at(u32 index) { return crews_[index]; }
+    __device__ launch_slot& slot_at(u32 index) { return slots_[index]; }
 
-    /// That of crew 0.
+    /// Returns the number of the scheduler's own launch.
     __device__ u32 launch() const { return load<order::relaxed, scope::device>(launch_); }
     __device__ void begin(u32 launch) {
         store<order::relaxed, scope::device>(launch_, launch);
@@ -81,68 +81,70 @@ public:
     // For a block. Those that return a bool return false if it is to end, and it is counted as ended.
 
     __device__ bool arrive() {
-        fetch_add<order::relaxed, scope::device>(own_crew().started, 1);
+        fetch_add<order::relaxed, scope::device>(own_slot().started, 1);
         return wait_for_call(true);
     }
 
     __device__ bool check_out_until_called() {
-        // The post first: a launch that the keeper orders after this crew's last `may_end` must find it free.
-        store<order::release, scope::device>(posts_[this_worker().index], 0);
+        // The number is freed first: a launch that the keeper orders after this one's last `may_end` must get
+        // it.
+        store<order::release, scope::device>(is_present_[this_worker().index], 0);
         count_out();
-        return wait_for_call(this_worker().crew == 0);  // It may have missed the call of `reopen`.
+        return wait_for_call(this_worker().slot == 0);  // It may have missed the call of `reopen`.
     }
 
 private:
     static constexpr u64 one_present = bit(32);
 
-    __device__ crew& own_crew() { return crews_[this_worker().crew]; }
+    __device__ launch_slot& own_slot() { return slots_[this_worker().slot]; }
 
     __device__ static bool is_past(const u32& launch) {
         return static_cast<int>(load<order::relaxed, scope::device>(launch) - this_worker().launch) >= 0;
     }
 
     __device__ void count_out() {
-        if (this_worker().crew != 0) fetch_sub<order::acq_rel, scope::device>(own_crew().word, 1);
+        if (this_worker().slot != 0) fetch_sub<order::acq_rel, scope::device>(own_slot().word, 1);
         fetch_sub<order::release, scope::device>(scheduler().workers, one_present);
     }
 
-    enum class entry { granted, closed, post_is_taken };
+    enum class entry { granted, closed, number_is_taken };
 
-    /// A resident has its post to itself, and is on the way of the first thread.
+    /// A resident has its number to itself. It skips those accesses, since the first thread waits for it.
     __device__ entry try_to_check_in() {
-        const bool is_resident = this_worker().crew == 0;
-        const u32 word = is_resident ? 0 : fetch_add<order::acq_rel, scope::device>(own_crew().word, 1);
+        const bool is_resident = this_worker().slot == 0;
+        const u32 word = is_resident ? 0 : fetch_add<order::acq_rel, scope::device>(own_slot().word, 1);
         fetch_add<order::relaxed, scope::device>(scheduler().workers, one_present);
         platform::full_fence();
-        const bool is_open = (word & crew::is_over) == 0 && !is_closed();
-        if (is_open &&
-            (is_resident || exchange<order::acquire, scope::device>(posts_[this_worker().index], 1) == 0))
+        const bool is_open = (word & launch_slot::is_over) == 0 && !is_closed();
+        if (is_open && (is_resident ||
+                        exchange<order::acquire, scope::device>(is_present_[this_worker().index], 1) == 0))
             return entry::granted;
         count_out();
-        return is_open ? entry::post_is_taken : entry::closed;
+        return is_open ? entry::number_is_taken : entry::closed;
     }
 
     __device__ HIPTHREADS_OUTLINED bool wait_for_call(bool is_called) {
         for (u32 heard = load<order::relaxed, scope::device>(calls_);; platform::pause(20 * microsecond)) {
             const entry result = is_called ? try_to_check_in() : entry::closed;
             if (result == entry::granted) return true;
-            const u32 word = load<order::relaxed, scope::device>(own_crew().word);
-            if (result == entry::post_is_taken || (word & (crew::may_end | crew::is_over)) != 0 || has_left())
+            const u32 word = load<order::relaxed, scope::device>(own_slot().word);
+            if (result == entry::number_is_taken ||
+                (word & (launch_slot::may_end | launch_slot::is_over)) != 0 || has_left())
                 break;
             const u32 calls = load<order::relaxed, scope::device>(calls_);
             is_called = replace(heard, calls) != calls;
         }
-        fetch_add<order::release, scope::device>(own_crew().ended, 1);
+        fetch_add<order::release, scope::device>(own_slot().ended, 1);
         return false;
     }
 
-    u32* posts_;
+    u32* is_present_;
     alignas(128) u32 launch_;
     u32 closed_launch_;
     u32 left_launch_;
     u32 keeps_idle_workers_;
     alignas(128) u32 calls_;
-    crew crews_[most_crews + 1];
+    launch_slot slots_[most_extra_launches + 1];
 };
 
 }  // namespace hipthreads::detail

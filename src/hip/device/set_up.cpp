@@ -13,15 +13,16 @@ __global__ void set_up_scheduler(scheduler_setup setup) {
     all.shape = shape;
     all.tables = setup.tables;
     platform::device_state<stall_rule>() = setup.stalls;
-    all.time_for_hip = setup.time_for_hip;
+    all.sweeps_all = setup.sweeps_all;
     all.module = setup.module;
     all.first_id = setup.first_id;
-    all.workers.set_up(setup.tables.posts);
+    all.workers.set_up(setup.tables.is_present);
     all.from_host.set_up(setup.box, &all.workers);
-    all.pool.set_up(setup);
+    all.port.set_up(&setup.box->port);
+    all.pool.set_up(setup, all.port);
+    all.postponed.set_up(setup.tables.postponed_slabs);
     platform::device_state<last_spoiling>() = {};
     reset_keeper();
-    reset_stall_watch();
     platform::device_state<fatal_election>().mailbox = &setup.box->fatal;
 
     scheduler() = scheduler_link();
@@ -29,6 +30,7 @@ __global__ void set_up_scheduler(scheduler_setup setup) {
     constants.sweep_cost = static_cast<u32>(32 * microsecond) / smaller(shape.workers, 16U);
     constants.most_workers = shape.workers;
     constants.suspend = suspend_thread;
+    scheduler().word_owners = setup.tables.word_owners;
     scheduler().allocate = answer_storage_request;
     if constexpr (!platform::lanes_in_lockstep) {
         scheduler().wait_beside_seat = wait_beside_seat;

@@ -21,7 +21,7 @@ struct scheduler_state {
     mailbox* box;
     scheduler_shape shape;
     scheduler_tables tables;
-    u64 time_for_hip;
+    bool sweeps_all;
     u64 module;
     u64 first_id;
     u64 no_queued_threads;  ///< Stands in for the home of a worker that has none.
@@ -29,24 +29,33 @@ struct scheduler_state {
     alignas(128) u32 concurrency;  ///< 0 until the workers have been counted.
     u32 wants_count;
     u32 ended_stream_joins;
-    alignas(128) u32 listed;  ///< The run queue's entries for threads that the device made, until acted on.
-    u32 queued_sweeps;        ///< The work_item::ring_alarms entries.
+    u32 has_word_questions;
+    alignas(128) u32 queued_sweeps;  ///< It counts the work_item::ring_alarms entries in the run queue.
     alignas(128) u64 made_by_kernels;
     alignas(128) u32 set_aside;  ///< The host's threads that are at a gate, or in a work_item::start_gated.
     u32 gate_openings;           ///< Counted only where the workers refresh __constant__ memory.
 
     worker_pool workers;
     host_queue from_host;
+    host_port port;
     slab_pool pool;
+    /// These slabs have queued threads that were not listed, because the run queue was crowded. So there is
+    /// no limit to the number of threads that have yet to start.
+    slab_set postponed;
 };
 
 __device__ inline scheduler_state& state() { return platform::device_state<scheduler_state>(); }
 __device__ inline bool is_first_lane() { return platform::lane_index() == 0; }
 
-/// What the run queue holds, less the scheduler's own sweeps.
+/// Returns what the run queue holds, less the scheduler's own sweeps. A postponed slab counts as one thread.
 __device__ inline u32 queued_threads() {
     const int sweeps = static_cast<int>(load<order::relaxed, scope::device>(state().queued_sweeps));
-    return static_cast<u32>(larger(run_queue::length() - sweeps, 0));
+    return static_cast<u32>(larger(run_queue::length() - sweeps, 0)) + state().postponed.size();
+}
+
+/// The rest of the run queue is kept for threads that are woken.
+__device__ inline bool is_queue_crowded() {
+    return run_queue::length() > static_cast<int>(state().shape.queue_capacity / 8);
 }
 
 /// For the worker's lanes: calls `fn` in lane 0, and gives its result to all.
@@ -66,29 +75,17 @@ struct suspended_thread : seat {
     u32 seat_holder;
     lane_mask fibers;  ///< Those that were saved.
     lane_mask ended_fibers;
-    wait_history waits;
     paged_buffer stack;
     paged_buffer shared;
 };
 
 __device__ inline suspended_thread& own_seat() { return static_cast<suspended_thread&>(seat_of_worker()); }
 
-/// Changes when a thread starts, ends, begins an untimed wait or ends one.
-struct progress {
-    __device__ static progress now() {
-        return {load<order::relaxed, scope::device>(scheduler().activity),
-                load<order::relaxed, scope::device>(scheduler().blocked)};
-    }
-
-    __device__ bool is_as(progress other) const {
-        return activity == other.activity && blocked == other.blocked;
-    }
-    __device__ bool are_any_blocked() const { return static_cast<u32>(blocked) != 0; }
-    __device__ u32 not_blocked() const { return static_cast<u32>(activity - blocked); }
-
-    u64 activity;
-    u64 blocked;
-};
+/// Whether a seat's condition holds, as far as another wave can tell.
+__device__ inline bool is_seen_to_hold(const seat& place) {
+    return place.is_watched && (state().sweeps_all || place.style.whom != waker::device) &&
+           (place.condition.second.holds() || (!place.is_local && place.condition.first.holds()));
+}
 
 // In allocation.cpp.
 
@@ -135,10 +132,17 @@ __device__ void trace_thread(trace_event::kind what, u64 stamp);
 __device__ void trace_parking(const seat& place);
 __device__ void trace_resumption(const seat& place);
 
-// In census.cpp.
+// In listing.cpp.
 
-/// For the keeper's lanes. With a `standstill` it counts only the threads that wait, and fails if that ends.
-__device__ bool take_census(census& result, const progress* standstill);
+/// For the keeper's lanes.
+__device__ void make_listing(thread_listing& result);
+
+// In relays.cpp.
+
+/// A thread's own seat begins a block of storage, and a relay's never does.
+__device__ inline bool is_relay(const seat& place) { return reinterpret_cast<u64>(&place) % block_size != 0; }
+/// Wakes the thread for which a relay was signalled.
+__device__ void pass_on_signal(seat& relay);
 
 // In find_work.cpp.
 
@@ -166,21 +170,11 @@ __device__ void reset_keeper();
 /// For the keeper's lanes. Returns when all workers have gone.
 __device__ void keep_pool();
 
-// In stall_watch.cpp, for the keeper.
-
-__device__ void reset_stall_watch();
-/// For lane 0, each round. `without_worker` threads wait for the pool to grow. True if a census is due.
-__device__ bool watch_for_stall(u32 without_worker, head_count workers, u64 now);
-/// For all lanes.
-__device__ void post_census();
-/// True if every started thread is in an untimed wait, and the host has found that one of them waits for it.
-__device__ bool waits_for_host();
-
 // In parking.cpp.
 
 __device__ void take_new_seat();
 /// For the worker's lanes, after a thread was suspended.
-__device__ void put_aside();
+__device__ void save_suspended();
 /// For the worker's lanes.
 __device__ void take_up(suspended_thread& thread);
 

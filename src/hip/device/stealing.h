@@ -45,8 +45,6 @@ __device__ inline slab& home_of(u32 worker) {
 __device__ inline void count_start() {
     fetch_add<order::relaxed, scope::device>(scheduler().activity, bit(32) + 1);
 }
-/// A thread's end must follow the release fence of announce_end. A keeper that sees the end then also sees
-/// that the worker is not idle, and so waits for it to list the threads that were left unstarted.
 __device__ inline void count_end() {
     const u64 before = fetch_sub<order::relaxed, scope::device>(scheduler().activity, 1);
     HIPTHREADS_INVARIANT(static_cast<u32>(before) != 0);
@@ -54,14 +52,11 @@ __device__ inline void count_end() {
 
 /// A work_item::start that the caller has won, or nothing if another was first.
 __device__ inline work_item try_to_start(void* thread) {
-    // Counted first, or the thread would be neither queued nor running when the reader looks.
-    count_start();
     slab& own = slab::of(thread);
     const u64 queued = bit(slab::index_of(thread));
-    if ((fetch_and<order::acq_rel, scope::device>(own.queued, ~queued) & queued) != 0)
-        return {work_item::start, thread};
-    count_end();
-    return work_item();
+    if ((fetch_and<order::acquire, scope::device>(own.queued, ~queued) & queued) == 0) return work_item();
+    count_start();
+    return {work_item::start, thread};
 }
 
 /// The oldest thread of a worker among `blocks`, which in fork-join has the most work.

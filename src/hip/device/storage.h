@@ -2,6 +2,8 @@
 #pragma once
 
 #include "../protocol/kernels.h"
+#include "host_port.h"
+#include "slab_set.h"
 
 namespace hipthreads::detail {
 
@@ -27,13 +29,24 @@ public:
         return first;
     }
 
-    __device__ void set_up(const scheduler_setup& setup) {
+    __device__ void set_up(const scheduler_setup& setup, host_port& port) {
         *this = slab_pool();
-        order_ = &setup.box->storage;
-        hints_ = setup.tables.slabs_with_room;
+        box_ = setup.box;
+        port_ = &port;
+        with_room_.set_up(setup.tables.slabs_with_room);
         segments_ = setup.tables.segments;
         most_ = setup.shape.most_slabs;
-        learn_of_grants();
+        patience_ = larger(setup.time_for_hip, 10'000 * millisecond);
+        accept({setup.shape.first_slabs, 0, 0});
+    }
+
+    __device__ u32 slabs_in_use() const {
+        return smaller(load<order::relaxed, scope::device>(next_fresh_), granted());
+    }
+
+    __device__ slab& slab_at(u32 number) const {
+        const u64 segment = load<order::relaxed, scope::device>(segments_[number / slabs_per_segment]);
+        return *reinterpret_cast<slab*>(segment + u64{number % slabs_per_segment} * slab_size);
     }
 
     /// Claims the blocks of a slab that are free. Returns them.
@@ -46,7 +59,8 @@ public:
         HIPTHREADS_INVARIANT((used & blocks) == blocks);
         const u32 before = count_bits(~used);
         const u32 after = before + count_bits(blocks);
-        if (after >= worthwhile && (before < worthwhile || after == blocks_per_slab - 1)) hint(own.number);
+        if (after >= worthwhile && (before < worthwhile || after == blocks_per_slab - 1))
+            with_room_.add(own.number);
     }
 
     /// A claim on another slab, with `count` spare blocks in a row. It has no home if there is no room. The
@@ -64,7 +78,7 @@ public:
             return "thread storage is used up, and the host could not add to it; a call such as cudaFree "
                    "holds that up, so join the threads before it";
         }
-        return load<order::relaxed, scope::system>(order_->is_capped) != 0
+        return load<order::relaxed, scope::device>(is_capped_) != 0
                    ? "thread storage is used up; raise HIPTHREADS_THREAD_STORAGE, or join threads before "
                      "making more"
                    : "the device has no memory left for threads; join some before making more";
@@ -85,63 +99,30 @@ private:
     }
 
     __device__ u32 granted() const { return load<order::acquire, scope::device>(granted_); }
-    __device__ u32 slabs_in_use() const {
-        return smaller(load<order::relaxed, scope::device>(next_fresh_), granted());
-    }
 
-    __device__ slab& slab_at(u32 number) const {
-        const u64 segment = load<order::relaxed, scope::device>(segments_[number / slabs_per_segment]);
-        return *reinterpret_cast<slab*>(segment + u64{number % slabs_per_segment} * slab_size);
-    }
-
-    __device__ void hint(u32 number) {
-        const u64 own = bit(number % 64);
-        if ((fetch_or<order::release, scope::device>(hints_[number / 64], own) & own) == 0)
-            fetch_add<order::relaxed, scope::device>(hint_count_, 1);
-    }
-
-    /// Looks at `tries` hinted slabs at most, and at 64 words of hints for each.
-    __device__ slab_claim claim_hinted(u32 count, u32 tries, u32& next) {
-        const u32 words = (slabs_in_use() + 63) / 64;
-        for (u32 looks = smaller(words + tries, 64 * tries); looks != 0 && tries != 0 && words != 0;
-             --looks) {
-            if (static_cast<int>(load<order::relaxed, scope::device>(hint_count_)) <= 0) break;
-            next %= 64 * words;
-            const u64 hinted = load<order::relaxed, scope::device>(hints_[next / 64]) & ~low_bits(next % 64);
-            const u32 number = next / 64 * 64 + (hinted != 0 ? lowest_bit(hinted) : 63);
-            next = number + 1;
-            const u64 own = bit(number % 64);
-            if (hinted == 0 ||
-                (fetch_and<order::acquire, scope::device>(hints_[number / 64], ~own) & own) == 0)
-                continue;
-            fetch_sub<order::relaxed, scope::device>(hint_count_, 1);
+    /// Looks at `tries` slabs at most, and at 64 words of the set for each.
+    __device__ slab_claim claim_hinted(u32 count, u32 tries, u32& cursor) {
+        const u32 end = slabs_in_use();
+        for (u32 looks = smaller((end + 63) / 64 + tries, 64 * tries); tries != 0; --tries) {
+            const u32 number = with_room_.take(end, cursor, looks);
+            if (number == slab_set::none) break;
             slab& found = slab_at(number);
             const u64 spare = claim_free(found);
             if (runs_in(spare, count) != 0) return {&found, spare};
             release(found, spare);
-            --tries;
         }
         return {};
     }
 
     __device__ slab_claim claim_fresh() {
-        constexpr u64 patience = 10'000 * millisecond;
         u32 number = fetch_add<order::relaxed, scope::device>(next_fresh_, 1);
         if (number >= most_) {
             fetch_sub<order::relaxed, scope::device>(next_fresh_, 1);
             number = most_;
         }
-        if (number + number / 32 >= granted())
-            ask_for(smaller(number + number / 16 + slabs_per_segment, most_ + 1));
-        for (const u64 start = platform::nanoseconds(); number >= granted();
-             platform::pause(20 * microsecond)) {
-            const bool is_answered = load<order::acquire, scope::system>(order_->answered) > number;
-            const bool is_late = platform::nanoseconds() - start > patience;
-            if (is_late) store<order::relaxed, scope::device>(has_host_been_silent_, 1);
-            if (learn_of_grants() <= number && (is_answered || is_late)) return {};
-            // Stores from two workers may have arrived out of order.
-            store<order::relaxed, scope::system>(order_->wanted, load<order::relaxed, scope::device>(asked_));
-        }
+        // Small storage doubles. Large storage grows by a sixteenth, since all of the step may go unused.
+        const u32 step = larger(number / 16, smaller(number, 8 * slabs_per_segment));
+        if (number + step / 2 >= granted() && !wait_for_slab(number, step)) return {};
         slab& fresh = slab_at(number);
         fresh.number = number;
         store<order::relaxed, scope::device>(fresh.queued, 0);
@@ -150,32 +131,56 @@ private:
         return {&fresh, ~u64{1}};
     }
 
-    __device__ void ask_for(u32 slabs) {
-        if (fetch_max<order::relaxed, scope::device>(asked_, slabs) < slabs)
-            store<order::relaxed, scope::system>(order_->wanted, slabs);
-        learn_of_grants();
-    }
-
-    __device__ HIPTHREADS_OUTLINED u32 learn_of_grants() {
-        const u32 known = granted();
-        const u32 now_granted = load<order::acquire, scope::system>(order_->granted);
-        for (u32 segment = known / slabs_per_segment;
-             known < now_granted && segment * slabs_per_segment < now_granted; ++segment) {
-            store<order::relaxed, scope::device>(segments_[segment], order_->segments[segment]);
+    /// Asks for more ahead of need. False if the host cannot add the slab of that number.
+    __device__ HIPTHREADS_OUTLINED bool wait_for_slab(u32 number, u32 step) {
+        for (const u64 start = platform::nanoseconds();; platform::pause(20 * microsecond)) {
+            const u64 now = platform::nanoseconds();
+            // Of the thousands that may wait here, one looks at the port every 16 microseconds.
+            if (fetch_max<order::relaxed, scope::device>(last_look_, now >> 14) < now >> 14)
+                look_at_port(number, step);
+            const bool is_answered = load<order::acquire, scope::device>(answered_) > number;
+            if (number < granted()) return true;
+            if (is_answered) return false;
+            if (now - start > patience_) break;
         }
-        fetch_max<order::release, scope::device>(granted_, now_granted);
-        return now_granted;
+        store<order::relaxed, scope::device>(has_host_been_silent_, 1);
+        return false;
     }
 
-    storage_order* order_;
-    u64* hints_;
+    __device__ HIPTHREADS_OUTLINED void look_at_port(u32 number, u32 step) {
+        port_->ask([&](device_request& request) {
+            const bool needs_more = request.slabs <= smaller(number + step / 2, most_);
+            if (needs_more) request.slabs = smaller(number + step, most_) + 1;
+            return needs_more;
+        });
+        port_view view{};
+        port_->tend(view);
+        accept(view.answer.storage);
+    }
+
+    __device__ void accept(storage_grant grant) {
+        const u32 known = granted();
+        for (u32 segment = known / slabs_per_segment;
+             known < grant.slabs && segment * slabs_per_segment < grant.slabs; ++segment)
+            store<order::relaxed, scope::device>(segments_[segment],
+                                                 platform::peek(&box_->segments[segment]));
+        fetch_max<order::release, scope::device>(granted_, grant.slabs);
+        fetch_max<order::relaxed, scope::device>(is_capped_, grant.is_capped);
+        fetch_max<order::release, scope::device>(answered_, grant.answered);
+    }
+
+    const mailbox* box_;
+    host_port* port_;
     u64* segments_;
+    u64 patience_;
     u32 most_;
+    u32 is_capped_;
     u32 has_host_been_silent_;
     alignas(128) u32 granted_;
-    u32 asked_;
+    u32 answered_;
+    alignas(128) u64 last_look_;
     alignas(128) u32 next_fresh_;
-    alignas(128) u32 hint_count_;
+    slab_set with_room_;
 };
 
 }  // namespace hipthreads::detail

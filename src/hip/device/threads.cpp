@@ -82,7 +82,7 @@ __device__ HIPTHREADS_OUTLINED void device::end_slow(thread_record& thread) {
     while (exit_action* const action = exit_action::at(thread.exit_actions)) {
         thread.exit_actions = action->next;
         if (action->run != nullptr) {
-            action->run(action);
+            action->run({}, action);
         } else {
             deallocate(action, sizeof(stored_name));
         }
@@ -95,7 +95,7 @@ __device__ HIPTHREADS_OUTLINED void device::end_slow(thread_record& thread) {
 
 __device__ void announce_end(thread_record& thread) {
     if (thread_record* const original = thread.original) {
-        state().from_host.give_back(*original);
+        store<order::release, scope::system>(original->state, thread_record::finished);
     } else {
         // Whether a thread has an owner never changes.
         const bool has_owner = platform::load_own(&thread.state) != thread_record::unowned;

@@ -35,14 +35,14 @@ __device__ HIPTHREADS_OUTLINED void trace_thread(trace_event::kind what, u64 sta
 }
 
 __device__ HIPTHREADS_OUTLINED void trace_parking(const seat& place) {
-    trace_leaving(place.kind, place.where,
-                  place.kind != wait_kind::yield ? place.since : platform::nanoseconds());
+    trace_leaving(place.style.kind, place.where,
+                  place.style.kind != wait_kind::yield ? place.since : platform::nanoseconds());
 }
 
 __device__ HIPTHREADS_OUTLINED void trace_resumption(const seat& place) {
-    const bool was_woken =
-        place.kind != wait_kind::yield && load<order::acquire, scope::device>(place.status) >= seat::unparked;
-    trace_thread(was_woken ? trace_event::woken : trace_event::resumed, was_woken ? place.waker : 0);
+    const bool was_woken = place.style.kind != wait_kind::yield &&
+                           load<order::acquire, scope::device>(place.status) >= seat::unparked;
+    trace_thread(was_woken ? trace_event::woken : trace_event::resumed, was_woken ? place.woken_by : 0);
 }
 
 __device__ HIPTHREADS_OUTLINED void device::trace_start_in_place(thread_record& thread) {

@@ -14,6 +14,11 @@ __device__ void measure_stack(worker_state& worker) {
     worker.stack_base = platform::stack_address();
     worker.depth_for_library = less_frame(capacity - smaller(for_library, capacity));
     worker.depth_for_thread = less_frame(capacity / (1 + promise_over_nesting));
+    if (const u32 proved = state().shape.proved_stack; proved != 0) {
+        // Whatever starts at this depth is sure to fit, so the library need not check.
+        worker.depth_for_library = capacity;
+        worker.depth_for_thread = less_frame(capacity - proved);
+    }
     worker.depth_for_inline_spawn = worker.is_traced ? 0 : worker.depth_for_library;
     worker.depth_for_inline_join = worker.is_traced ? 0 : worker.depth_for_thread;
 }
@@ -25,7 +30,7 @@ __device__ HIPTHREADS_OUTLINED void check_in_first_time(worker_state& worker) {
     device::deallocate(device::allocate(block_size, here), block_size);  // Now it has a home.
 }
 
-__device__ void take_post(worker_state& worker) {
+__device__ void take_up_cache(worker_state& worker) {
     worker.cache = state().tables.caches[worker.index];
     if (worker.cache.own_seat == nullptr) check_in_first_time(worker);
     worker.queued_at_home = &worker.cache.records.home->queued;
@@ -36,7 +41,7 @@ __device__ HIPTHREADS_OUTLINED bool rest_until_called() {
     worker_state& worker = this_worker();
     state().tables.caches[worker.index] = worker.cache;
     if (!state().workers.check_out_until_called()) return false;
-    take_post(worker);
+    take_up_cache(worker);
     return true;
 }
 
@@ -59,15 +64,20 @@ __device__ u64 next_work_item() {
     return found.word();
 }
 
+/// Reading the host's record is slow, so its place is looked at only if the allocation might fail.
+__device__ void* allocate_copy_of(const thread_record& original) {
+    slab_claim& records = this_worker().cache.records;
+    return records.spare != 0 ? take_spare(records) : device::allocate(sizeof original, original.made_at);
+}
+
 /// For the worker's lanes. Makes the thread the current one, or returns false if its stream holds it back.
 __device__ bool prepare_to_start(work_item found) {
     const lane_mask wave = low_bits(context::worker_lanes());
     auto* thread = &found.subject<thread_record>();
     const bool is_posted = found.what() == work_item::start_posted;
     if (is_posted) {
-        void* const copy = reinterpret_cast<void*>(from_first_lane([] {
-            return reinterpret_cast<u64>(device::allocate(sizeof(thread_record), source_location::current()));
-        }));
+        void* const copy = reinterpret_cast<void*>(
+            from_first_lane([thread] { return reinterpret_cast<u64>(allocate_copy_of(*thread)); }));
         import_thread(*static_cast<thread_record*>(copy), *thread, context::worker_lanes());
         thread = static_cast<thread_record*>(copy);
     }
@@ -76,7 +86,6 @@ __device__ bool prepare_to_start(work_item found) {
         this_worker().width = thread->width;
         platform::note_fibers(low_bits(thread->width));
         this_worker().ended_fibers = 0;
-        this_worker().waits = {wait_history::ticks(platform::nanoseconds()), 0};
         show_running(thread);
         // The gate comes last, so that all else is done while its kernel is on the way.
         if (is_posted && thread->pass != gate_pass::none) {
@@ -112,15 +121,16 @@ __device__ HIPTHREADS_OUTLINED bool context::check_in(u32 block, u32 launch) {
         worker.index = block - (block != 0 ? 1 : 0);
     } else {
         worker.launch = state().workers.launch();
-        worker.crew = launch;
+        worker.slot = launch;
         worker.index = smaller(shape.resident_workers + block, shape.workers - 1);
     }
     worker.sign = state().tables.signs + worker.index;
     worker.next_victim = worker.index;
-    worker.next_in_rotation = worker.next_slab_with_room = worker.index * blocks_per_slab;
+    worker.next_in_rotation = worker.next_slab_with_room = worker.next_postponed_slab =
+        worker.index * blocks_per_slab;
     if (worker.is_keeper) return true;
     if (!state().workers.arrive()) return false;
-    take_post(worker);
+    take_up_cache(worker);
     return true;
 }
 
@@ -142,7 +152,7 @@ __device__ void context::work() {
     }
     for (;;) {
         platform::sync_lanes(wave);
-        if (this_worker().is_suspending != 0) put_aside();
+        if (this_worker().is_suspending != 0) save_suspended();
         const work_item found(from_first_lane(next_work_item));
         if (!found) break;
         if (is_first_lane()) begin_turn(platform::nanoseconds());

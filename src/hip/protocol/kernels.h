@@ -9,11 +9,13 @@ namespace hipthreads::detail {
 struct scheduler_shape {
     u32 workers;
     u32 resident_workers;  ///< Those that come and go with the keeper.
-    u32 crews;             ///< The further launches that can be up at once.
+    u32 extra_launches;    ///< This many can be up at once, to add the other workers.
     /// Whether a launch holds the stacks of all its blocks until the last one has ended.
     bool launches_hold_stacks;
     u32 wave_size;
     u32 stack_size;
+    /// The linker has found that no thread needs more stack than this. It is 0 if threads may recurse.
+    u32 proved_stack;
     u32 buckets;         ///< A power of alarm_tree::fan_out.
     u32 queue_capacity;  ///< A power of two.
     u32 first_slabs;     ///< What thread storage starts with.
@@ -35,10 +37,12 @@ struct scheduler_tables {
     u64* queue_slots;
     worker_cache* caches;
     running_thread_sign* signs;
-    u32* posts;            ///< Whether a block is each worker.
+    u32* is_present;       ///< For each worker, whether a block is that worker now.
     u64* homes;            ///< The address of each worker's home slab.
     u64* slabs_with_room;  ///< A bit for each slab.
-    u64* segments;         ///< A copy of what the mailbox has.
+    u64* postponed_slabs;  ///< A bit for each slab.
+    u64* word_owners;
+    u64* segments;  ///< A copy of what the mailbox has.
     u64* gates;
     u64* trace_keys;
 };
@@ -62,6 +66,7 @@ struct scheduler_setup {
     scheduler_tables tables;
     trace_setup tracing;
     stall_rule stalls;
+    bool sweeps_all;   ///< If not, only the waits for the host are swept, and a lost wake-up is a hang.
     u64 time_for_hip;  ///< The stall time for a launch, in nanoseconds.
     u64 module;        ///< Tells the program and its shared libraries apart.
     u64 first_id;      ///< Where the counts in the threads' ids start.
@@ -84,8 +89,7 @@ HIPTHREADS_PER_MODULE __global__ void open_gate(gate_opening opening);
 
 struct stream_join {
     const mailbox* box;
-    const thread_record* thread;
-    thread_record* ticket;  ///< Marked as finished when the other is no longer read.
+    thread_record* thread;
 };
 
 /// For one lane. It ends when the thread has.
@@ -95,10 +99,10 @@ HIPTHREADS_PER_MODULE __global__ void hold_stream(stream_join join);
 inline constexpr u32 trial_launch = 0;
 
 /// At least two, so that a worker can tell this kernel by its shape.
-__host__ __device__ constexpr u32 blocks_for(u32 workers) { return larger(workers, 2U); }
+__host__ __device__ constexpr u32 launch_size_for(u32 workers) { return larger(workers, 2U); }
 
 /// One wave for each block, along z, with scheduler_shared_size of dynamic __shared__ memory. `launch` is the
-/// number of a further crew, or else counts the launches of crew 0 from first_launch.
+/// slot of an extra launch, or else counts the scheduler's own launches from first_launch.
 HIPTHREADS_PER_MODULE __global__ void run_scheduler(u32 launch);
 
 }  // namespace hipthreads::detail

@@ -3,13 +3,12 @@
 #pragma once
 
 #include <hip/__thread/record.h>
-#include <hip/__wait/scheduler_link.h>
+#include <hip/__wait/word_owners.h>
+
+#include "port.h"
 
 namespace hipthreads::detail {
 
-/// Beside crew 0. Each takes a hardware queue while it is up: AMD has four for each priority, and NVIDIA
-/// eight, which the user's streams need too.
-inline constexpr u32 most_crews = 3;
 inline constexpr u32 first_launch = 16;
 
 /// A thread that the host has posted, in one word so that one read gives the device all of it.
@@ -72,30 +71,12 @@ private:
     u64 word_;
 };
 
-/// A wish to leave, which holds only if the host has posted no more than `count` threads.
-__host__ __device__ constexpr u64 leave_request(u32 number, u32 count) { return u64{number} << 32 | count; }
-
-/// How the pool grows. The counts only rise, and a crew has one order open at most.
-struct crew_orders {
-    u32 blocks[most_crews + 1];
-    u32 count;  ///< Of the orders. Written last.
-};
-
 /// Thread storage comes in segments of this many slabs, each in one piece.
 /// One short of a round number, so that with room for alignment an allocation is not rounded up.
 inline constexpr u32 slabs_per_segment = 1023;
 inline constexpr u32 most_segments = 1 << 15;
-
-/// How thread storage grows. The counts are of slabs, and only rise.
-struct storage_order {
-    alignas(128) u32 wanted;  ///< Written by the device.
-
-    // Written by the host, in this order.
-    alignas(128) u64 segments[most_segments];
-    u32 granted;
-    u32 is_capped;  ///< By HIPTHREADS_THREAD_STORAGE, and not by the device's memory.
-    u32 answered;   ///< The last `wanted` for which the host has done what it could.
-};
+/// A worker claims this many when it first checks in, and one more when it first parks a thread.
+inline constexpr u32 slabs_for_worker = 2;
 
 /// The threads that wait at one line, or that run and were made there.
 struct waiter_summary {
@@ -116,70 +97,46 @@ struct waiter_group : waiter_summary {
     char file[256];
 };
 
-struct census {
+/// Who waits where. It serves hip::print_threads and the reports of a stall.
+struct thread_listing {
     static constexpr u32 most_groups = 256;
 
     u64 started;
-    u64 threads;  ///< Those that were seen, also if there was no room for their line.
+    u64 threads;  ///< All that were seen are counted here, also if there was no room for their line.
+    u64 untimed;  ///< This many of them are in a wait with no deadline.
     u64 queued;
+    u64 longest_timeout;  ///< The waits for the host are left out.
     u32 taken_from_host;
     u32 group_count;
     waiter_group groups[most_groups];
-    u32 posted;  ///< Its number. Written last.
-};
-
-/// Written by the device when `posted` equals `read`.
-struct stall_census : census {
-    bool is_stall;   ///< Otherwise it only asks whether a thread waits for the host.
-    u32 timing_out;  ///< The threads that are in no untimed wait.
-
-    // Written by the host.
-    bool is_for_host;
-    u32 read;
-};
-
-/// Threads have long been waiting for the pool to grow. Written by the device.
-struct room_report {
-    u32 threads;
-    u32 workers;
-    u32 posted;  ///< How many of these there have been. Written last.
 };
 
 struct mailbox {
     static constexpr u32 ring_size = posting::ring_size;
 
-    // The bits of `requests`.
-    static constexpr u32 wants_count = 1;
-    static constexpr u32 wants_pause = 2;  ///< The program is ending.
-    static constexpr u32 has_failed = 4;
-    static constexpr u32 one_listing = 8;  ///< The rest is the number of the last listing that was asked for.
-
-    // Written by the host.
-    alignas(128) u64 latest;  ///< The newest posting. Naming the next launch in it tells this one to leave.
-    alignas(128) u32 requests;
-    u32 stream_joins;     ///< How many join_on has launched.
-    u32 full_pool_until;  ///< The pool is to be full until that many of them have ended.
-    u32 refused_pause;    ///< The number of a wish.
+    // The spawns and joins.
+    alignas(128)
+        u64 latest;  ///< The host's newest posting. Naming the next launch in it tells this one to leave.
+    alignas(128) u32 has_failed;
     alignas(128) u64 ring[ring_size];
+    alignas(
+        128) u32 taken[ring_size];  ///< The device writes the count of the posting that it has read there.
+    alignas(
+        128) u64 opened[gate_count];  ///< The device writes the last pass for which it has opened each gate.
 
-    // Written by the device.
-    alignas(128) u64 wish_to_leave;  ///< With the launch's number: all threads have ended.
-    u64 wish_to_pause;  ///< No thread runs. It has a number of its own, and counts the stream joins too.
-    u32 only_polls;     ///< The threads get nowhere, but keep the scheduler up.
-    u32 started_launch;
-    u32 concurrency;
-    u32 can_switch;  ///< The context switch has passed its self-test.
-    alignas(128) u32 ended_stream_joins;
-    u32 is_pool_full;
-    alignas(128) crew_orders crews;
-    alignas(128) u64 opened[gate_count];  ///< The last pass for which each gate was opened.
-    alignas(128) u32 taken[ring_size];    ///< The count of the last posting that was read from each slot.
+    port_words port;
+    alignas(128) scheduler_status status;
 
+    // What is too large for a message, which only announces it.
+    alignas(128) u64 segments[most_segments];
+    thread_listing listing;
+    u64 word_questions[word_owner::table_size];  ///< Any worker may write over another's, who then asks
+                                                 ///< again.
+    u64 word_answers[word_owner::table_size];
+
+    u32 can_switch;  ///< The self-test of the context switch sets this.
+    /// A lane that must trap cannot wait for the port, whose holder may be the one that has failed.
     fatal_mailbox fatal;
-    storage_order storage;
-    room_report no_room;
-    stall_census stall;
-    census listing;
 };
 
 }  // namespace hipthreads::detail

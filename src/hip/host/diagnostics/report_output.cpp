@@ -2,6 +2,7 @@
 
 #include <hip/__host/settings.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -12,27 +13,12 @@
 namespace hipthreads::detail {
 namespace {
 
-std::FILE* open_log_file() {
-    const std::string& path = settings::get().log_path;
-    if (path.empty()) return nullptr;
-    // Appending, so that ranks can share a file and an earlier run's report is kept.
-    std::FILE* const file = std::fopen(path.c_str(), "ae");
-    if (file == nullptr) {
-        throw std::system_error(errno, std::generic_category(),
-                                "hipThreads: cannot write to HIPTHREADS_LOG, '" + path + "'");
-    }
-    return file;
-}
-
-/// Null if there is none. It stays open, for a report that comes while the program exits.
-std::FILE* log_file() {
-    static std::FILE* const file = open_log_file();
-    return file;
-}
+/// It is null if there is none. It stays open, for a report that comes while the program exits.
+std::atomic<std::FILE*> log_file{nullptr};
 
 /// In one write, so that the reports of several ranks do not mingle.
 void write_everywhere(const char* report) {
-    for (std::FILE* file : {stderr, log_file()}) {
+    for (std::FILE* file : {stderr, log_file.load(std::memory_order_acquire)}) {
         if (file == nullptr) continue;
         std::fputs(report, file);
         std::fflush(file);
@@ -41,7 +27,21 @@ void write_everywhere(const char* report) {
 
 }  // namespace
 
-void open_report_log() { log_file(); }
+void open_report_log() {
+    static auto* const opened =
+        new std::string;  // It is never destroyed, since static destructors may spawn.
+    const std::string& path = settings::get().log_path;
+    if (path == *opened) return;
+    // It appends, so that ranks can share a file and an earlier run's report is kept.
+    std::FILE* const file = path.empty() ? nullptr : std::fopen(path.c_str(), "ae");
+    if (file == nullptr && !path.empty()) {
+        throw std::system_error(errno, std::generic_category(),
+                                "hipThreads: cannot write to HIPTHREADS_LOG, '" + path + "'");
+    }
+    *opened = path;
+    // The last one is left open, since another host thread may be printing to it.
+    log_file.store(file, std::memory_order_release);
+}
 
 void print_report(const char* heading, const std::string& text) {
     char start[256];

@@ -8,7 +8,7 @@
 
 namespace hipthreads::detail {
 
-/// Throws std::system_error if the log file cannot be written.
+/// Each new runtime calls this, one at a time. Throws std::system_error if the log file cannot be written.
 void open_report_log();
 
 void print_report(const char* heading, const std::string& text);

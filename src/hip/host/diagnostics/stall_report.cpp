@@ -42,7 +42,7 @@ std::string cure_for_blocked_queues() {
 }
 
 /// The device tells files apart by their address, and each translation unit has its own.
-std::vector<waiter_group> merged_groups(const census& counted) {
+std::vector<waiter_group> merged_groups(const thread_listing& counted) {
     std::vector<waiter_group> groups;
     for (u32 index = 0; index < counted.group_count; ++index) {
         const waiter_group& next = counted.groups[index];
@@ -93,7 +93,8 @@ void print_line(std::ostream& out, const waiter_group& group) {
 void print_hints(std::ostream& out, const waiter_group& group) {
     const char* const hint = wording_of(group.kind).hint;
     if (*hint != '\0') out << "\n    " << hint;
-    if (group.kind != wait_kind::spawns && backend::is_host_memory(group.object))
+    if (group.kind != wait_kind::atomic && group.kind != wait_kind::channel &&
+        backend::is_host_memory(group.object))
         out << "\n    it is in pinned or managed memory, where an AMD card's atomics may do nothing";
     if (group.keeping_workers != 0) {
         out << "\n    " << group.keeping_workers
@@ -104,29 +105,29 @@ void print_hints(std::ostream& out, const waiter_group& group) {
 
 }  // namespace
 
-std::string describe(const stall_census& census, u32 workers, u64 on_host) {
+std::string describe_stall(const thread_listing& listing, u32 workers, u64 on_host) {
     std::ostringstream out;
     out << "every started thread has been waiting " << for_stall_time() << " ("
-        << count_of(census.started, "thread") << " on " << count_of(workers, "worker") << "; "
-        << census.queued + on_host << " queued)";
+        << count_of(listing.started, "thread") << " on " << count_of(workers, "worker") << "; "
+        << listing.queued + on_host << " queued)";
     std::size_t lines = 0;
-    u64 unlisted = census.started - census.timing_out;
-    for (const waiter_group& group : merged_groups(census)) {
-        if (group.is_timed || lines++ >= most_lines) continue;
+    u64 unlisted = listing.untimed;
+    for (const waiter_group& group : merged_groups(listing)) {
+        if (group.is_timed || group.kind == wait_kind::none || lines++ >= most_lines) continue;
         print_line(out, group);
         print_hints(out, group);
         unlisted -= group.threads;
     }
     if (unlisted != 0) out << "\n  and " << count_of(unlisted, "thread") << " at other lines";
-    if (census.timing_out != 0)
-        out << "\n  and " << count_of(census.timing_out, "thread")
+    if (listing.started > listing.untimed)
+        out << "\n  and " << count_of(listing.started - listing.untimed, "thread")
             << " only slept or timed out, again and again";
     return out.str();
 }
 
 std::string describe_no_threads() { return "there are none"; }
 
-std::string describe_threads(const census& listing, u32 workers, u64 on_host, u64 held) {
+std::string describe_threads(const thread_listing& listing, u32 workers, u64 on_host, u64 held) {
     const u64 runnable = listing.queued + on_host;
     if (listing.started + runnable + held == 0) return describe_no_threads();
     std::ostringstream out;
@@ -141,11 +142,10 @@ std::string describe_threads(const census& listing, u32 workers, u64 on_host, u6
     return out.str();
 }
 
-std::string describe(const room_report& report) {
+std::string describe_no_room(const scheduler_status& status) {
     return "the pool has had no room to grow " + for_time(settings::get().seconds_for_hip()) + " (" +
-           count_of(__atomic_load_n(&report.threads, __ATOMIC_RELAXED), "thread") + " ready, and " +
-           count_of(__atomic_load_n(&report.workers, __ATOMIC_RELAXED), "worker") + " busy)" +
-           causes_of_no_room();
+           count_of(status.without_worker, "thread") + " ready, and " +
+           count_of(status.present_workers, "worker") + " busy)" + causes_of_no_room();
 }
 
 std::string describe_late_launch() {
@@ -156,6 +156,12 @@ std::string describe_late_launch() {
 std::string describe_held_beside(u64 held) {
     if (held == 0) return "";
     return "\n  and " + count_of(held, "thread") + " held for a stream" + cure_for_blocked_queues();
+}
+
+std::string describe_stuck_host(bool do_any_wait_for_host) {
+    if (!do_any_wait_for_host) return "";
+    return "\n  a thread waits for the host, and the host waits for a thread to end;"
+           " close the channel, or write the word, before the join";
 }
 
 std::string describe_held_thread(source_location made_at, bool is_by_default) {
@@ -178,7 +184,7 @@ std::string describe_blocked_call() {
 std::string describe_polling() {
     return "the host has been waiting for the scheduler to leave " + for_stall_time() +
            ", and the threads only sleep or poll"
-           "\n  it is in hipFree, hipHostFree, the release of a pinned_buffer, a kernel's first launch"
+           "\n  it is in hipFree, hipHostFree, a kernel's first launch"
            " or the making of a stream"
            "\n  if a thread polls for the host, use hip::atomic_wait on pinned memory,"
            " with all of its fibers in the library: the scheduler then leaves";

@@ -8,10 +8,12 @@
 namespace hipthreads::detail {
 
 /// Who waits for what and where. `on_host` threads have yet to reach the device.
-std::string describe(const stall_census& census, u32 workers, u64 on_host);
-std::string describe(const room_report& report);
-/// To follow the first of these, if threads are held too.
+std::string describe_stall(const thread_listing& listing, u32 workers, u64 on_host);
+// These two follow that, and are empty if they do not apply.
 std::string describe_held_beside(u64 held);
+std::string describe_stuck_host(bool do_any_wait_for_host);
+
+std::string describe_no_room(const scheduler_status& status);
 std::string describe_held_thread(source_location made_at, bool is_by_default);
 std::string describe_late_launch();
 std::string describe_blocked_call();
@@ -24,6 +26,6 @@ std::string describe_fault(hipError_t code, const fatal_mailbox& fatal);
 // For hip::print_threads.
 
 std::string describe_no_threads();
-std::string describe_threads(const census& listing, u32 workers, u64 on_host, u64 held);
+std::string describe_threads(const thread_listing& listing, u32 workers, u64 on_host, u64 held);
 
 }  // namespace hipthreads::detail

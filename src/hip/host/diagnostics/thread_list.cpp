@@ -6,9 +6,6 @@
 namespace hipthreads::detail {
 
 void host::print_threads() {
-    // Each mailbox holds one listing.
-    static auto* const one_at_a_time = new std::mutex;
-    const std::lock_guard<std::mutex> lock(*one_at_a_time);
     const std::vector<device_runtime*> runtimes = current_runtimes();
     for (device_runtime* runtime : runtimes) {
         const std::string device =

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "../life/forks.h"
+#include "../life/other_modules.h"
 #include "../memory/zeroed_memory.h"
 #include "trace_file.h"
 #include "trace_timeline.h"
@@ -71,28 +72,30 @@ void trace_buffer::begin() {
 }
 
 void trace_buffer::write_all() noexcept {
+    if (host::is_forked_child()) return;
     const std::lock_guard<std::mutex> lock(trace_mutex);
     if (trace_buffers == nullptr) return;
     for (trace_buffer* each : *trace_buffers) each->write();
 }
 
 void trace_buffer::write_before_death() noexcept {
-    if (!settings::get().is_traced() || host::is_forked_child()) return;
-    write_all();
-    trace_file::have_others_write();
+    if (host::is_forked_child()) return;
+    for (const module_calls* module : modules_with_threads()) module->write_trace();
 }
 
 void trace_buffer::answer_requests() noexcept {
-    trace_file::answer_others(write_all);
-    const std::lock_guard<std::mutex> lock(trace_mutex);
-    if (trace_buffers == nullptr) return;
-    for (trace_buffer* asker : *trace_buffers) {
-        handshake& request = asker->head_.data()->before_trap;
-        if (!asker->is_readable() || __atomic_load_n(&request.asked, __ATOMIC_ACQUIRE) == request.answered)
-            continue;
-        for (trace_buffer* each : *trace_buffers) each->write();
-        trace_file::have_others_write();
-        __atomic_store_n(&request.answered, 1, __ATOMIC_RELEASE);
+    std::unique_lock<std::mutex> lock(trace_mutex);
+    const auto is_asking = [](const trace_buffer* each) {
+        const handshake& request = each->head_.data()->before_trap;
+        return each->is_readable() && __atomic_load_n(&request.asked, __ATOMIC_ACQUIRE) != request.answered;
+    };
+    if (trace_buffers == nullptr || std::none_of(trace_buffers->begin(), trace_buffers->end(), is_asking))
+        return;
+    lock.unlock();
+    write_before_death();
+    lock.lock();
+    for (trace_buffer* each : *trace_buffers) {
+        if (is_asking(each)) __atomic_store_n(&each->head_.data()->before_trap.answered, 1, __ATOMIC_RELEASE);
     }
 }
 

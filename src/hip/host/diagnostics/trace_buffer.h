@@ -30,7 +30,7 @@ public:
     static void write_all() noexcept;
     /// The same, and has the other libraries do so.
     static void write_before_death() noexcept;
-    /// Writes if a lane is about to trap, or another library to end the process.
+    /// Writes if a lane is about to trap.
     static void answer_requests() noexcept;
 
 private:

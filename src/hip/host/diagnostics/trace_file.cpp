@@ -6,11 +6,10 @@
 #include <iconv.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
-#include <chrono>
 #include <cstdio>
 #include <system_error>
-#include <thread>
 
 namespace hipthreads::detail::trace_file {
 namespace {
@@ -21,8 +20,6 @@ constexpr std::string_view array_end = empty_array.substr(1);
 // The bytes that are locked.
 constexpr off_t for_users = 0;
 constexpr off_t for_writer = 1;
-constexpr off_t for_callers = 2;    ///< Those that are about to end their process.
-constexpr off_t for_unwritten = 3;  ///< Those that have not answered them.
 
 void require(bool has_worked) {
     if (has_worked) return;
@@ -35,11 +32,6 @@ void require(bool has_worked) {
 bool lock(int file, off_t byte, short type, int command = F_OFD_SETLKW) {
     struct flock range = {type, SEEK_SET, byte, 1, 0};
     return TEMP_FAILURE_RETRY(fcntl(file, command, &range)) == 0;
-}
-
-bool is_locked_by_another(int file, off_t byte) {
-    struct flock range = {F_WRLCK, SEEK_SET, byte, 1, 0};
-    return fcntl(file, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
 }
 
 bool write_at(int file, u64 offset, std::string_view text) {
@@ -61,45 +53,31 @@ int open_descriptor() {
     scope_exit undo([file] { close(file); });
     require(lock(file, for_writer, F_WRLCK));
     if (lock(file, for_users, F_WRLCK, F_OFD_SETLK)) require(end_at(file, 0, empty_array));
-    require(lock(file, for_users, F_RDLCK) && lock(file, for_unwritten, F_RDLCK) &&
-            lock(file, for_writer, F_UNLCK));
+    require(lock(file, for_users, F_RDLCK) && lock(file, for_writer, F_UNLCK));
     undo.release();
     return file;
 }
 
 /// It stays open, for a trace that is written while the program exits.
-int descriptor() {
-    static const int file = open_descriptor();
-    return file;
-}
+std::atomic<int> open_file{-1};
+
+int descriptor() { return open_file.load(std::memory_order_relaxed); }
 
 }  // namespace
 
 void open() {
-    if (settings::get().is_traced()) descriptor();
+    static auto* const opened =
+        new std::string;  // It is never destroyed, since static destructors may spawn.
+    const std::string& path = settings::get().trace_path;
+    if (path.empty() || path == *opened) return;
+    const int last = open_file.exchange(open_descriptor(), std::memory_order_relaxed);
+    if (last >= 0) close(last);
+    *opened = path;
 }
 
 void leave_to_parent() noexcept {
-    if (settings::get().is_traced()) close(descriptor());
+    if (descriptor() >= 0) close(descriptor());
 }
-
-void have_others_write() noexcept {
-    using namespace std::chrono_literals;
-    lock(descriptor(), for_unwritten, F_UNLCK);
-    lock(descriptor(), for_callers, F_RDLCK);
-    const auto limit = std::chrono::steady_clock::now() + 60s;
-    while (is_locked_by_another(descriptor(), for_unwritten) && std::chrono::steady_clock::now() < limit)
-        std::this_thread::sleep_for(1ms);
-    lock(descriptor(), for_callers, F_UNLCK);
-}
-
-void answer_others(void (*write)()) noexcept {
-    const bool is_called = is_locked_by_another(descriptor(), for_callers);
-    if (is_called) write();
-    lock(descriptor(), for_unwritten, is_called ? F_UNLCK : F_RDLCK);
-}
-
-void stop_answering() noexcept { lock(descriptor(), for_unwritten, F_UNLCK); }
 
 std::string quoted(std::string_view bytes) {
     static iconv_t const decoder = iconv_open("WCHAR_T//IGNORE", "UTF-8");  // NOLINT(misc-misplaced-const)

@@ -11,18 +11,11 @@
 
 namespace hipthreads::detail::trace_file {
 
-/// Throws std::system_error if there is one, and it cannot be written.
+/// Each new runtime calls this, one at a time. Throws std::system_error if there is one, and it cannot be
+/// written.
 void open();
 /// For a forked child, whose copy of the descriptor would keep the parent's locks alive.
 void leave_to_parent() noexcept;
-
-// These three are for a file that is open.
-
-/// Before the process ends with no handlers: waits until all others have added what they have.
-void have_others_write() noexcept;
-/// To be called now and then, until `stop_answering`.
-void answer_others(void (*write)()) noexcept;
-void stop_answering() noexcept;
 
 /// A JSON string. It leaves out bytes that are not UTF-8.
 std::string quoted(std::string_view bytes);

@@ -10,7 +10,6 @@
 #include "report_output.h"
 #include "stall_report.h"
 #include "trace_buffer.h"
-#include "trace_file.h"
 
 namespace hipthreads::detail {
 namespace {
@@ -18,33 +17,29 @@ namespace {
 /// The low half counts the calls in progress, and the high half those that have returned.
 std::atomic<u64> watched_calls{0};
 
-/// On a thread of its own, as the call may hold any of the runtime's locks.
-void watch_calls(const std::shared_future<void>& end) {
-    constexpr unsigned looks = 8;
-    const std::chrono::duration<double> period(settings::get().seconds_for_hip() / looks);
+/// It has a thread of its own, since a blocked call may hold any of the runtime's locks. And an ordinary
+/// kernel may be about to trap while the scheduler is down and its service thread asleep.
+void watch_calls(std::future<void> end) {
+    using seconds = std::chrono::duration<double>;
     u64 returned = 0;
-    for (u64 in_vain = 0; end.wait_for(period) == std::future_status::timeout;) {
+    seconds blocked{0};
+    for (;;) {
+        const settings& given = settings::get();
+        const seconds period(given.is_traced() ? 0.01 : 0.25);
+        if (end.wait_for(period) != std::future_status::timeout) return;
+        trace_buffer::answer_requests();
         const u64 calls = watched_calls.load(std::memory_order_relaxed);
         const bool is_blocked =
             std::exchange(returned, calls >> 32) == calls >> 32 && static_cast<u32>(calls) != 0;
-        in_vain = is_blocked ? in_vain + 1 : 0;
-        if (in_vain == looks + 1) report_stall(describe_blocked_call());
+        const seconds before = std::exchange(blocked, is_blocked ? blocked + period : seconds(0));
+        const seconds limit(given.seconds_for_hip());
+        if (before <= limit && blocked > limit) report_stall(describe_blocked_call());
     }
-}
-
-/// An ordinary kernel may be about to trap while the scheduler is down, and its service thread asleep.
-void watch_for_traps(const std::shared_future<void>& end) {
-    while (end.wait_for(std::chrono::milliseconds(10)) == std::future_status::timeout)
-        trace_buffer::answer_requests();
-    trace_file::stop_answering();
 }
 
 struct watchdog {
     std::promise<void> end;
-    std::shared_future<void> has_ended = end.get_future();
-    std::thread for_calls{watch_calls, has_ended};
-    std::thread for_traps =
-        settings::get().is_traced() ? std::thread(watch_for_traps, has_ended) : std::thread();
+    std::thread thread{watch_calls, end.get_future()};
 };
 
 /// Not destroyed with the static objects, whose destructors may spawn.
@@ -58,8 +53,7 @@ void stop_watchdog() noexcept {
     const std::unique_ptr<watchdog> stopped(std::exchange(running_watchdog, nullptr));
     if (stopped == nullptr) return;
     stopped->end.set_value();
-    stopped->for_calls.join();
-    if (stopped->for_traps.joinable()) stopped->for_traps.join();
+    stopped->thread.join();
 }
 
 watched_time::watched_time() noexcept { watched_calls.fetch_add(1, std::memory_order_relaxed); }

@@ -1,5 +1,7 @@
 #include "call_thread.h"
 
+#include <algorithm>
+
 #include "../diagnostics/watchdog.h"
 
 namespace hipthreads::detail {
@@ -11,11 +13,18 @@ void call_thread::start(int device) {
             changed_.wait(lock, [this] { return is_called_ || is_ending_; });
             if (is_ending_) return;
             is_called_ = false;
-            is_busy_ = true;
+            // Another module may reset the device once the scheduler has left.
+            has_left_orders_ = !dispatcher_.is_up();
+            is_busy_ = !has_left_orders_;
+            if (!is_busy_) {
+                changed_.notify_all();
+                continue;
+            }
+            const device_request ordered = ordered_;
             lock.unlock();
             try {
                 HIPTHREADS_CHECK(hipSetDevice(device));
-                make_calls();
+                make_calls(ordered);
             } catch (const error& failure) {
                 // At exit HIP may have shut down, and the workers that there are can finish the threads.
                 if (!dispatcher_.is_exiting()) dispatcher_.fail(failure);
@@ -27,22 +36,19 @@ void call_thread::start(int device) {
     });
 }
 
-void call_thread::make_calls() {
-    // Another module may reset the device once the scheduler has left. An open order waits for its return.
-    if (!dispatcher_.is_up()) return seen_orders_.store(~0U, std::memory_order_relaxed);
+void call_thread::make_calls(const device_request& ordered) {
     const u64 refreshes = refreshes_.load(std::memory_order_acquire);
     if (std::exchange(launched_refreshes_, refreshes) != refreshes) {
         const watched_call call;
         resources_.launch_opening({refreshing_gate, refreshes}, resources_.side_stream());
     }
-    for (u32 crew = 1; crew <= resources_.shape().crews; ++crew) {
-        const u32 ordered = __atomic_load_n(&resources_.box().crews.blocks[crew], __ATOMIC_ACQUIRE);
-        const u32 blocks = ordered - std::exchange(launched_[crew], ordered);
-        if (blocks != 0) resources_.launch_crew(crew, blocks);
+    for (u32 slot = 1; slot <= resources_.shape().extra_launches; ++slot) {
+        const u32 blocks = ordered.blocks[slot] - std::exchange(launched_[slot], ordered.blocks[slot]);
+        if (blocks != 0) resources_.launch_workers(slot, blocks);
     }
-    if (resources_.storage().has_order()) {
+    if (ordered.slabs > resources_.storage().grant().answered) {
         const watched_call call;
-        resources_.storage().answer_order();
+        resources_.storage().grow_to(ordered.slabs);
     }
     if (is_probing_.load(std::memory_order_relaxed)) {
         const relaxed_capture capture;
@@ -74,16 +80,21 @@ void call_thread::call() noexcept {
     changed_.notify_all();
 }
 
-void call_thread::look_for_crew_orders() noexcept {
-    const u32 orders = __atomic_load_n(&resources_.box().crews.count, __ATOMIC_ACQUIRE);
-    if (orders != seen_orders_.load(std::memory_order_relaxed) &&
-        seen_orders_.exchange(orders, std::memory_order_relaxed) != orders) {
-        call();
-    }
+void call_thread::order(const device_request& request) {
+    std::unique_lock<std::mutex> lock(mutex_);
+    const bool is_new =
+        request.slabs != ordered_.slabs ||
+        !std::equal(std::begin(request.blocks), std::end(request.blocks), std::begin(ordered_.blocks));
+    ordered_ = request;
+    lock.unlock();
+    if (is_new) call();
 }
 
-void call_thread::look_for_storage_order() noexcept {
-    if (resources_.storage().has_order()) call();
+void call_thread::resume_orders() noexcept {
+    std::unique_lock<std::mutex> lock(mutex_);
+    const bool has_orders = std::exchange(has_left_orders_, false);
+    lock.unlock();
+    if (has_orders) call();
 }
 
 gate_pass call_thread::ask_for_refresh() noexcept {

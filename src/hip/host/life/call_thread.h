@@ -7,7 +7,7 @@
 
 namespace hipthreads::detail {
 
-/// Not the service thread, since a user's call can block these until the scheduler has left.
+/// The service thread cannot make them, since a user's call can block these until the scheduler has left.
 class call_thread {
 public:
     call_thread(dispatcher& threads, device_resources& resources)
@@ -15,13 +15,13 @@ public:
 
     void start(int device);
     void join() noexcept;
-    /// Returns when no errand is under way or asked for, or after that time.
+    /// Returns when no call is under way or asked for, or after that time.
     void wait_until_idle(std::chrono::duration<double> time) noexcept;
 
-    /// Cheap enough for each spawn and each poll of a join, which thus see an order before the service
-    /// thread.
-    void look_for_crew_orders() noexcept;
-    void look_for_storage_order() noexcept;
+    /// Has the launches made and the storage added that the request has ordered since the last one.
+    void order(const device_request& request);
+    /// Takes up again what was ordered just as the last launch left.
+    void resume_orders() noexcept;
     /// Has a kernel launched after this call. The refreshing gate then shows the pass that is returned.
     gate_pass ask_for_refresh() noexcept;
 
@@ -30,18 +30,19 @@ public:
 
 private:
     void call() noexcept;
-    void make_calls();
+    void make_calls(const device_request& ordered);
 
     dispatcher& dispatcher_;
     device_resources& resources_;
-    std::atomic<u32> seen_orders_{0};
     std::atomic<bool> is_probing_{false};
     std::atomic<u64> refreshes_{0};
     u64 launched_refreshes_ = 0;
-    u32 launched_[most_crews + 1] = {};
+    u32 launched_[most_extra_launches + 1] = {};
 
     std::mutex mutex_;
     std::condition_variable changed_;
+    device_request ordered_{};
+    bool has_left_orders_ = false;  ///< It was called while the scheduler was down.
     bool is_called_ = false;
     bool is_busy_ = false;
     bool is_ending_ = false;

@@ -1,8 +1,20 @@
 #include "dispatcher.h"
 
 #include <algorithm>
+#include <cassert>
+
+#include "poll_pace.h"
 
 namespace hipthreads::detail {
+
+void dispatcher::enter(phase next, const lock_type& /*lock*/) noexcept {
+    const phase last = phase_.exchange(next, std::memory_order_acq_rel);
+    const bool leaves = next == phase::down || next == phase::paused;
+    const bool is_in_table = last < phase::closed && (next == phase::failed || (last == phase::up) == leaves);
+    assert(is_in_table);
+    static_cast<void>(is_in_table);
+    changed_.notify_all();
+}
 
 void dispatcher::post(thread_record& thread) {
     const lock_type lock(mutex_);
@@ -39,25 +51,24 @@ bool dispatcher::try_post(thread_record& thread, const lock_type& /*lock*/) {
     return true;
 }
 
-void dispatcher::bring_up(const lock_type& /*lock*/) {
+u64 dispatcher::made_after(u32 count) {
+    const lock_type lock(mutex_);
+    return backlog_.size() + (posted_ - count);
+}
+
+void dispatcher::bring_up(const lock_type& lock) {
     const on_device scope(device_);
     resources_->launch_residents(launch());
-    is_up_.store(true, std::memory_order_release);
-    changed_.notify_all();
+    last_due_ = launched_at_ = clock::now();
+    enter(phase::up, lock);
 }
 
-void dispatcher::tell_to_leave(const lock_type& /*lock*/) noexcept {
-    // First, so that a spawn after a reset, which waited for the kernel to leave, finds it down.
-    is_up_.store(false, std::memory_order_release);
+void dispatcher::tell_to_leave(phase next, const lock_type& lock) noexcept {
+    // The phase comes first, so that a spawn after a reset, which waited for the kernel to leave, finds it
+    // down.
+    enter(next, lock);
     launch_.store(std::max(launch() + 1, first_launch), std::memory_order_relaxed);
     __atomic_store_n(&resources_->box().latest, posting(nullptr, posted_, launch()).word(), __ATOMIC_RELEASE);
-    changed_.notify_all();
-}
-
-void dispatcher::publish_requests(const lock_type& /*lock*/) noexcept {
-    const u32 requests = listings_ * mailbox::one_listing | (wants_count_ ? mailbox::wants_count : 0) |
-                         (pauses_ && holds_ == 0 ? mailbox::wants_pause : 0);
-    __atomic_store_n(&resources_->box().requests, requests, __ATOMIC_RELEASE);
 }
 
 void dispatcher::start_if_down() {
@@ -70,18 +81,17 @@ void dispatcher::hold() {
     const lock_type lock(mutex_);
     throw_if_over(lock);
     if (!is_up()) bring_up(lock);
-    if (holds_++ == 0 && pauses_) publish_requests(lock);
+    ++holds_;
 }
 
 void dispatcher::let_go() noexcept {
     const lock_type lock(mutex_);
-    if (--holds_ == 0 && pauses_ && !reason_) publish_requests(lock);
+    --holds_;
 }
 
 void dispatcher::count_stream_join() {
     const lock_type lock(mutex_);
-    if (reason_) return;
-    __atomic_store_n(&resources_->box().stream_joins, resources_->box().stream_joins + 1, __ATOMIC_RELAXED);
+    ++stream_joins_;
 }
 
 bool dispatcher::begins_to_need_full_pool(hipStream_t stream) {
@@ -89,37 +99,14 @@ bool dispatcher::begins_to_need_full_pool(hipStream_t stream) {
     constexpr std::size_t spare_queues = 2;
     const std::optional<u32> queues = backend::queues_shared_with_user();
     const lock_type lock(mutex_);
-    if (!queues || reason_ || resources_->shape().crews == 0) return false;
-    mailbox& box = resources_->box();
-    const u32 ended = __atomic_load_n(&box.ended_stream_joins, __ATOMIC_RELAXED);
+    if (!queues || reason_ || resources_->shape().extra_launches == 0) return false;
+    const u32 ended = __atomic_load_n(&resources_->box().status.ended_stream_joins, __ATOMIC_RELAXED);
     // A join's kernel can end before it is counted.
-    const auto open = static_cast<std::size_t>(std::max(static_cast<int>(box.stream_joins - ended), 0));
+    const auto open = static_cast<std::size_t>(std::max(static_cast<int>(stream_joins_ - ended), 0));
     if (open == 0) joined_streams_.clear();
     if (joined_streams_.size() < *queues) joined_streams_.insert(stream);
     if (std::min(joined_streams_.size(), open + 1) + spare_queues < *queues) return false;
-    const bool was_kept = static_cast<int>(box.full_pool_until - ended) > 0;
-    __atomic_store_n(&box.full_pool_until, box.stream_joins + 1, __ATOMIC_RELAXED);
-    return !was_kept;
-}
-
-void dispatcher::ask_for_count() {
-    const lock_type lock(mutex_);
-    throw_if_over(lock);
-    wants_count_ = true;
-    publish_requests(lock);
-}
-
-u32 dispatcher::ask_for_listing() {
-    const lock_type lock(mutex_);
-    throw_if_over(lock);
-    listings_ = (listings_ + 1) % (~0U / mailbox::one_listing);
-    publish_requests(lock);
-    return listings_;
-}
-
-bool dispatcher::has_threads() {
-    const lock_type lock(mutex_);
-    return is_up() || is_paused_;
+    return static_cast<int>(std::exchange(full_pool_until_, stream_joins_ + 1) - ended) <= 0;
 }
 
 bool dispatcher::leaves_within(u32 number, std::chrono::milliseconds time) noexcept {
@@ -127,43 +114,36 @@ bool dispatcher::leaves_within(u32 number, std::chrono::milliseconds time) noexc
     return changed_.wait_for(lock, time, [&] { return !is_up() || launch() != number; });
 }
 
-void dispatcher::set_over(const error& reason, bool is_failure, const lock_type& /*lock*/) noexcept {
-    reason_ = reason;
-    is_up_.store(false, std::memory_order_release);
-    has_failed_.store(is_failure, std::memory_order_release);
-    is_over_.store(true, std::memory_order_release);
-    changed_.notify_all();
-}
-
 void dispatcher::fail(const error& reason) noexcept {
     const lock_type lock(mutex_);
-    if (reason_) return;
-    if (is_up()) tell_to_leave(lock);
-    // The mailbox first: once the failure is known, it may be released.
-    __atomic_store_n(&resources_->box().requests, mailbox::has_failed, __ATOMIC_RELEASE);
-    set_over(reason, true, lock);
+    if (is_over()) return;
+    if (is_up()) tell_to_leave(phase::down, lock);
+    // The mailbox comes first, since it may be released once the failure is known.
+    __atomic_store_n(&resources_->box().has_failed, 1, __ATOMIC_RELAXED);
+    reason_ = reason;
+    enter(phase::failed, lock);
 }
 
 void dispatcher::abandon(const error& reason) noexcept {
     const lock_type lock(mutex_);
-    if (!reason_) set_over(reason, true, lock);
+    if (is_over()) return;
+    reason_ = reason;
+    enter(phase::failed, lock);
 }
 
 bool dispatcher::try_to_close(bool drops_paused_threads, std::chrono::milliseconds time) noexcept {
     lock_type lock(mutex_);
-    if (!drops_paused_threads && !reason_ && is_exiting_.exchange(false, std::memory_order_relaxed)) {
-        // A static destructor waits for the threads.
-        pauses_ = false;
-        publish_requests(lock);
+    if (!drops_paused_threads) {
+        // If the program is ending, a static destructor waits for the threads, so they must run again.
+        exit_.store(exit_mode::not_begun, std::memory_order_relaxed);
         changed_.notify_all();
     }
-    const auto can_close = [&] { return reason_ || (!is_up() && (drops_paused_threads || !is_paused_)); };
+    const auto can_close = [&] { return !is_up() && (drops_paused_threads || now() != phase::paused); };
     if (!changed_.wait_for(lock, time, can_close)) return false;
-    if (!reason_) {
-        set_over(error(hipErrorContextIsDestroyed, "a spawn",
-                       "another host thread shut the scheduler down meanwhile"),
-                 false, lock);
-    }
+    if (is_over()) return true;
+    reason_ =
+        error(hipErrorContextIsDestroyed, "a spawn", "another host thread shut the scheduler down meanwhile");
+    enter(phase::closed, lock);
     return true;
 }
 
@@ -183,66 +163,76 @@ void dispatcher::throw_if_over() {
 
 void dispatcher::begin_exit(bool pauses) noexcept {
     const lock_type lock(mutex_);
-    is_exiting_.store(true, std::memory_order_relaxed);
-    pauses_ |= pauses;
-    if (pauses && !reason_) publish_requests(lock);
+    exit_.store(pauses ? exit_mode::threads_are_paused : exit_mode::threads_run_on,
+                std::memory_order_relaxed);
+}
+
+void dispatcher::fill_in(host_answer& answer) { fill_in(answer, lock_type(mutex_)); }
+
+void dispatcher::fill_in(host_answer& answer, const lock_type& /*lock*/) const {
+    answer.stream_joins = stream_joins_;
+    answer.full_pool_until = full_pool_until_;
+    answer.has_groups = has_groups() ? 1 : 0;
+    answer.is_held = holds_ != 0 || !backlog_.empty() ? 1 : 0;
+    answer.is_ending = exit_.load(std::memory_order_relaxed) == exit_mode::threads_are_paused ? 1 : 0;
+    answer.due_launch = due_launch_.load(std::memory_order_relaxed);
+}
+
+bool dispatcher::try_to_dismiss(const leave_request& request, host_answer given,
+                                const std::function<void(const host_answer&)>& answer) {
+    using namespace std::chrono_literals;
+    const lock_type lock(mutex_);
+    fill_in(given, lock);
+    const bool has_threads = request.what == leave_request::with_threads;
+    if (!is_up() || request.launch != launch() || given.is_held != 0 || request.seen_threads != posted_ ||
+        (has_threads && request.ended_stream_joins != stream_joins_)) {
+        return false;
+    }
+    // As on the device, a wait is looked at less often as it ages. A launch that took long has woken a
+    // thread.
+    const clock::time_point time = clock::now();
+    if (time - launched_at_ > 4ms) first_pause_ = time;
+    next_look_ = time + back_off(time - first_pause_, 100us, 10ms);
+    given.dismissed_launch = launch();
+    answer(given);
+    tell_to_leave(has_threads || has_groups() ? phase::paused : phase::down, lock);
+    return true;
 }
 
 bool dispatcher::rest(std::chrono::nanoseconds period) {
     lock_type lock(mutex_);
     if (is_up()) changed_.wait_for(lock, period);
-    while (!is_up() && !is_ending_ && !reason_) {
-        if (!is_paused_ || is_exiting()) {
+    while (!is_up() && !is_service_ending_ && !is_over()) {
+        if (now() == phase::down || is_exiting()) {
             changed_.wait(lock);
         } else if (changed_.wait_until(lock, next_look_) == std::cv_status::timeout && !is_exiting()) {
             break;
         }
     }
-    return !is_ending_ && !reason_;
+    return !is_service_ending_ && !is_over();
 }
 
 void dispatcher::look_at_paused() {
     const lock_type lock(mutex_);
-    if (reason_ || is_up() || !is_paused_) return;
-    bring_up(lock);
-    last_look_ = clock::now();
+    if (now() == phase::paused) bring_up(lock);
 }
 
 void dispatcher::tend() {
     using namespace std::chrono_literals;
     const lock_type lock(mutex_);
-    if (reason_ || !is_up()) return;
-    mailbox& box = resources_->box();
+    if (!is_up()) return;
     while (!backlog_.empty() && try_post(*backlog_.front(), lock)) backlog_.pop_front();
-    const bool may_leave = backlog_.empty() && holds_ == 0;
-    if (may_leave &&
-        __atomic_load_n(&box.wish_to_leave, __ATOMIC_ACQUIRE) == leave_request(launch(), posted_)) {
-        is_paused_ = false;
-        return tell_to_leave(lock);
-    }
-
-    const u64 wish = __atomic_load_n(&box.wish_to_pause, __ATOMIC_ACQUIRE);
-    const auto number = static_cast<u32>(wish >> 32);
-    if (std::exchange(answered_pause_, number) == number) return;
-    if (may_leave && wish == leave_request(number, posted_ + box.stream_joins)) {
-        // As on the device, a wait is looked at after an eighth of its age. A look that took long has woken
-        // one.
-        const clock::time_point now = clock::now();
-        if (!std::exchange(is_paused_, true) || now - last_look_ > 4ms) first_pause_ = now;
-        next_look_ = now + std::clamp<clock::duration>((now - first_pause_) / 8, 500us, 10ms);
-        return tell_to_leave(lock);
-    }
-    __atomic_store_n(&box.refused_pause, number, __ATOMIC_RELEASE);
-}
-
-u64 dispatcher::made_after(u32 count) {
-    const lock_type lock(mutex_);
-    return backlog_.size() + (posted_ - count);
+    // A spawn waits a moment for a launch that is due. So one that cannot leave is made due less and less
+    // often.
+    const clock::time_point time = clock::now();
+    if (time < last_due_ + back_off(last_due_ - launched_at_, 10ms, 250ms, 1)) return;
+    last_due_ = time;
+    make_due();
 }
 
 void dispatcher::end() noexcept {
     const lock_type lock(mutex_);
-    is_ending_ = true;
+    is_service_ending_ = true;
     changed_.notify_all();
 }
 

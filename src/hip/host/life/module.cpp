@@ -9,8 +9,7 @@
 #include <csetjmp>
 
 // The C++ ABI's name for this module, under which its static destructors are registered.
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
-extern "C" __attribute__((visibility("hidden"))) void* __dso_handle;
+extern "C" __attribute__((visibility("hidden"))) void* handle_of_module __asm__("__dso_handle");
 
 namespace hipthreads::detail {
 namespace {
@@ -33,7 +32,7 @@ void stop_before_runtime_teardown(void* /*unused*/) {
 /// CUDA's static runtime registers its own teardown under the program's name too, at priority 150. While the
 /// driver is still up, that waits for running kernels. This handler is between it and the static objects.
 __attribute__((constructor(1000))) void mark_start_of_static_objects() {
-    abi::__cxa_atexit(stop_before_runtime_teardown, nullptr, static_cast<void*>(&__dso_handle));
+    abi::__cxa_atexit(stop_before_runtime_teardown, nullptr, static_cast<void*>(&handle_of_module));
 }
 
 }  // namespace
@@ -46,11 +45,11 @@ void keep_module_loaded() {
 void destroy_static_objects_of_program() {
     // Unless the program is position-independent, its atexit handlers are registered under no name. They
     // would then run after the objects that they use had gone.
-    if (own_library() != nullptr || __dso_handle == nullptr) return;
+    if (own_library() != nullptr || handle_of_module == nullptr) return;
     std::jmp_buf here;
     after_static_objects = &here;
     // Only the C library's frames are left in this way.
-    if (setjmp(here) == 0) abi::__cxa_finalize(static_cast<void*>(&__dso_handle));
+    if (setjmp(here) == 0) abi::__cxa_finalize(static_cast<void*>(&handle_of_module));
     after_static_objects = nullptr;
 }
 

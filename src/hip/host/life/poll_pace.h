@@ -1,5 +1,6 @@
 #pragma once
 
+#include <hip/__base/back_off.h>
 #include <hip/__base/clock.h>
 
 #include <algorithm>
@@ -9,6 +10,12 @@
 #include "../../../backend/host_interface.h"
 
 namespace hipthreads::detail {
+
+inline std::chrono::nanoseconds back_off(std::chrono::nanoseconds waited, std::chrono::nanoseconds shortest,
+                                         std::chrono::nanoseconds longest, u64 share = 8) {
+    const auto count = [](std::chrono::nanoseconds time) { return static_cast<u64>(time.count()); };
+    return std::chrono::nanoseconds(back_off(count(waited), count(shortest), count(longest), share));
+}
 
 /// How the host passes the time between two polls: it spins at first, and then sleeps by the age of the wait.
 class poll_pace {
@@ -20,7 +27,7 @@ public:
         const std::chrono::nanoseconds age = so_far();
         if (age <= 200us) return backend::relax();
         const std::chrono::nanoseconds left(smaller(limit.left(), longest_wait));
-        std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>({age / 64, 1ms, left}));
+        std::this_thread::sleep_for(std::min(back_off(age, 0ms, 1ms, 64), left));
     }
 
 private:

@@ -13,10 +13,11 @@
 namespace hipthreads::detail {
 namespace {
 
-/// One for each crew.
-std::vector<backend::private_stream> make_streams(u32 crews) {
+/// Each slot for a launch has one.
+std::vector<backend::private_stream> make_streams(u32 extra_launches) {
     std::vector<backend::private_stream> streams;
-    for (u32 crew = 0; crew <= crews; ++crew) streams.push_back(backend::make_private_stream(crew == 0));
+    for (u32 slot = 0; slot <= extra_launches; ++slot)
+        streams.push_back(backend::make_private_stream(slot == 0));
     return streams;
 }
 
@@ -41,9 +42,11 @@ u64 lay_out(scheduler_tables& tables, const scheduler_shape& shape, u64 start) {
     place(tables.queue_slots, shape.queue_capacity);
     place(tables.caches, shape.workers);
     place(tables.signs, shape.workers);
-    place(tables.posts, shape.workers);
+    place(tables.is_present, shape.workers);
     place(tables.homes, shape.workers);
     place(tables.slabs_with_room, shape.most_slabs / 64 + 1);
+    place(tables.postponed_slabs, shape.most_slabs / 64 + 1);
+    place(tables.word_owners, word_owner::table_size);
     place(tables.segments, shape.most_slabs / slabs_per_segment + 1);
     place(tables.gates, gate_count);
     place(tables.trace_keys, settings::get().is_traced() ? trace_text::most : 0);
@@ -58,14 +61,17 @@ u64 size_of_tables(const scheduler_shape& shape) {
 }  // namespace
 
 device_resources::device_resources()
-    : shape_(choose_shape(stack_.size())),
-      streams_(make_streams(shape_.crews)),
+    : shape_(choose_shape()),
+      streams_(make_streams(shape_.extra_launches)),
       mailbox_(make_mailbox()),
       tables_(size_of_tables(shape_)),
-      storage_(box().storage, shape_) {}
+      storage_(box().segments, shape_) {}
 
 void device_resources::prepare() {
-    backend::load(run_scheduler);
+    const backend::stack_needs needs = backend::load(run_scheduler);
+    if (needs.of_scheduler != 0 && stack_.try_to_shrink(needs.of_scheduler, needs.of_other_kernels))
+        shape_.proved_stack = needs.of_scheduler;
+    shape_.stack_size = stack_.size();
     // Where bursts need it, making it later could wait for the scheduler.
     if (backend::needs_launch_to_see_copies()) side_stream();
     const auto in_nanoseconds = [](double seconds) { return static_cast<u64>(seconds * 1e9); };
@@ -75,6 +81,7 @@ void device_resources::prepare() {
                           {},
                           trace_ != nullptr ? trace_->for_device() : trace_setup{},
                           {in_nanoseconds(given.stall_seconds), given.is_stall_fatal},
+                          given.sweeps_all,
                           in_nanoseconds(given.seconds_for_hip()),
                           first_id_of_module(),
                           first_id_of_new_runtime()};
@@ -98,16 +105,23 @@ void device_resources::prepare() {
     }
 }
 
-void device_resources::launch_blocks(u32 crew, u32 blocks, u32 argument) {
+void device_resources::launch_blocks(u32 slot, u32 blocks, u32 argument) {
     const watched_call call;
     stack_.raise_for([&] {
         launch(run_scheduler, dim3(1, 1, blocks), dim3(shape_.wave_size), backend::dynamic_shared_size(),
-               streams_[crew].get(), argument);
+               streams_[slot].get(), argument);
     });
 }
 
 void device_resources::launch_residents(u32 number) { launch_blocks(0, shape_.resident_workers + 1, number); }
-void device_resources::launch_crew(u32 crew, u32 blocks) { launch_blocks(crew, blocks, crew); }
+
+void device_resources::launch_workers(u32 slot, u32 blocks) {
+    {
+        const watched_call call;
+        storage_.provide_for(shape_.resident_workers + blocks);
+    }
+    launch_blocks(slot, blocks, slot);
+}
 
 void device_resources::launch_opening(gate_pass pass, hipStream_t stream) const {
     launch(open_gate, dim3(1), dim3(1), 0, stream, gate_opening{&box(), gates_, pass});

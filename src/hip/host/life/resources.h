@@ -23,7 +23,7 @@ public:
     /// Loads every kernel that the library will need, and sets up the device's state.
     void prepare();
     void launch_residents(u32 number);
-    void launch_crew(u32 crew, u32 blocks);
+    void launch_workers(u32 slot, u32 blocks);
     void launch_opening(gate_pass pass, hipStream_t stream) const;
     thread_entry entry_for(host::entry_point& point);
 
@@ -37,20 +37,20 @@ public:
 
     mailbox& box() const { return *mailbox_.data(); }
     const scheduler_shape& shape() const { return shape_; }
-    /// Of crew 0.
+    /// Returns the stream of the scheduler's own launches.
     hipStream_t stream() const { return streams_.front().get(); }
-    /// Device memory, which a reset is sure to free.
-    const void* landmark() const { return tables_.data(); }
+    /// A reset is sure to free this allocation.
+    const void* tables() const { return tables_.data(); }
     storage_supply& storage() { return storage_; }
 
 private:
-    void launch_blocks(u32 crew, u32 blocks, u32 argument);
+    void launch_blocks(u32 slot, u32 blocks, u32 argument);
 
     stack_limit stack_;
-    const scheduler_shape shape_;
+    scheduler_shape shape_;
     const std::vector<backend::private_stream> streams_;
     const buffer<mailbox, backend::lasting_memory> mailbox_;
-    const pinned_buffer<thread_entry> fetched_entries_{256};
+    const buffer<thread_entry, pinned_memory> fetched_entries_{256};
     const buffer<unsigned char, owned_device_memory> tables_;
     storage_supply storage_;
     const std::unique_ptr<trace_buffer> trace_ = trace_buffer::make_if_wanted();

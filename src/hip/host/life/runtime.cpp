@@ -7,26 +7,30 @@
 #include "../diagnostics/stall_report.h"
 #include "launch.h"
 #include "poll_pace.h"
+#include "runtime_table.h"
 
 namespace hipthreads::detail {
 
 device_runtime::device_runtime(int device)
     : device_(device),
       resources_(std::make_unique<device_resources>()),
-      records_(std::make_unique<record_pool>()),
+      pinned_(std::make_unique<pinned_pool>()),
       dispatcher_(device, *resources_),
       calls_(dispatcher_, *resources_),
       gate_(std::make_unique<start_gate>(dispatcher_, *resources_, calls_)),
-      service_(dispatcher_, *resources_, *gate_, calls_) {
+      port_(dispatcher_, *resources_, calls_),
+      stalls_(dispatcher_, *resources_, port_, *gate_, calls_, waits_),
+      service_(dispatcher_, *resources_, port_, *gate_, calls_, stalls_) {
     scope_exit wait_before_release([this] { wait_until_gone(); });
     resources_->prepare();
-    landmark_ = reset_witness(resources_->landmark());
+    tables_ = reset_witness(resources_->tables());
     calls_.start(device);
     service_.start(device, [this] { return was_reset(); });
     wait_before_release.release();
 }
 
 bool device_runtime::try_to_add_user() noexcept {
+    if (!is_usable()) return false;
     // No user may come after the last one has released the resources.
     std::size_t users = users_.load(std::memory_order_relaxed);
     while (users != 0 && !users_.compare_exchange_weak(users, users + 1, std::memory_order_relaxed)) {
@@ -40,37 +44,25 @@ void device_runtime::drop_user() noexcept {
 
 /// Calls `use` with the resources, unless the dispatcher is over.
 template <class Use> void device_runtime::while_alive(Use use) {
-    if (!is_usable() || !try_to_add_user()) return;
+    if (!try_to_add_user()) return;
     const scope_exit let_go([this] { drop_user(); });
     const auto kept = keep_resources();
     if (!dispatcher_.is_over()) use();
 }
 
-thread_record* device_runtime::reserve(std::size_t task_size) {
-    if (!is_usable() || !try_to_add_user()) return nullptr;
-    scope_exit undo([this] { drop_user(); });
-    thread_record& record = records_->reserve(task_size);
-    record.runtime = this;
-    undo.release();
-    return &record;
-}
-
-void device_runtime::release(thread_record& record) noexcept {
-    // After a failure the thread may not have ended, and may yet write to its record.
-    if (dispatcher_.has_failed()) return detach(record);
-    records_->release(record);
-    drop_user();
-}
-
-void device_runtime::detach(thread_record& record, thread_record* reader) noexcept {
-    records_->detach(record, reader);
-    if (reader != nullptr) drop_user();
-    drop_user();
-}
-
-void device_runtime::help_out() noexcept {
-    calls_.look_for_crew_orders();
+void device_runtime::help_out() {
+    if (dispatcher_.is_up()) port_.serve_if_asked();
     if (gate_->lines().holds_any()) gate_->lines().release_due();
+}
+
+void device_runtime::make_way() {
+    constexpr std::chrono::microseconds time_to_leave{300};
+    const poll_pace waited;
+    while (dispatcher_.is_due() && dispatcher_.is_up() && waited.so_far() < time_to_leave) {
+        port_.serve();
+        backend::relax();
+    }
+    if (dispatcher_.is_due()) dispatcher_.put_off_leaving();
 }
 
 void device_runtime::check_kernel() {
@@ -100,11 +92,8 @@ template <class IsDone> void device_runtime::await_keeper(IsDone is_done) {
 }
 
 unsigned device_runtime::hardware_concurrency() {
-    const auto counted = [this] { return __atomic_load_n(&resources_->box().concurrency, __ATOMIC_RELAXED); };
-    if (counted() != 0) return counted();
-    dispatcher_.ask_for_count();
-    await_keeper([&] { return counted() != 0; });
-    return counted();
+    if (port_.concurrency() == 0) await_keeper([&] { return port_.concurrency() != 0; });
+    return port_.concurrency();
 }
 
 /// Later work on such a stream blocks a hardware queue. Once all are blocked, no launch could add a worker,
@@ -112,9 +101,11 @@ unsigned device_runtime::hardware_concurrency() {
 void device_runtime::prepare_for_stream_join(hipStream_t stream) {
     constexpr std::chrono::milliseconds time_to_launch{2};
     if (!dispatcher_.begins_to_need_full_pool(stream)) return;
-    for (const poll_pace waited; __atomic_load_n(&resources_->box().is_pool_full, __ATOMIC_RELAXED) == 0 &&
+    const u32& present = resources_->box().status.present_workers;
+    for (const poll_pace waited; __atomic_load_n(&present, __ATOMIC_RELAXED) < resources_->shape().workers &&
                                  waited.so_far() < time_to_launch;
          waited.rest(deadline::never())) {
+        port_.serve();
         help_out();
     }
 }
@@ -123,16 +114,17 @@ std::string device_runtime::list_threads() {
     std::string text = dispatcher_.has_failed() ? "the scheduler has failed, and its threads are lost"
                                                 : describe_no_threads();
     while_alive([&] {
-        if (!dispatcher_.has_threads()) return;
-        const census& listing = resources_->box().listing;
-        const u32 number = dispatcher_.ask_for_listing();
-        const auto is_posted = [&] { return __atomic_load_n(&listing.posted, __ATOMIC_ACQUIRE) == number; };
+        if (dispatcher_.now() == phase::down) return;
+        const u32 number = port_.ask_for_listing();
+        std::shared_ptr<const thread_listing> listing;
         const auto limit = std::chrono::steady_clock::now() +
                            std::chrono::duration<double>(settings::get().seconds_for_hip());
-        await_keeper([&] { return is_posted() || std::chrono::steady_clock::now() > limit; });
-        text = is_posted()
-                   ? describe_threads(listing, resources_->shape().workers,
-                                      dispatcher_.made_after(listing.taken_from_host), gate_->count_held())
+        await_keeper([&] {
+            return (listing = port_.listing_since(number)) || std::chrono::steady_clock::now() > limit;
+        });
+        text = listing != nullptr
+                   ? describe_threads(*listing, resources_->shape().workers,
+                                      dispatcher_.made_after(listing->taken_from_host), gate_->count_held())
                    : describe_late_launch();
     });
     return text;
@@ -141,7 +133,7 @@ std::string device_runtime::list_threads() {
 /// A reset by another module, or through CUDA's own call, is found only afterwards. At exit CUDA stops
 /// answering, while the kernel still runs.
 bool device_runtime::was_reset() noexcept {
-    if (has_exit_begun() || !landmark_.is_freed()) return false;
+    if (has_exit_begun() || !tables_.is_freed()) return false;
     dispatcher_.abandon(error(hipErrorContextIsDestroyed, "a thread's handle", "the device was reset"));
     return true;
 }
@@ -152,16 +144,33 @@ bool device_runtime::is_usable() noexcept {
 
 void device_runtime::wait_before_free() noexcept {
     const u32 launch = dispatcher_.launch();
-    service_.frees.fetch_add(1, std::memory_order_relaxed);
+    const host_waits::counted waiting(waits_.frees);
     try {
         while (!dispatcher_.leaves_within(launch, query_period)) while_alive([this] { check_kernel(); });
     } catch (const error&) {  // NOLINT(bugprone-empty-catch): the free fails too, and so does each join
     }
-    service_.frees.fetch_sub(1, std::memory_order_relaxed);
+}
+
+bool device_runtime::try_to_defer(void* pinned, std::size_t bytes) noexcept try {
+    bool has_threads = false;
+    while_alive([&] {
+        // The launch may only be idling after its last thread.
+        if (dispatcher_.is_up()) dispatcher_.make_due();
+        make_way();
+        has_threads = dispatcher_.now() != phase::down;
+    });
+    return has_threads && deferred_.try_to_add(pinned, bytes);
+} catch (const std::exception&) {
+    return false;
+}
+
+void device_runtime::free_deferred() noexcept {
+    if (dispatcher_.now() == phase::down && is_usable()) deferred_.free_all();
 }
 
 void device_runtime::close(bool drops_paused_threads) {
     static_cast<void>(is_usable());
+    const host_waits::joining waiting(waits_);
     while (!dispatcher_.try_to_close(drops_paused_threads, query_period))
         while_alive([this] { check_kernel(); });
 }
@@ -173,17 +182,20 @@ void device_runtime::retire() noexcept {
     const bool has_no_handle = users_.compare_exchange_strong(only_this, 0, std::memory_order_acq_rel);
     if (resources_ != nullptr) {
         // A reset may have come since the failure.
-        is_abandoned_ |= landmark_.is_freed();
+        is_abandoned_ |= tables_.is_freed();
         wait_until_gone();
     } else if (has_no_handle) {
-        is_abandoned_ |= !records_->is_mapped();
+        is_abandoned_ |= !pinned_->is_mapped();
     }
     if (is_abandoned_ || (!has_no_handle && dispatcher_.has_failed())) return trace_buffer::write_all();
     const on_device scope(device_);
     const std::lock_guard<std::shared_mutex> after_last_use(in_use_);
+    // Giving back memory waits for the other modules' threads too, and must not hold them up meanwhile.
+    if (resources_ != nullptr) wait_for_all_schedulers(device_);
+    deferred_.free_all();
     gate_.reset();
     resources_.reset();
-    if (has_no_handle) records_.reset();
+    if (has_no_handle) pinned_.reset();
 }
 
 void device_runtime::join_helpers() noexcept {
@@ -197,7 +209,7 @@ void device_runtime::wait_until_gone() noexcept {
     join_helpers();
     if (is_abandoned_) return;
     const on_device scope(device_);
-    // A further crew's blocks may only now start, and they read what the next kernel clears.
+    // The blocks of an extra launch may only now start, and they read what the next kernel clears.
     static_cast<void>(resources_->synchronise());
     // Threads that stay behind have kept the parking lot open to the user's kernels.
     static_cast<void>(try_to_launch(close_scheduler, dim3(1), dim3(1), 0, resources_->stream(), 0U));

@@ -6,7 +6,8 @@
 #include <mutex>
 #include <shared_mutex>
 
-#include "../memory/record_pool.h"
+#include "../memory/deferred_frees.h"
+#include "../memory/pinned_pool.h"
 #include "forks.h"
 #include "service_thread.h"
 
@@ -15,8 +16,8 @@ namespace hipthreads::detail {
 /// How often a wait for the scheduler asks whether a fault has stopped it.
 inline constexpr std::chrono::milliseconds query_period{10};
 
-/// Once its dispatcher is over, the runtime is not used for new threads. Each reserved record keeps the
-/// record pool alive, and after a failure all else too. The object itself is never destroyed.
+/// Once its dispatcher is over, the runtime is not used for new threads. Each *user*, such as a handle, keeps
+/// the pinned pool alive, and after a failure all else too. The object itself is never destroyed.
 class device_runtime {
 public:
     /// For the current device, whose number is `device`. The caller must keep it for ever.
@@ -24,24 +25,18 @@ public:
     device_runtime(const device_runtime&) = delete;
     device_runtime& operator=(const device_runtime&) = delete;
 
-    static device_runtime& of(const thread_record& record) {
-        return *static_cast<device_runtime*>(record.runtime);
-    }
-
-    /// Null if this runtime is no longer usable.
-    thread_record* reserve(std::size_t task_size);
-    void release(thread_record& record) noexcept;
-    /// See record_pool::detach.
-    void detach(thread_record& record, thread_record* reader = nullptr) noexcept;
-    std::size_t reserved() const noexcept { return users_.load(std::memory_order_acquire) - 1; }
+    /// False if this runtime is no longer usable.
+    bool try_to_add_user() noexcept;
+    void drop_user() noexcept;
+    std::size_t users() const noexcept { return users_.load(std::memory_order_acquire) - 1; }
     bool has_handles() const noexcept { return users_.load(std::memory_order_acquire) > 1; }
 
     int device() const noexcept { return device_; }
     dispatcher& dispatch() noexcept { return dispatcher_; }
 
-    // These need a reserved record.
+    // These are for a user.
 
-    record_pool& records() const noexcept { return *records_; }
+    pinned_pool& pinned() const noexcept { return *pinned_; }
     /// With this lock, and if the dispatcher is not over by then, the caller may use the members below.
     std::shared_lock<std::shared_mutex> keep_resources() { return std::shared_lock(in_use_); }
     /// As above, but throws if the dispatcher is over.
@@ -53,8 +48,11 @@ public:
     device_resources& resources() const noexcept { return *resources_; }
     start_gate& gate() const noexcept { return *gate_; }
     /// Does what the service thread would do a little later.
-    void help_out() noexcept;
-    void look_for_crew_orders() noexcept { calls_.look_for_crew_orders(); }
+    void help_out();
+    port_server& port() noexcept { return port_; }
+    /// Gives a launch that is due a moment to leave. Otherwise it could find a new thread each time that it
+    /// tries.
+    void make_way();
     /// Throws if a trap or a fault has stopped the kernel.
     void check_kernel();
     unsigned hardware_concurrency();
@@ -67,18 +65,19 @@ public:
         resources_->zero(memory, size);
     }
 
-    // These need none.
+    // These are for anyone.
 
     /// Throws if a trap or a fault has stopped the device.
     void check_for_fault();
-    /// Of the thread_groups that have a doorman.
-    void count_group(int change) noexcept { groups_.fetch_add(change, std::memory_order_relaxed); }
-    bool has_groups() const noexcept { return groups_.load(std::memory_order_relaxed) != 0; }
-
     /// The text of hip::print_threads.
     std::string list_threads();
     /// Returns when the launch that is up has been told to leave, or is lost.
     void wait_before_free() noexcept;
+    /// Takes a pinned_buffer's memory, if threads would hold up its release.
+    bool try_to_defer(void* pinned, std::size_t bytes) noexcept;
+    /// The caller is about to wait for the device anyway.
+    void free_deferred() noexcept;
+    host_waits& waits() noexcept { return waits_; }
     /// Waits for the threads, and takes no more. Throws if they are lost.
     void close(bool drops_paused_threads);
     /// Once the dispatcher is over: waits for the scheduler to leave, and releases what no handle needs.
@@ -98,23 +97,24 @@ private:
     template <class IsDone> void await_keeper(IsDone is_done);
     bool was_reset() noexcept;
     bool is_usable() noexcept;
-    bool try_to_add_user() noexcept;
-    void drop_user() noexcept;
     void join_helpers() noexcept;
     void wait_until_gone() noexcept;
 
     const int device_;
     std::unique_ptr<device_resources> resources_;
-    std::unique_ptr<record_pool> records_;
-    reset_witness landmark_;
+    std::unique_ptr<pinned_pool> pinned_;
+    deferred_frees deferred_;
+    host_waits waits_;
+    reset_witness tables_;
     dispatcher dispatcher_;
     call_thread calls_;
     std::unique_ptr<start_gate> gate_;
+    port_server port_;
+    stall_watch stalls_;
     service_thread service_;
 
-    /// Reserved records, and one for the runtime itself until it has retired.
+    /// The runtime itself counts as one until it has retired.
     std::atomic<std::size_t> users_{1};
-    std::atomic<int> groups_{0};
     std::atomic<bool> has_exit_begun_{false};
     std::shared_mutex in_use_;
 
@@ -123,11 +123,13 @@ private:
     bool is_abandoned_ = false;  ///< The device is lost or reset, so nothing can be released.
 };
 
-struct record_releaser {
-    void operator()(thread_record* record) const noexcept { host::release(*record); }
+/// Keeps a runtime's pinned memory alive.
+struct user_dropper {
+    void operator()(device_runtime* runtime) const noexcept { runtime->drop_user(); }
 };
+using runtime_user = std::unique_ptr<device_runtime, user_dropper>;
 
-/// A record that stands for no thread, and serves as pinned memory.
-using held_record = std::unique_ptr<thread_record, record_releaser>;
+/// Becomes a user of that runtime, or of the current device's if it is null. Throws if that is over.
+runtime_user use_runtime(device_runtime* runtime = nullptr);
 
 }  // namespace hipthreads::detail

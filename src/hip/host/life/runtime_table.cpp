@@ -1,5 +1,7 @@
 #include "runtime_table.h"
 
+#include <hip/__host/settings.h>
+
 #include <cstdio>
 
 #include "../diagnostics/report_output.h"
@@ -7,6 +9,7 @@
 #include "../diagnostics/watchdog.h"
 #include "../spawning/channel_ends.h"
 #include "module.h"
+#include "other_modules.h"
 #include "program_end.h"
 
 namespace hipthreads::detail {
@@ -48,17 +51,19 @@ public:
         return runtimes;
     }
 
-    thread_record& reserve(std::size_t task_size) {
+    runtime_user use_current() {
         int device = 0;
         if (current_.size() > 1) HIPTHREADS_CHECK(hipGetDevice(&device));
         for (;;) {
             device_runtime* const runtime = current_on(device);
-            if (thread_record* const record = runtime != nullptr ? runtime->reserve(task_size) : nullptr)
-                return *record;
+            if (runtime != nullptr && runtime->try_to_add_user()) return runtime_user(runtime);
             const watched_call call;
             const std::lock_guard<std::mutex> lock(mutex_);
             if (current_on(device) != runtime) continue;
             if (runtime != nullptr) runtime->retire();
+            open_report_log();
+            trace_file::open();
+            if (backend::traits.loading_waits_for_kernels) wait_for_all_schedulers(device);
             all_.reserve(all_.size() + 1);
             all_.push_back(new device_runtime(device));
             current_[static_cast<std::size_t>(device)].store(all_.back(), std::memory_order_release);
@@ -72,11 +77,17 @@ private:
         start_watchdog();
         watch_for_forks();
         instance.store(this, std::memory_order_release);
+        static module_calls calls{wait_for_scheduler, trace_buffer::write_all};
+        offer_to_other_modules(calls);
+    }
+
+    static void wait_for_scheduler(int device) noexcept {
+        runtime_table* const table = if_made();
+        if (device_runtime* const runtime = table != nullptr ? table->current_on(device) : nullptr)
+            runtime->wait_before_free();
     }
 
     static std::size_t count_devices() {
-        open_report_log();
-        trace_file::open();
         int count = 0;
         const hipError_t code = hipGetDeviceCount(&count);
         check(code == hipSuccess && count == 0 ? hipErrorNoDevice : code, "hipGetDeviceCount",
@@ -93,8 +104,25 @@ private:
 
 }  // namespace
 
-thread_record& reserve_on_current_device(std::size_t task_size) {
-    return runtime_table::get().reserve(task_size);
+runtime_user use_runtime(device_runtime* runtime) {
+    refuse_in_forked_child();
+    if (runtime == nullptr) return runtime_table::get().use_current();
+    if (!runtime->try_to_add_user()) runtime->dispatch().throw_if_over();
+    return runtime_user(runtime);
+}
+
+void wait_for_all_schedulers(int device) noexcept {
+    for (const module_calls* module : modules_with_threads()) module->wait_for_scheduler(device);
+}
+
+void host::configure(const options& given) {
+    for (device_runtime* runtime : current_runtimes()) {
+        if (runtime->dispatch().is_over()) continue;
+        throw std::logic_error(
+            "hipThreads: hip::configure was refused, as threads have been made; call it before the first, or "
+            "after hip::shutdown() on each device");
+    }
+    settings::replace(given);
 }
 
 std::vector<device_runtime*> current_runtimes() {
@@ -109,7 +137,7 @@ void host::shut_down() {
     HIPTHREADS_CHECK(hipGetDevice(&device));
     release_dying_channels(deadline::never());
     for (device_runtime* runtime : table->all_on(device)) {
-        if (runtime->has_groups() && !runtime->dispatch().is_over()) {
+        if (runtime->dispatch().has_groups() && !runtime->dispatch().is_over()) {
             throw std::logic_error(
                 "hipThreads: hip::shutdown was refused, as a thread_group has given out a spawner; destroy "
                 "the group first");
@@ -124,7 +152,7 @@ bool has_threads() noexcept {
     int device = 0;
     const device_runtime* const runtime =
         table != nullptr && hipGetDevice(&device) == hipSuccess ? table->current_on(device) : nullptr;
-    return runtime != nullptr && (runtime->has_handles() || runtime->has_groups());
+    return runtime != nullptr && runtime->has_handles();
 }
 
 bool prepare_for_reset() noexcept {
@@ -152,12 +180,26 @@ bool prepare_for_reset() noexcept {
     return true;
 }
 
-void prepare_for_free(const void* memory) noexcept {
+namespace {
+
+/// Returns this module's runtime on the device that a free of that memory waits for, or null.
+device_runtime* runtime_of(const void* memory) {
     runtime_table* const table = runtime_table::if_made();
-    const std::optional<int> device =
-        table != nullptr && memory != nullptr ? backend::device_of(memory) : std::nullopt;
-    device_runtime* const runtime = device ? table->current_on(*device) : nullptr;
-    if (runtime != nullptr) runtime->wait_before_free();
+    const std::optional<int> device = table != nullptr ? backend::device_of(memory) : std::nullopt;
+    return device ? table->current_on(*device) : nullptr;
+}
+
+}  // namespace
+
+void prepare_for_free(const void* memory) noexcept {
+    if (memory == nullptr || host::is_forked_child() || modules_with_threads().empty()) return;
+    if (const std::optional<int> device = backend::device_of(memory)) wait_for_all_schedulers(*device);
+    if (device_runtime* const runtime = runtime_of(memory)) runtime->free_deferred();
+}
+
+bool defer_release(void* pinned, std::size_t bytes) noexcept {
+    device_runtime* const runtime = runtime_of(pinned);
+    return runtime != nullptr && runtime->try_to_defer(pinned, bytes);
 }
 
 }  // namespace hipthreads::detail

@@ -7,7 +7,10 @@
 
 namespace hipthreads::detail {
 
-thread_record& reserve_on_current_device(std::size_t task_size);
+/// Returns when the launches that are up on that device have been told to leave, in this module and in all
+/// others. CUDA would wait for them under a lock, and their threads could then get no more workers or
+/// storage.
+void wait_for_all_schedulers(int device) noexcept;
 
 /// Each device's newest.
 std::vector<device_runtime*> current_runtimes();

@@ -4,56 +4,41 @@
 
 #include <thread>
 
+#include "../diagnostics/stall_watch.h"
 #include "../spawning/start_gate.h"
-#include "call_thread.h"
 
 namespace hipthreads::detail {
 
 /// While the scheduler is up, it makes no HIP call that can block.
 class service_thread {
 public:
-    service_thread(dispatcher& threads, device_resources& resources, start_gate& gate, call_thread& calls)
-        : dispatcher_(threads), resources_(resources), gate_(gate), calls_(calls) {}
+    service_thread(dispatcher& dispatch, device_resources& resources, port_server& port, start_gate& gate,
+                   call_thread& calls, stall_watch& stalls)
+        : dispatcher_(dispatch),
+          resources_(resources),
+          port_(port),
+          gate_(gate),
+          calls_(calls),
+          stalls_(stalls) {}
 
     /// `was_reset` tells whether the resources are gone.
     void start(int device, std::function<bool()> was_reset);
     /// After the dispatcher is over or has ended.
     void join() noexcept;
 
-    /// How many host threads wait for the scheduler to leave, in order to free memory.
-    std::atomic<unsigned> frees{0};
-
 private:
-    using clock = std::chrono::steady_clock;
-
-    /// Becomes true once for each time that a condition has held that long.
-    class suspicion {
-    public:
-        bool is_confirmed(bool holds, double seconds);
-
-    private:
-        std::optional<clock::time_point> since_;
-        bool is_reported_ = false;
-    };
-
     void run(const std::function<bool()>& was_reset);
-    void serve();
+    /// True if the device waits for storage, and the next look should come soon.
+    bool serve();
     void bring_back();
     void deliver_fatal_report();
-    void answer_census();
-    void watch_for_stalls();
 
     dispatcher& dispatcher_;
     device_resources& resources_;
+    port_server& port_;
     start_gate& gate_;
     call_thread& calls_;
-
-    const void* word_of_host_ = nullptr;  ///< What the last census found a thread waiting for.
-    clock::time_point next_watch_;
-    u32 room_reports_ = 0;
-    u32 watched_launch_ = 0;
-    suspicion late_launch_;
-    suspicion polling_;
+    stall_watch& stalls_;
     std::thread thread_;
 };
 

@@ -19,7 +19,7 @@ u64 choose_workers(u32 wave_size) {
                                                        backend::dynamic_shared_size()),
           "hipOccupancyMaxActiveBlocksPerMultiprocessor", no_code_advice);
     const u64 room = static_cast<u64>(std::max(fit, 1)) * units;
-    // The keeper takes a place, and a further crew's blocks need one to pass through.
+    // The keeper takes a place, and the blocks of an extra launch need one to pass through.
     if (given.workers) return std::min(*given.workers, std::max<u64>(room, 3) - 2);
     // HIP counts pairs of compute units on RDNA, and single ones on CDNA, whose waves are 64 wide.
     const u64 pairs = wave_size == 64 ? (units + 1) / 2 : units;
@@ -30,7 +30,6 @@ u64 choose_workers(u32 wave_size) {
 }
 
 void choose_storage(scheduler_shape& shape) {
-    constexpr u64 at_first = 256 << 20;
     std::size_t free = 0;
     std::size_t total = 0;
     HIPTHREADS_CHECK(hipMemGetInfo(&free, &total));
@@ -40,7 +39,9 @@ void choose_storage(scheduler_shape& shape) {
     // Each worker claims three slabs, and some must be left to share.
     const u32 least = 3 * shape.workers + 64;
     shape.most_slabs = std::max(static_cast<u32>(most / slab_size), least);
-    shape.first_slabs = std::clamp(static_cast<u32>(at_first / slab_size), least, shape.most_slabs);
+    const u32 segments =
+        1 + (slabs_for_worker * shape.resident_workers + slabs_per_segment / 2) / slabs_per_segment;
+    shape.first_slabs = std::min(segments * slabs_per_segment, shape.most_slabs);
 
     // With few workers a million threads are slow anyway, and smaller tables are quicker to clear.
     shape.buckets = shape.workers >= 64 ? 1 << 20 : 1 << 16;
@@ -53,7 +54,7 @@ void choose_storage(scheduler_shape& shape) {
 
 unsigned host::native_width() { return attribute(hipDeviceAttributeWarpSize); }
 
-scheduler_shape choose_shape(u32 stack_size) {
+scheduler_shape choose_shape() {
     if (const char* const variable = settings::get().blocks_launches) {
         throw error(hipErrorNotSupported, "launching the scheduler",
                     std::string(variable) +
@@ -62,12 +63,11 @@ scheduler_shape choose_shape(u32 stack_size) {
     }
     scheduler_shape shape{};
     shape.wave_size = host::native_width();
-    shape.stack_size = stack_size;
     shape.workers = static_cast<u32>(std::min<u64>(choose_workers(shape.wave_size), max_workers - 1));
     const u64 resident =
         settings::get().resident_workers.value_or(backend::wants_fixed_pool() ? shape.workers : 1);
     shape.resident_workers = static_cast<u32>(std::min<u64>(resident, shape.workers));
-    shape.crews = shape.resident_workers < shape.workers ? most_crews : 0;
+    shape.extra_launches = shape.resident_workers < shape.workers ? most_extra_launches : 0;
     shape.launches_hold_stacks = backend::traits.launches_hold_stacks;
     choose_storage(shape);
     return shape;

@@ -5,7 +5,7 @@
 
 namespace hipthreads::detail {
 
-/// Throws if the device cannot run the scheduler.
-scheduler_shape choose_shape(u32 stack_size);
+/// The stack is left for the caller to fill in. Throws if the device cannot run the scheduler.
+scheduler_shape choose_shape();
 
 }  // namespace hipthreads::detail

@@ -3,6 +3,7 @@
 
 #include <hip/__host/guards.h>
 
+#include <atomic>
 #include <vector>
 
 #include "../../protocol/kernels.h"
@@ -12,7 +13,8 @@ namespace hipthreads::detail {
 /// From hipMalloc. Unlike a device_buffer's, its release gives it back to the device at once.
 struct owned_device_memory {
     static hipError_t try_to_allocate(void** memory, std::size_t bytes) {
-        return may_fit_on_device(bytes) ? hipMalloc(memory, bytes) : hipErrorOutOfMemory;
+        // If CUDA finds no room, it too waits for the running kernels before it gives up.
+        return has_room_on_device(bytes) ? hipMalloc(memory, bytes) : hipErrorOutOfMemory;
     }
     static void* allocate(std::size_t bytes) {
         void* memory = nullptr;
@@ -24,19 +26,26 @@ struct owned_device_memory {
 
 class storage_supply {
 public:
-    /// For the current device. It allocates the first slabs.
-    storage_supply(storage_order& order, const scheduler_shape& shape);
+    /// It allocates the first slabs on the current device, and lists the segments' addresses in `segments`.
+    storage_supply(u64* segments, const scheduler_shape& shape);
 
-    bool has_order() const noexcept;
-    /// For one host thread, on that device.
-    void answer_order() noexcept;
+    storage_grant grant() const noexcept;
+
+    // These are for one host thread, on that device.
+
+    void grow_to(u32 wanted) noexcept;
+    /// A new worker needs slabs before it can do anything. It could not get them later if the user has called
+    /// cudaFree by then, so they are added before its launch.
+    void provide_for(u32 workers) noexcept;
 
 private:
     hipError_t add(u32 slabs);
 
-    storage_order& order_;
+    u64* const segments_;
     const u32 most_;
-    u32 granted_ = 0;
+    u32 provided_workers_;
+    std::atomic<u32> granted_{0};
+    std::atomic<u32> answered_{0};
     std::vector<std::unique_ptr<void, owned_device_memory>> chunks_;
 };
 

@@ -9,6 +9,7 @@
 #include "../life/launch.h"
 #include "../life/poll_pace.h"
 #include "channel_ends.h"
+#include "records.h"
 
 namespace hipthreads::detail {
 
@@ -43,12 +44,12 @@ class host::channel::state {
 public:
     state(std::size_t capacity, std::size_t item_size, flow direction)
         : item_size_(item_size),
-          home_(reserve(direction == flow::on_device ? 0 : size_of_ring(capacity, item_size))),
+          pinned_(direction == flow::on_device ? sizeof(bool) : size_of_ring(capacity, item_size)),
           on_device_(direction == flow::on_device ? size_of_ring(capacity, item_size) : 0) {
-        device_runtime& runtime = device_runtime::of(*home_);
+        device_runtime& runtime = *pinned_.runtime;
         if (direction == flow::on_device) runtime.zero(on_device_.data(), sizeof(ring_words));
         auto* const words = direction == flow::on_device ? reinterpret_cast<ring_words*>(on_device_.data())
-                                                         : ::new (home_.get()->task) ring_words{};
+                                                         : ::new (pinned_.data) ring_words{};
         ends_ = take_channel_ends(runtime);
         port_ = port({words, capacity, direction}, ends_.pair, ends_.generation);
     }
@@ -56,7 +57,7 @@ public:
     /// Has every port find the channel closed. False if one may still touch the ring by then, and the caller
     /// must try again.
     bool try_to_cut_off_ports(deadline limit) noexcept try {
-        device_runtime& known = device_runtime::of(later_ ? *later_ : *home_);
+        device_runtime& known = last_runtime();
         if (destroyer_ == nullptr && known.dispatch().has_failed()) return true;
         if (destroyer_ == nullptr && known.dispatch().is_over()) {
             // After a shutdown a thread would take all of the runtime's memory again.
@@ -73,7 +74,7 @@ public:
         give_back_channel_ends(known.device(), ends_);
         return true;
     } catch (const std::exception&) {
-        return has_failed(later_ ? *later_ : *home_);
+        return last_runtime().dispatch().has_failed();
     }
 
     const port& device_port() const { return port_; }
@@ -128,6 +129,7 @@ private:
     }
 
     template <class Attempt> bool move(deadline limit, bool may_wait, Attempt attempt) {
+        host_waits::note_use_of_channel();
         for (bool is_in_time = true;; is_in_time = limit.left() != 0) {
             std::unique_lock<std::mutex> lock(mutex_);
             const transfer result = attempt();
@@ -158,18 +160,19 @@ private:
         next_look_ = now + query_period;
     }
 
-    /// The one that made the channel, unless that has been shut down.
+    device_runtime& last_runtime() const { return later_ != nullptr ? *later_ : *pinned_.runtime; }
+
+    /// Returns the runtime that made the channel, or a new one if that has been shut down.
     device_runtime& runtime_for_threads() {
-        device_runtime& known = device_runtime::of(later_ ? *later_ : *home_);
+        device_runtime& known = last_runtime();
         if (!known.dispatch().is_over() || known.dispatch().has_failed()) return known;
         const on_device scope(known.device());
-        later_ = reserve(0);
-        return device_runtime::of(*later_);
+        later_ = use_runtime();
+        return *later_;
     }
 
     template <class Fn> thread_record& run_on_device(Fn fn, source_location where) {
-        runtime_for_threads();
-        return *spawn<false>({unordered, later_ ? later_.get() : home_.get()}, plain_role{}, {1, where}, fn);
+        return *spawn<false>({unordered, &runtime_for_threads()}, plain_role{}, {1, where}, fn);
     }
 
     /// The thread that this makes also brings a scheduler back that has left.
@@ -183,22 +186,36 @@ private:
 
     bool ask_device(bool closes, source_location where) {
         const std::lock_guard<std::mutex> lock(mutex_);
-        auto* const is_closed = static_cast<bool*>(home_->task);
+        auto* const is_closed = static_cast<bool*>(pinned_.data);
         join(run_on_device(channel_closer{port_, closes, is_closed}, where));
         return *is_closed;
     }
 
-    static held_record reserve(std::size_t size) { return held_record(&host::reserve(size)); }
+    struct pinned_block {
+        explicit pinned_block(std::size_t bytes) : size(bytes), data(allocate(size, runtime)) {}
+        pinned_block(const pinned_block&) = delete;
+        pinned_block& operator=(const pinned_block&) = delete;
+        ~pinned_block() { deallocate(data, size, *runtime); }
+
+        device_runtime* runtime = nullptr;
+        std::size_t size;
+        void* data;
+    };
+
+    struct record_releaser {
+        void operator()(thread_record* record) const noexcept { release(*record); }
+    };
 
     std::size_t item_size_;
-    held_record home_;  ///< Its task is the ring, if the host uses that.
+    pinned_block
+        pinned_;  ///< It is the ring if the host uses that, and else has room for the device's answer.
     device_buffer<char> on_device_;
     channel_ends ends_{};
     port port_;
 
     std::mutex mutex_;
-    held_record later_;
-    held_record destroyer_;
+    runtime_user later_;
+    std::unique_ptr<thread_record, record_releaser> destroyer_;
     ring_end end_{};
     u64 answered_sleeps_ = 0;
     std::chrono::steady_clock::time_point next_look_ = std::chrono::steady_clock::now() + query_period;

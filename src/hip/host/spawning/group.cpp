@@ -1,10 +1,8 @@
 // The host's thread_group.
 //
 // A kernel cannot launch the scheduler, so it only queues its threads. Once a group has given out a spawner,
-// it has a thread that waits for the host, its doorman. The scheduler then pauses when idle, and comes back
-// now and then.
+// the dispatcher counts it. The scheduler then pauses when it is idle, and comes back now and then.
 #include <hip/__parallel/thread_group.h>
-#include <hip/__sync/atomic_wait.h>
 
 #include <algorithm>
 #include <mutex>
@@ -12,31 +10,19 @@
 
 #include "../diagnostics/report_output.h"
 #include "../life/module.h"
-#include "../life/runtime.h"
+#include "../life/program_end.h"
+#include "records.h"
 #include "user_streams.h"
 
 namespace hipthreads::detail {
 
-struct doorman {
-    __device__ void operator()() const {
-        const wake_condition closed{is_closed, watch::differs(*is_closed, 0)};
-        wait_for_word({wait_kind::spawns, is_closed, this_worker_thread().made_at}, deadline::never(),
-                      closed);
-    }
-
-    const u32* is_closed;  ///< In pinned memory.
-};
-
+/// The host cannot wait for a count on the device, so it joins this thread. With no count it ends at once.
 struct group_waiter {
     __device__ void operator()() const {
         if (live != nullptr) live->wait(this_worker_thread().made_at);
-        if (is_closed == nullptr) return;
-        store<order::relaxed, scope::system>(*is_closed, 1);
-        unpark(is_closed);
     }
 
     work_count* live;
-    u32* is_closed;
 };
 
 class host::group {
@@ -48,15 +34,11 @@ public:
     /// Threads are left only after a failure.
     ~group() {
         for (thread_record* thread : threads_) detach(*thread);
-        if (doorman_ == nullptr) return;
+        if (runtime_ == nullptr) return;
         // Those that go on still count themselves out.
-        if (!is_finished(*doorman_) && !has_failed(*doorman_))
+        if (!is_drained_ && !runtime_->dispatch().has_failed())
             static_cast<void>(new (std::nothrow) device_buffer<char>(std::move(live_)));
-        __atomic_store_n(is_closed(), 1, __ATOMIC_RELAXED);
-        device_runtime& runtime = device_runtime::of(*door_);
-        runtime.count_group(-1);
-        door_->state = thread_record::finished;
-        runtime.detach(*door_.release(), doorman_);
+        runtime_->dispatch().count_group(-1);
     }
 
     void add(thread_record& thread) {
@@ -67,45 +49,46 @@ public:
         wait_instead.release();
     }
 
-    group_link link_for_spawner(source_location where) {
+    group_link link_for_spawner() {
         const std::lock_guard<std::mutex> lock(mutex_);
-        if (doorman_ == nullptr) {
-            door_.reset(&reserve(sizeof(u32)));
-            *is_closed() = 0;
+        if (runtime_ == nullptr) {
+            runtime_user runtime = use_runtime();
             live_ = device_buffer<char>(sizeof(work_count));
-            device_runtime::of(*door_).zero(live_.data(), live_.size());
-            doorman_ = spawn<false>({unordered, door_.get()}, plain_role{}, {1, where}, doorman{is_closed()});
-            device_runtime::of(*door_).count_group(1);
+            runtime->zero(live_.data(), live_.size());
+            runtime->dispatch().hold();
+            runtime->dispatch().count_group(1);
+            runtime->dispatch().let_go();
+            runtime_ = std::move(runtime);
+            watch_main_thread();
         }
         return {reinterpret_cast<work_count*>(live_.data()), first_id_of_module()};
     }
 
-    void wait(bool closes, source_location where) {
+    void wait(source_location where) {
         const std::lock_guard<std::mutex> one_waiter(waiting_);
+        is_drained_ = false;
         wait_for_default_stream(where);
         while (thread_record* const thread = take_thread()) join(*thread);
-        std::unique_lock<std::mutex> lock(mutex_);
-        if (doorman_ == nullptr) return;
-        const group_waiter waiter{reinterpret_cast<work_count*>(live_.data()),
-                                  closes ? is_closed() : nullptr};
-        lock.unlock();
-        join(*spawn<false>({unordered, door_.get()}, plain_role{}, {1, where}, waiter));
-        if (closes) await(*doorman_, deadline::never());
+        if (device_runtime* const runtime = runtime_of_spawners())
+            join(*spawn<false>({unordered, runtime}, plain_role{}, {1, where},
+                               group_waiter{reinterpret_cast<work_count*>(live_.data())}));
+        is_drained_ = true;
     }
 
 private:
-    u32* is_closed() const { return static_cast<u32*>(door_->task); }
+    device_runtime* runtime_of_spawners() {
+        const std::lock_guard<std::mutex> lock(mutex_);
+        return runtime_.get();
+    }
 
     void wait_for_default_stream(source_location where) {
-        std::unique_lock<std::mutex> lock(mutex_);
-        const thread_record* const beside = door_.get();
-        lock.unlock();
+        device_runtime* const runtime = runtime_of_spawners();
         int device = 0;
         HIPTHREADS_CHECK(hipGetDevice(&device));
-        const on_device scope(beside != nullptr ? device_runtime::of(*beside).device() : device);
+        const on_device scope(runtime != nullptr ? runtime->device() : device);
         // To synchronise would break the capture, and a thread knows another way.
         if (is_captured(nullptr))
-            return join(*spawn<false>({{}, beside}, plain_role{}, {1, where}, group_waiter{}));
+            return join(*spawn<false>({{}, runtime}, plain_role{}, {1, where}, group_waiter{}));
         const relaxed_capture capture;
         HIPTHREADS_CHECK(hipStreamSynchronize(nullptr));
     }
@@ -131,24 +114,22 @@ private:
     std::mutex mutex_;
     std::vector<thread_record*> threads_;
     device_buffer<char> live_;
-    held_record door_;  ///< Its task is the word that the doorman waits for.
-    thread_record* doorman_ = nullptr;
+    runtime_user runtime_;  ///< It is null until the group has given out a spawner.
+    bool is_drained_ = false;
 };
 
 host::group* host::open_group() { return new group; }
 void host::add(group* threads, thread_record& thread) { threads->add(thread); }
-group_link host::link_for_spawner(group* threads, source_location where) {
-    return threads->link_for_spawner(where);
-}
+group_link host::link_for_spawner(group* threads) { return threads->link_for_spawner(); }
 void host::wait(group* threads, source_location where) {
-    if (!is_forked_child()) threads->wait(false, where);
+    if (!is_forked_child()) threads->wait(where);
 }
 
 void host::close(group* threads, source_location where) noexcept {
     if (is_forked_child()) return;
     const std::unique_ptr<group> owned(threads);
     try {
-        owned->wait(true, where);
+        owned->wait(where);
     } catch (const std::exception& failure) {
         print_failure(failure);
     }

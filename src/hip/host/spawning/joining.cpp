@@ -7,7 +7,7 @@
 #include "../diagnostics/watchdog.h"
 #include "../life/launch.h"
 #include "../life/poll_pace.h"
-#include "../life/runtime.h"
+#include "records.h"
 #include "user_streams.h"
 
 namespace hipthreads::detail {
@@ -21,6 +21,7 @@ bool poll_for_end(device_runtime& runtime, const thread_record& thread, deadline
     const scope_exit let_go([&] {
         if (is_holding) runtime.dispatch().let_go();
     });
+    std::optional<host_waits::joining> long_join;
     const poll_pace waited;
     for (std::chrono::nanoseconds next_query = query_period;;) {
         runtime.dispatch().throw_if_failed();
@@ -38,6 +39,7 @@ bool poll_for_end(device_runtime& runtime, const thread_record& thread, deadline
         if (const auto age = waited.so_far(); age >= next_query || is_late) {
             runtime.check_kernel();
             next_query = age + query_period;
+            if (!limit.is_set() && !long_join) long_join.emplace(runtime.waits());
         }
         if (is_late) return false;
         waited.rest(limit);
@@ -48,7 +50,7 @@ bool poll_for_end(device_runtime& runtime, const thread_record& thread, deadline
 
 bool host::await(const thread_record& thread, deadline limit) {
     refuse_in_forked_child();
-    device_runtime& runtime = device_runtime::of(thread);
+    device_runtime& runtime = *thread.runtime;
     const bool has_ended = poll_for_end(runtime, thread, limit);
     // No later call may come in time to show what the thread printed.
     if (has_ended && runtime.has_exit_begun()) runtime.flush_output();
@@ -64,12 +66,10 @@ void host::join(thread_record& thread) {
 void host::join_on(thread_record*& thread, hipStream_t stream) {
     refuse_in_forked_child();
     if (is_captured(stream)) throw capture_error("join_on");
-    device_runtime& runtime = device_runtime::of(*thread);
+    device_runtime& runtime = *thread->runtime;
     if (device_of(stream, runtime.device()) != runtime.device())
         throw error(hipErrorInvalidDevice, "join_on", "the stream must be one of the thread's device");
-    thread_record* const ticket = is_finished(*thread) ? nullptr : runtime.reserve(0);
-    if (ticket == nullptr) return join(*take(thread));
-    scope_exit undo([&] { runtime.release(*ticket); });
+    if (is_finished(*thread) || runtime.dispatch().is_over()) return join(*take(thread));
     {
         const auto kept = runtime.keep_resources();
         runtime.dispatch().hold();
@@ -77,12 +77,13 @@ void host::join_on(thread_record*& thread, hipStream_t stream) {
         runtime.prepare_for_stream_join(stream);
         const watched_call call;
         const on_device scope(runtime.device());
-        const stream_join job{&runtime.resources().box(), thread, ticket};
+        const stream_join job{&runtime.resources().box(), thread};
         launch(hold_stream, dim3(1), dim3(1), 0, stream, job);
         runtime.dispatch().count_stream_join();
     }
-    undo.release();
-    runtime.detach(*take(thread), ticket);
+    const std::size_t size = size_of_record(thread->task_size);
+    deallocate_when(take(thread), size, runtime,
+                    [](const void* record) { return state_of(record) == thread_record::joined_by_stream; });
 }
 
 void host::join_quietly(thread_record& thread) noexcept {
@@ -94,15 +95,7 @@ void host::join_quietly(thread_record& thread) noexcept {
 }
 
 bool host::has_failed(const thread_record& thread) noexcept {
-    return is_forked_child() || device_runtime::of(thread).dispatch().has_failed();
-}
-
-void host::release(thread_record& record) noexcept {
-    if (!is_forked_child()) device_runtime::of(record).release(record);
-}
-
-void host::detach(thread_record& record) noexcept {
-    if (!is_forked_child()) device_runtime::of(record).detach(record);
+    return is_forked_child() || thread.runtime->dispatch().has_failed();
 }
 
 }  // namespace hipthreads::detail

@@ -33,7 +33,7 @@ const spawn_site& resolve(device_runtime& runtime, host::entry_point& point, sou
                 &point,
                 where,
                 resources.entry_for(point),
-                runtime.records().pin(where),
+                runtime.pinned().pin(where),
                 resources.shape().wave_size};
     }
     return last;
@@ -53,18 +53,10 @@ u64 next_id() {
 
 }  // namespace
 
-thread_record& host::reserve(std::size_t task_size, const thread_record* beside) {
-    refuse_in_forked_child();
-    if (beside == nullptr) return reserve_on_current_device(task_size);
-    thread_record* const record = device_runtime::of(*beside).reserve(task_size);
-    if (record == nullptr) device_runtime::of(*beside).dispatch().throw_if_over();
-    return *record;  // NOLINT(clang-analyzer-core.uninitialized.UndefReturn): null only when it is over
-}
-
 void host::start(thread_record& thread, entry_point& entry, long long width, start_order order,
                  source_location where) {
-    device_runtime& runtime = device_runtime::of(thread);
-    scope_exit undo([&] { runtime.release(thread); });
+    device_runtime& runtime = *thread.runtime;
+    scope_exit undo([&] { release(thread); });
     const spawn_site& site = resolve(runtime, entry, where);
     const u32 widest = site.widest;
     if (width < 1 || width > widest) {
@@ -81,27 +73,28 @@ void host::start(thread_record& thread, entry_point& entry, long long width, sta
     thread.made_at = site.pinned;
     if (settings::get().is_traced())
         thread.maker = trace_stamp::make(trace_stamp::of_host, steady_nanoseconds());
-    // A handle has two records at most.
-    const bool is_only_thread = runtime.reserved() <= 2;
-    // Posting needs no resources, and a loop of spawns need not look for orders each time.
-    if (order.what == start_order::kind::at_once && !is_only_thread &&
+    // A handle counts as two users at most.
+    const bool is_only_thread = runtime.users() <= 2;
+    const bool is_due = runtime.dispatch().is_due();
+    // Posting needs no resources, and a loop of spawns need not look at the port each time.
+    if (order.what == start_order::kind::at_once && !is_only_thread && !is_due &&
         thread.id / id_step % ids_at_once != 0) {
         runtime.dispatch().post(thread);
     } else {
         const auto kept = runtime.keep_live_resources();
+        if (is_due) runtime.make_way();
         if (is_only_thread) backend::before_only_thread(runtime.resources().stream());
         runtime.gate().admit(thread, order);
-        runtime.look_for_crew_orders();
+        runtime.port().serve_if_asked();
     }
     undo.release();
     watch_main_thread();
 }
 
 unsigned host::hardware_concurrency() noexcept try {
-    const held_record keeps_runtime(&reserve(0));
-    device_runtime& runtime = device_runtime::of(*keeps_runtime);
-    const auto kept = runtime.keep_live_resources();
-    return runtime.hardware_concurrency();
+    const runtime_user runtime = use_runtime();
+    const auto kept = runtime->keep_live_resources();
+    return runtime->hardware_concurrency();
 } catch (const std::exception& failure) {
     std::fprintf(stderr, "%s\n", failure.what());
     return 1;  // With 0 a program would make no thread, and never get the exception.

@@ -123,6 +123,5 @@ inline bool drops_atomics_at(const void* address) { return drops_host_atomics &&
 
 std::uint64_t stall_nanoseconds();
 bool is_stall_fatal();
-bool sweeps_all_waits();
 
 }  // namespace hipthreads::cpu

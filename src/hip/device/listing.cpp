@@ -1,4 +1,4 @@
-// The keeper's count of who waits where. Each of its lanes goes through its own buckets, a seat at a time.
+// The keeper's listing of who waits where. Each of its lanes goes through its own buckets, a seat at a time.
 #include "stealing.h"
 
 namespace hipthreads::detail {
@@ -13,9 +13,10 @@ struct line_tally {
 };
 
 struct tallies {
-    u32 line_count;
     u32 threads;
-    line_tally lines[census::most_groups];
+    u32 untimed;
+    u64 longest_timeout;
+    line_tally lines[thread_listing::most_groups];
 };
 
 struct sighting {
@@ -34,23 +35,18 @@ __device__ tallies& own_tallies() { return platform::device_state<tallies>(); }
 __device__ line_tally* line_of(const sighting& seen) {
     constexpr u32 probes = 32;
     tallies& all = own_tallies();
-    // The host looks at one word of each tally, and one line may wait for its words and for the device's.
-    const bool tells_pages = may_be_for_host(seen.kind) &&
-                             load<order::relaxed, scope::device>(all.line_count) < census::most_groups / 4;
-    const u64 page = tells_pages ? reinterpret_cast<u64>(seen.object) / 4096 : 0;
     const u64 what = (u64{seen.line} << 8 | static_cast<u32>(seen.kind)) << 1 | u32{seen.is_timed};
-    const u64 key = ((reinterpret_cast<u64>(seen.file) * scatter + what) * scatter + page) * scatter | 1;
+    const u64 key = (reinterpret_cast<u64>(seen.file) * scatter + what) * scatter | 1;
     line_tally* found = nullptr;
     HIPTHREADS_ROLLED
     for (u32 probe = 0; probe < probes && found == nullptr; ++probe) {
-        line_tally& line = all.lines[((key >> 40) + probe) % census::most_groups];
+        line_tally& line = all.lines[((key >> 40) + probe) % thread_listing::most_groups];
         const u64 before = compare_exchange<order::relaxed, scope::device>(line.key, 0, key);
         if (before == 0) {
             line.file = seen.file;
             line.summary.kind = seen.kind;
             line.summary.is_timed = seen.is_timed;
             line.summary.line = seen.line;
-            fetch_add<order::relaxed, scope::device>(all.line_count, 1);
         }
         if (before == 0 || before == key) found = &line;
     }
@@ -84,7 +80,13 @@ __device__ HIPTHREADS_OUTLINED void tally(const sighting& seen) {
 /// Under its bucket's lock, which keeps a thread that is asleep so.
 __device__ void tally_seat(const seat& place) {
     const bool is_asleep = load<order::acquire, scope::device>(place.status) == seat::asleep;
-    tally({place.kind, !place.is_untimed, load<order::relaxed, scope::device>(place.keeps_worker) != 0,
+    if (place.is_untimed) {
+        fetch_add<order::relaxed, scope::device>(own_tallies().untimed, 1);
+    } else if (place.style.whom != waker::host && place.alarm != no_time) {
+        fetch_max<order::relaxed, scope::device>(own_tallies().longest_timeout,
+                                                 time_since(place.since, place.alarm));
+    }
+    tally({place.style.kind, !place.is_untimed, load<order::relaxed, scope::device>(place.keeps_worker) != 0,
            place.object, place.where.file, place.where.line,
            is_asleep ? static_cast<const suspended_thread&>(place).top->name() : nullptr});
 }
@@ -95,20 +97,16 @@ public:
     __device__ bool is_over() const { return place_ == nullptr && occupied_ == 0 && !has_buckets(); }
 
     /// Does a little of each kind of work, so that the lanes stay together.
-    __device__ void step(bool is_called_off) {
+    __device__ void step() {
         if (place_ == nullptr && occupied_ == 0 && has_buckets()) look_at_next_batch();
         platform::reconverge();
         if (place_ == nullptr && occupied_ != 0)
             try_to_enter(own_lot().bucket(first_ + lowest_bit(occupied_)));
         platform::reconverge();
         if (place_ != nullptr) {
-            tally_seat(*place_);
-            place_ = is_called_off ? nullptr : bucket_->after(*place_);
+            if (!is_relay(*place_)) tally_seat(*place_);
+            place_ = bucket_->after(*place_);
             if (place_ == nullptr) bucket_->unlock();
-        }
-        if (is_called_off) {
-            occupied_ = 0;
-            next_ = own_lot().bucket_count();
         }
     }
 
@@ -151,7 +149,7 @@ __device__ HIPTHREADS_OUTLINED void tally_running(const running_thread_sign& sig
            platform::load<order::acquire, scope::device>(&sign.name)});
 }
 
-__device__ HIPTHREADS_OUTLINED void hand_in(census& result) {
+__device__ HIPTHREADS_OUTLINED void hand_in(thread_listing& result) {
     const tallies& all = own_tallies();
     u32 count = 0;
     for (const line_tally& line : all.lines) {
@@ -163,6 +161,8 @@ __device__ HIPTHREADS_OUTLINED void hand_in(census& result) {
     }
     result.group_count = count;
     result.threads = all.threads;
+    result.untimed = all.untimed;
+    result.longest_timeout = all.longest_timeout;
     result.started = stacks_in_use();
     result.queued = queued_threads() + count_queued_at_homes();
     result.taken_from_host = state().from_host.seen();
@@ -170,34 +170,29 @@ __device__ HIPTHREADS_OUTLINED void hand_in(census& result) {
 
 }  // namespace
 
-__device__ HIPTHREADS_OUTLINED bool take_census(census& result, const progress* standstill) {
+__device__ HIPTHREADS_OUTLINED void make_listing(thread_listing& result) {
     const u32 lanes = context::worker_lanes();
     const lane_mask wave = low_bits(lanes);
     tallies& all = own_tallies();
-    if (is_first_lane()) all.line_count = all.threads = 0;
+    if (is_first_lane()) all.longest_timeout = all.untimed = all.threads = 0;
     HIPTHREADS_ROLLED
-    for (u32 index = platform::lane_index(); index < census::most_groups; index += lanes)
+    for (u32 index = platform::lane_index(); index < thread_listing::most_groups; index += lanes)
         all.lines[index] = {};
     platform::full_fence();
     platform::sync_lanes(wave);
 
-    const auto has_moved_on = [standstill] {
-        return standstill != nullptr && !progress::now().is_as(*standstill);
-    };
-    for (seat_walk walk; platform::ballot(wave, !walk.is_over()) != 0;) walk.step(has_moved_on());
+    for (seat_walk walk; platform::ballot(wave, !walk.is_over()) != 0;) walk.step();
     HIPTHREADS_ROLLED
-    for (u32 first = 0; standstill == nullptr && first < state().shape.workers; first += lanes) {
+    for (u32 first = 0; first < state().shape.workers; first += lanes) {
         const u32 worker = first + platform::lane_index();
         if (worker < state().shape.workers) tally_running(state().tables.signs[worker]);
         platform::reconverge();
     }
     platform::full_fence();
-    return from_first_lane([&] {
-               platform::full_fence();
-               if (has_moved_on()) return false;
-               hand_in(result);
-               return true;
-           }) != 0;
+    platform::sync_lanes(wave);
+    if (!is_first_lane()) return;
+    platform::full_fence();
+    hand_in(result);
 }
 
 }  // namespace hipthreads::detail
