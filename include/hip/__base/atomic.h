@@ -1,4 +1,4 @@
-// Atomic access to 32-bit and 64-bit words in global or __shared__ memory.
+// These functions give atomic access to 32-bit and 64-bit words in global or __shared__ memory.
 #pragma once
 
 #include <hip/__base/back_off.h>
@@ -42,13 +42,13 @@ template <order O, scope S, class T> __device__ T fetch_max(T& word, same_as<T> 
     return platform::fetch_max<O, S>(&word, value);
 }
 
-/// Returns what the word held; it was replaced if that is `expected`. A failure is relaxed.
+/// Returns what the word held, and replaces it if that is `expected`. A failed exchange is relaxed.
 template <order O, scope S, class T>
 __device__ T compare_exchange(T& word, same_as<T> expected, same_as<T> desired) {
     return platform::compare_exchange<O, S>(&word, expected, desired);
 }
 
-/// Replaces the word by `change(word)`, unless that is no change. Returns what it held.
+/// Replaces the word by `change(word)`, unless the two are equal. Returns what the word held.
 template <order O, scope S, class T, class Change> __device__ T update(T& word, Change change) {
     for (T seen = load<order::relaxed, S>(word);;) {
         const T desired = change(seen);
@@ -59,13 +59,13 @@ template <order O, scope S, class T, class Change> __device__ T update(T& word, 
     }
 }
 
-/// Ends a relaxed polling loop. An acquire empties caches, so it is paid for once and not on each poll.
+/// Ends a relaxed polling loop. An acquire empties caches, so the loop pays for one and not one per poll.
 template <scope S, class T> __device__ void acquire_after(const T& word) {
     platform::acquire_after<S>(&word);
 }
 
-/// Runs `section` under a lock that is only ever held for a few accesses. For any set of lanes: the section
-/// is inside the loop, where on AMD a sibling that still waits cannot delay it.
+/// Runs `section` under a lock that is only ever held for a few accesses. Any set of lanes may call this: the
+/// section runs inside the loop, where on AMD a sibling lane that still waits cannot delay it.
 template <scope S, class Section> __device__ void spin_locked(u32& is_locked, Section section) {
     u32 rest = 0;
     for (bool is_done = false; !is_done; platform::reconverge()) {

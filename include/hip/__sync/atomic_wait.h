@@ -1,4 +1,4 @@
-// Waiting for an integer of 4 or 8 bytes to change. All are for any set of lanes.
+// These functions wait for an integer of 4 or 8 bytes to change. Any set of lanes may call them.
 #pragma once
 
 #include <hip/__wait/waiter.h>
@@ -32,8 +32,8 @@ __device__ HIPTHREADS_OUTLINED bool wait_for_change(const Word& word, same_as<Wo
 
 }  // namespace detail
 
-/// Returns once `*address` has been seen to differ from `old`, and acquires. A change on the device should be
-/// followed by a notify. The host may change a word in pinned memory with none.
+/// Returns once `*address` has been seen to differ from `old`, and acquires. Device code should notify after
+/// it changes the word. The host may change a word in pinned memory without a notify.
 template <class T>
 __device__ void atomic_wait(const volatile T* address, detail::same_as<T> old,
                             detail::source_location where = detail::source_location::current()) {
@@ -42,7 +42,7 @@ __device__ void atomic_wait(const volatile T* address, detail::same_as<T> old,
                             where);
 }
 
-/// False on a timeout.
+/// Returns false on a timeout.
 template <class T, class Duration>
 __device__ bool atomic_wait_for(const volatile T* address, detail::same_as<T> old, const Duration& duration,
                                 detail::source_location where = detail::source_location::current()) {

@@ -8,7 +8,7 @@
 namespace hipthreads {
 namespace detail {
 
-/// Every lane stays in the loop to its end; see in_turn.
+/// Runs `section` under all the claims. Every lane stays in the loop to its end; in_turn says why.
 template <class Section, class... Claims>
 __device__ __forceinline__ void run_claimed(Section section, source_location where, Claims... each) {
     const lane_mask lanes = active_lanes(where);
@@ -18,7 +18,7 @@ __device__ __forceinline__ void run_claimed(Section section, source_location whe
     attempts so_far{claim_result::open};
     // Where most lanes win, the others try again at once, which costs less than a call.
     for (u32 quick_rounds = 8;;) {
-        // Each step works on a copy, so that its notes take no registers afterwards.
+        // Each step works on a copy of the claims, so that what it notes takes no registers afterwards.
         if (auto attempt = claims; so_far.latest == claim_result::open) {
             so_far.latest = attempt.claim(false);
             if (so_far.latest != claim_result::won) attempt.withdraw();
@@ -55,7 +55,7 @@ template <class Mutex> __device__ claim_for<Mutex> claim_of(Mutex& mutex) {
     return claim_for<Mutex>(mutex);
 }
 
-/// The first parameter of `atomically`, which notes the caller's place.
+/// This is the first parameter of `atomically`. It notes the caller's source location.
 template <class Claim> struct located_claim {
     template <class Mutex>
     struct if_its_own : std::enable_if<std::is_same_v<claim_for<std::remove_reference_t<Mutex>>, Claim>> {};
@@ -81,15 +81,15 @@ __device__ __forceinline__ decltype(auto) call_claimed(source_location where, Ne
 
 }  // namespace detail
 
-/// Among the mutexes of `atomically`, takes this one as a reader.
+/// Marks a mutex among the arguments of `atomically` as one to take as a reader.
 __device__ inline detail::shared_claim shared(detail::basic_shared_mutex& mutex) {
     return detail::shared_claim(mutex, false);
 }
 
 /// `atomically(mutexes..., fn)` takes all the mutexes or none, runs `fn` and returns its result.
 ///
-/// For any set of lanes. Those whose mutexes differ run `fn` at the same time, so it must not wait. A mutex
-/// that is named twice is taken once, and exclusively if either asks so.
+/// Any set of lanes may call it. Lanes whose mutexes differ run `fn` at the same time, so `fn` must not wait.
+/// A mutex that is named twice is taken once, and exclusively if either argument asks for that.
 template <class Next, class... Rest>
 __device__ __forceinline__ decltype(auto) atomically(detail::located_claim<detail::exclusive_claim> first,
                                                      Next&& next, Rest&&... rest) {

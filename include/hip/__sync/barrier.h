@@ -11,19 +11,19 @@ struct no_completion {
     __host__ __device__ void operator()() const noexcept {}
 };
 
-/// A barrier without its completion function.
+/// A phase_counter is a barrier without its completion function.
 ///
 /// state_ bits | meaning
 /// 63..32      | arrivals still to come; 0 or less while the last one completes the phase
 /// 31..0       | the phase
 ///
-/// Waiters poll a copy of the phase in another cache line, where they do not hold up the arrivals. Under that
-/// copy is the mark of a wait_word.
+/// Waiters poll a copy of the phase in another cache line, where they do not hold up the arrivals. That copy
+/// is a wait_word, whose lowest bit is the mark.
 class phase_counter {
 public:
     struct arrival {
         u32 phase;
-        bool is_counted;  ///< False if it was skipped as misuse.
+        bool is_counted;  ///< This is false if the arrival was skipped as misuse.
         bool is_last;
     };
 
@@ -36,7 +36,7 @@ public:
         const auto lowered = [&](u64 state) {
             return fits(state) ? state - (static_cast<u64>(count) << 32) : state;
         };
-        // One too many can only come when none is pending, and the next phase overwrites it.
+        // A single arrival is too many only when none is pending, and the next phase then overwrites it.
         const u64 before = count == 1 ? anywhere::fetch_sub<order::release, scope::device>(state_, bit(32))
                                       : update_together<order::release>(state_, lowered);
         const bool is_counted = expect(
@@ -66,7 +66,7 @@ public:
 private:
     using phase_word = wait_word<u32>;
 
-    /// So that the wrap comes in every test, and not after an hour.
+    /// The phase starts just below its wrap, so that every test reaches the wrap, not only an hour's run.
     static constexpr u32 first_phase = ~0U - 5;
     static constexpr u32 one_phase = 2;
 
@@ -76,7 +76,7 @@ private:
         return static_cast<int>(published_phase_.load() - phase) > int{phase_word::mark};
     }
 
-    /// The first to be woken park for the next phase while the rest are still being woken.
+    /// The key alternates, since the first threads to wake park for the next phase while others still wake.
     __device__ const void* key_of(u32 phase) const { return rest_of_line_ + (phase & one_phase); }
 
     __device__ HIPTHREADS_OUTLINED void wait_long(u32 phase, source_location where) const {
@@ -94,7 +94,7 @@ private:
 
 }  // namespace detail
 
-/// For any set of lanes; each arriving lane counts as one. The last to arrive runs the completion function.
+/// Any set of lanes may use a barrier, and each counts as one arrival. The last runs the completion function.
 template <class Completion = detail::no_completion> class barrier {
     using place = detail::source_location;
 
@@ -140,7 +140,7 @@ public:
     }
 
 private:
-    /// Has nvcc check the move, which it does not in the constructor.
+    /// Makes nvcc check that the device can move a Completion, which it does not check in the constructor.
     __device__ static void move_on_device(Completion& completion) {
         [[maybe_unused]] const Completion moved(std::move(completion));
     }

@@ -7,7 +7,7 @@ namespace hipthreads {
 
 class once_flag;
 
-/// For any set of lanes. All of them return after `fn` has, and see what it wrote.
+/// Any set of lanes may call this. All of them return after `fn` has returned, and see what it wrote.
 template <class Fn, class... Args>
 __device__ void call_once(detail::located<once_flag&> flag, Fn&& fn, Args&&... args);
 

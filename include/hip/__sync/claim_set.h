@@ -1,4 +1,4 @@
-// All the mutexes of one call of `atomically`.
+// A claim_set holds all the mutexes of one call of `atomically`.
 #pragma once
 
 #include <hip/__sync/claims.h>
@@ -23,21 +23,21 @@ template <class Indices, class... Claims> class claim_set;
 template <std::size_t... Index, class... Claims>
 class claim_set<std::index_sequence<Index...>, Claims...> : numbered_claim<Index, Claims>... {
 public:
-    /// It sorts them, so that of the lanes that want the same mutexes, the first to win one wins all.
+    /// Sorts the claims, so that of the lanes that want the same mutexes, the first to win one wins all.
     __device__ __forceinline__ explicit claim_set(Claims... claims)
         : numbered_claim<Index, Claims>{claims}... {
         for_each_pair([](auto& earlier, auto& later) { earlier.order_before(later); });
         for_each_pair([](auto& earlier, auto& later) { earlier.absorb(later); });
     }
 
-    /// Leaves out repeats.
+    /// Calls `act` on each claim, and leaves out repeats of a mutex.
     template <class Act> __device__ __forceinline__ void for_each(Act act) {
         ((numbered_claim<Index, Claims>::claim.is_needed() ? act(numbered_claim<Index, Claims>::claim)
                                                            : void()),
          ...);
     }
 
-    /// Whether a claim is worth making.
+    /// Returns whether a claim is worth making.
     __device__ __forceinline__ bool seems_open(bool is_oldest) {
         for_each([](auto& each) { each.glance(); });
         return were_open(is_oldest);
@@ -57,7 +57,7 @@ public:
         for_each([](auto& each) { each.withdraw(); });
     }
 
-    /// For a lane that has won.
+    /// Runs the section and releases the mutexes. The calling lane must have won its claim.
     template <class Section>
     __device__ __forceinline__ void run(const caller& self, Section& section, source_location where) {
         for_each([](auto& each) { each.acquire(); });
@@ -75,12 +75,12 @@ public:
 
 private:
     __device__ HIPTHREADS_OUTLINED static void report_unlock(source_location where) {
-        caller().count_lock();  // That unlock was counted.
+        caller().count_lock();  // This undoes the count of the function's own unlock.
         report_misuse(misuse::unlock_not_owned,
                       "atomically's function unlocked one of the mutexes; leave that to atomically", where);
     }
 
-    /// Of one type.
+    /// Calls `act` on each pair of claims that have the same type.
     template <class Act> __device__ __forceinline__ void for_each_pair(Act act) {
         (pair_with_later<Index>(numbered_claim<Index, Claims>::claim, act), ...);
     }
@@ -96,7 +96,7 @@ private:
         if constexpr (IsInOrder && std::is_same_v<Earlier, Later>) act(earlier, later);
     }
 
-    /// The oldest may pass all others that wait.
+    /// The oldest contender may pass all others that wait, so it ignores promises.
     __device__ __forceinline__ bool were_open(bool is_oldest) {
         bool are_open = true;
         for_each(

@@ -1,11 +1,11 @@
-// One of the mutexes that `atomically` takes, in steps that never wait, so that those of several overlap.
+// A claim takes one mutex for `atomically`. Its steps never wait, so the steps of several claims overlap.
 //
-// claim                         notes what the mutex held before it
-// glance                        notes what it holds, but may miss a new promise
-// prepare_release               all that the holder reads or writes, but for the release itself
-// is_blocked, is_promised       by that note: it is held; it is kept for one that has waited
+// claim                         tries to take the mutex, and notes what state it was in
+// glance                        notes the mutex's state, but may miss a new promise
+// prepare_release               does all the holder's reads and writes, except the release itself
+// is_blocked, is_promised       say from that note whether it is held, and whether it is kept for a waiter
 // withdraw                      undoes a claim, won or not
-// release                       after that and a release fence
+// release                       unlocks the mutex, after prepare_release and a release fence
 #pragma once
 
 #include <hip/__sync/shared_mutex.h>
@@ -27,7 +27,7 @@ template <class T> __device__ void swap_if(bool is_swapped, T& a, T& b) {
     b = is_swapped ? first : second;
 }
 
-/// Takes and signs a lock_word as `lock` does.
+/// Takes a lock_word and writes the caller's id into it, as `lock` does.
 class exclusive_claim {
 public:
     __device__ explicit exclusive_claim(basic_mutex& mutex) : word_(&mutex_access::word(mutex)) {}
@@ -78,7 +78,7 @@ public:
         if (self.is_thread) word_->listen();
     }
 
-    /// False if the caller no longer held it.
+    /// Returns false if the caller no longer held the mutex.
     __device__ bool release(const caller& self) const {
         const bool is_owner = owner_ == (self.id | lock_word::held);
         if (is_owner && !stays_held_) {
@@ -86,7 +86,7 @@ public:
         } else if (self.is_thread) {
             set_flag(word_->serving_, line_ & lock_word::waking_flags, true);
         }
-        if (stays_held_) self.count_lock();  // The function has left it locked.
+        if (stays_held_) self.count_lock();  // The user's function has left the mutex locked.
         return is_owner;
     }
 
@@ -95,7 +95,7 @@ public:
     }
     __device__ bool wait_for_release(source_location where) const { return word_->wait_for_unlock(where); }
 
-    /// Between `claim` and `sign`.
+    /// Tells the lock-order check of this lock. The call must come between `claim` and `sign`.
     __device__ void log(source_location where) const {
         lock_order::note_lock(word_, false, !has_any(word_->owner_, ~lock_word::taken), where);
     }
@@ -109,7 +109,8 @@ private:
     bool stays_held_ = false;
 };
 
-/// A writer, like a reader, only counts itself in. It lets those go first that are in the lock_word's line.
+/// Claims a shared mutex. A writer, like a reader, only counts itself in, and does not take the lock_word. It
+/// lets the lanes in the lock_word's line go first.
 class shared_claim {
 public:
     __device__ explicit shared_claim(basic_shared_mutex& mutex, bool is_writer = true)

@@ -5,16 +5,15 @@
 
 namespace hipthreads::detail {
 
-/// The waiters of a condition variable. All-zero bytes have none.
+/// A condition_state tracks the waiters of a condition variable. All-zero bytes mean that there are none.
 ///
 /// A thread sits down in the parking lot before it unlocks, and from then on looks only at its seat. So the
 /// condition variable may be destroyed as soon as it is notified. Lanes of ordinary kernels poll in `line_`.
 ///
-/// lot_                | meaning
-/// 0                   | no thread has waited here
-/// address             | threads sit in that lot
-/// address | has_foreign_notifier | another module has notified, and cannot reach that lot: all now poll in
-/// the line
+/// lot_                           | meaning
+/// 0                              | no thread has waited here
+/// address                        | threads sit in that module's parking lot
+/// address | has_foreign_notifier | a module that cannot reach that lot has notified, so all poll in `line_`
 class condition_state {
 public:
     struct ticket {
@@ -22,7 +21,7 @@ public:
         u32 place_in_line;
     };
 
-    // The two halves of a wait, before and after unlocking. `stop` is a stop_link.
+    // A wait calls `draw` before it unlocks, and `sleep` afterwards. `stop` is a stop_link.
 
     template <class Stop> __device__ ticket draw(deadline limit, const Stop& stop, source_location where) {
         ticket drawn = {is_in_thread() && try_to_sit_down(limit, stop, where), 0};
@@ -31,7 +30,7 @@ public:
         return drawn;
     }
 
-    /// False on a timeout.
+    /// Returns false on a timeout, or if the wait was skipped as misuse.
     template <class Stop>
     __device__ bool sleep(ticket drawn, deadline limit, const Stop& stop, source_location where) {
         if (!drawn.is_seated && !limit.is_set() && is_woken_shortly(drawn.place_in_line)) return true;
@@ -40,7 +39,7 @@ public:
         return result != wait_result::timed_out && result != wait_result::skipped;
     }
 
-    /// `count` is 1 or everyone. A woken thread may destroy this, so unparking comes last.
+    /// `count` is 1 or `everyone`. A woken thread may destroy this object, so unparking comes last.
     __device__ void notify(u32 count) {
         const u64 lot = anywhere::load<order::relaxed, scope::device>(lot_);
         const bool has_pollers = line_.wake(count);
@@ -48,7 +47,7 @@ public:
         if (lot != 0 && !is_own_lot)
             anywhere::fetch_or<order::relaxed, scope::device>(lot_, has_foreign_notifier);
         if (has_pollers && lot != 0) unpark(line_key());
-        // The waiters' mutex orders their seats before this.
+        // No fence is needed: the waiters' mutex orders their seats before this call.
         if (is_own_lot) unpark_seen(this, count);
     }
 
@@ -63,7 +62,7 @@ private:
 
     __device__ static u64 own_module() { return reinterpret_cast<u64>(&scheduler()); }
 
-    /// For the threads that are in the line. They poll again when any of them is woken.
+    /// Threads that are in `line_` park under this key. They all poll again when any of them is woken.
     __device__ const void* line_key() const { return &lot_; }
 
     __device__ wait_site site_at(source_location where) const {
@@ -74,7 +73,7 @@ private:
         return holds_shortly(0, [&] { return line_.has_woken(place).holds(); });
     }
 
-    // Each has a waiter of its own, which then stays in registers: a park costs by the size of the stack.
+    // Each step below has its own waiter, which then stays in registers: a larger stack is slower to park.
 
     template <class Stop>
     __device__ HIPTHREADS_OUTLINED bool try_to_sit_down(deadline limit, const Stop& stop,

@@ -1,4 +1,4 @@
-// Condition variables. One lane of a wave waits at a time, since it holds a lock; any lanes may notify.
+// Only one lane of a wave waits on a condition variable at a time, since it holds a lock. Any may notify.
 #pragma once
 
 #include <hip/__sync/condition_state.h>
@@ -20,7 +20,8 @@ struct never_stops {
     __device__ bool stop_requested() const { return false; }
 };
 
-/// For its lifetime, a stop request wakes the waiters of a condition variable. stop_token.h has the real one.
+/// While a stop_link lives, a stop request wakes the waiters of a condition variable. This one does nothing;
+/// stop_token.h has the real one.
 template <class Token> class stop_link {
 public:
     static constexpr bool may_stop = false;
@@ -61,7 +62,7 @@ public:
     template <class Lock, class TimePoint>
     __device__ cv_status wait_until(Lock& lock, const TimePoint& time,
                                     source_location where = source_location::current()) {
-        // Where that clock has yet to reach the time, a timeout counts as a spurious wake-up.
+        // If the time point's clock has yet to reach the time, a timeout counts as a spurious wake-up.
         bool is_first = true;
         const auto is_woken = [&](deadline limit) {
             return !detail::take(is_first) ||
@@ -76,7 +77,7 @@ public:
         return wait_until_time(lock, time, never_stops{}, done, where);
     }
 
-    // With a stop_token, which also ends the wait.
+    // These overloads take a stop_token, and a stop request also ends the wait.
 
     template <class Lock, class Token, class Predicate, class = typename if_stop_token<Token>::type>
     __device__ bool wait(Lock& lock, const Token& token, Predicate done,
@@ -152,7 +153,7 @@ private:
 
 }  // namespace detail
 
-// One implementation, which takes any lock.
+// All four names share one implementation, which takes any lock.
 class condition_variable : public detail::basic_condition_variable {};
 class condition_variable_any : public detail::basic_condition_variable {};
 class spin_condition_variable : public detail::basic_condition_variable {};

@@ -1,4 +1,4 @@
-// How the lanes of a wave go on trying for their mutexes in `atomically`.
+// The lanes of a wave use this code to go on trying for their mutexes in `atomically`.
 #pragma once
 
 #include <hip/__sync/claim_set.h>
@@ -6,12 +6,12 @@
 
 namespace hipthreads::detail {
 
-/// Against starvation. Of the lanes that have tried for long, the one that began first is the oldest: it may
-/// reserve its mutexes, which other calls of `atomically` then leave alone.
+/// This class prevents starvation. Of the lanes that have tried for long, the first to begin is the oldest.
+/// It may reserve its mutexes, which other calls of `atomically` then leave alone.
 class oldest_contender {
 public:
-    /// Returns whether the caller is the oldest. One that has parked cannot resign, so its rank ends with its
-    /// lease.
+    /// Returns whether the caller is the oldest. A lane that has parked cannot resign, so a rank lasts only
+    /// until `end_of_lease`.
     __device__ static bool bid(u64 since, u64 now, u64 end_of_lease) {
         oldest_contender& all = platform::device_state<oldest_contender>();
         const u64 rank = rank_of(since);
@@ -28,26 +28,27 @@ public:
     }
 
 private:
-    /// A tie only leaves two to compete.
+    /// Two lanes may get the same rank, which only leaves those two to compete.
     __device__ static u64 rank_of(u64 since) { return ~since << 12 | caller().id * scatter >> 52; }
 
     u64 highest_rank_;
     u64 end_of_lease_;
 };
 
-/// What a lane keeps from one win of a sibling to the next.
+/// A lane keeps this state from one win of a sibling to the next.
 struct attempts {
     claim_result latest;
-    u32 since = 0;  ///< The low bits of the time of the first failure, in units of 1,024 ns; or 0.
+    /// This holds the low bits of the time of the first failure, in units of 1,024 ns, or 0 before that.
+    u32 since = 0;
 };
 
 /// All the lanes that came together stay in step, and the first that still has to run leads them.
 ///
-/// They try in rounds, at random times that lie further apart as rounds fail. When none has won for a lease,
-/// the leader waits for one mutex as `lock` would, so it parks, and a deadlock or a stall is reported. A
-/// reservation ends with the lease, since the holder of one mutex may want another. The oldest lane's lease
-/// then doubles, until it outlasts the sections in its way. If the longest does not, `lock` is passing it,
-/// and it gives up its rank.
+/// They try in rounds, at random times that lie further apart as rounds fail. When none has won for a period
+/// called the lease, the leader waits for one mutex as `lock` would, so it parks, and a deadlock or a stall
+/// is reported. A reservation ends with the lease, since the holder of one mutex may want another. The oldest
+/// lane's lease then doubles, until it outlasts the sections in its way. If even the longest lease fails,
+/// calls of `lock` are passing the lane, and it gives up its rank.
 template <class Claims> class contention {
 public:
     __device__ HIPTHREADS_INNER_STEP contention(const Claims& claims, attempts so_far, lane_mask lanes,
@@ -69,7 +70,8 @@ public:
 private:
     static constexpr u64 patience = 200 * microsecond;
     static constexpr u64 longest_rest = 64 * microsecond;
-    static constexpr u32 longest_spin = 25 * microsecond;  ///< For a thread whose worker is wanted.
+    /// A thread spins for this long if others want its worker.
+    static constexpr u32 longest_spin = 25 * microsecond;
     static constexpr u32 first_lease = 500 * microsecond;
     static constexpr u32 longest_lease = 256 * millisecond;
 
@@ -94,7 +96,7 @@ private:
 
     enum class next_step { try_again, nap, wait };
 
-    /// Lets the time between two rounds pass, unless that takes a call that can park.
+    /// Rests between two rounds, unless that takes a call that can park. Returns what to do next.
     __device__ HIPTHREADS_INNER_STEP next_step pace() {
         const u64 now = platform::nanoseconds();
         if (now >= end_of_lease_) {
@@ -108,7 +110,7 @@ private:
         if (is_in_thread() && now + lease_ > end_of_lease_ + longest_spin &&
             (is_worker_wanted() || is_turn_over(now)))
             return is_oldest ? next_step::nap : next_step::wait;
-        // A wave loads the memory system by the number of its lanes that try.
+        // A wave's load on the memory system grows with the number of its lanes that try.
         const u64 range = back_off(2 * microsecond + age, 0, longest_rest, 4) / 16 * (1 + waiting_);
         if (!is_oldest) platform::pause(static_cast<u32>(u64{random_bits()} * range >> 24));
         return next_step::try_again;
@@ -136,7 +138,7 @@ private:
             if (next != next_step::wait || !each.is_blocked() || detail::replace(is_over, true)) return;
             if (!each.wait_for_release(where_)) skip();
         });
-        // The caller is the oldest, or is kept away by one, who may need this worker.
+        // The caller is the oldest, or is kept away by the oldest, which may need this worker.
         if (!is_over) sleep_on_device(end_of_nap(), where_);
         if (next == next_step::wait) renew_lease();
     }
@@ -155,9 +157,9 @@ private:
 
     __device__ HIPTHREADS_INNER_STEP void renew_lease() { end_of_lease_ = platform::nanoseconds() + lease_; }
 
-    /// True if the caller has claims to withdraw.
+    /// Returns true if the caller has claims to withdraw.
     __device__ HIPTHREADS_INNER_STEP bool try_once() {
-        // Lanes that each got a part of what they want would do so again.
+        // Lanes that each won a part of what they want would collide again, so some sit out at random.
         const bool sits_out = has_collided_ && !is_oldest_ && (random_bits() & bit(23)) != 0;
         has_collided_ = !sits_out && claims_.seems_open(is_oldest_);
         if (!has_collided_) return false;

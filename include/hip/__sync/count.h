@@ -1,4 +1,4 @@
-// The range check that latches, barriers and semaphores share.
+// Latches, barriers and semaphores share this check on the range of a count.
 #pragma once
 
 #include <hip/__wait/wait_word.h>
@@ -7,7 +7,7 @@
 
 namespace hipthreads::detail {
 
-/// Leaves room above and below, for a misuse to overshoot before it is found.
+/// This limit leaves room above and below a count, so that a misuse can overshoot before it is found.
 inline constexpr std::ptrdiff_t largest_count = std::ptrdiff_t{1} << 61;
 
 __device__ constexpr std::ptrdiff_t as_count(u64 word) { return static_cast<std::ptrdiff_t>(word); }
@@ -18,7 +18,7 @@ __host__ __device__ inline void reject_initial_count([[maybe_unused]] source_loc
                        (throw std::system_error(std::make_error_code(std::errc::invalid_argument), what);))
 }
 
-/// In test mode a bad count becomes zero.
+/// Returns the count if it is in range. In test mode a bad count becomes zero.
 __host__ __device__ constexpr u64 initial_count(std::ptrdiff_t count, std::ptrdiff_t most,
                                                 source_location where) {
     if (count >= 0 && count <= most) return static_cast<u64>(count);

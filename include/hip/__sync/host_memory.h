@@ -1,4 +1,4 @@
-// The check for a lock in memory where the GPU's atomics do nothing.
+// This check finds a lock that is in memory where the GPU's atomics do nothing.
 #pragma once
 
 #include <hip/__base/anywhere.h>
@@ -6,7 +6,7 @@
 
 namespace hipthreads::detail {
 
-/// A read-modify-write may leave a word as it was, if that is in host memory.
+/// Reports misuse if a read-modify-write left its word as it was, which can happen in host memory.
 __device__ inline bool expect_effect(bool has_had_effect, source_location where) {
     return expect(
         has_had_effect, misuse::host_memory,

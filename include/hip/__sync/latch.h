@@ -4,7 +4,7 @@
 
 namespace hipthreads {
 
-/// For any set of lanes; each arriving lane counts as one.
+/// Any set of lanes may use a latch, and each arriving lane counts as one.
 class latch {
     using place = detail::source_location;
     using order = detail::order;
@@ -53,7 +53,7 @@ private:
         const auto lowered = [&](detail::u64 bits) {
             return fits(bits) ? bits - one * static_cast<detail::u64>(update) : bits;
         };
-        // One too many can only push an open latch below zero, where it is still open.
+        // A single arrival too many can only push an open latch below zero, where it is still open.
         const detail::u64 before = update == 1
                                        ? word_.add<order::release>(0 - one)
                                        : detail::update_together<order::release>(word_.bits(), lowered);
@@ -65,7 +65,7 @@ private:
             where);
     }
 
-    word word_;  ///< The count is above the mark.
+    word word_;  ///< The count is in the bits above the mark.
 };
 
 }  // namespace hipthreads

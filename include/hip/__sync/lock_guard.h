@@ -29,7 +29,7 @@ public:
 private:
     Mutex& mutex_;
     source_location made_at_;
-    bool owns_ = true;  // False if the lock was skipped as misuse.
+    bool owns_ = true;  // This is false if the lock was skipped as misuse.
 };
 
 template <class Mutex> HIPTHREADS_GUIDE lock_guard(Mutex&) -> lock_guard<Mutex>;

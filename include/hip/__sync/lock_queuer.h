@@ -4,7 +4,7 @@
 
 namespace hipthreads::detail {
 
-/// A lane that has found a lock_word taken. The rules are stated there.
+/// A lock_queuer waits for a lock_word that its lane has found taken. lock_word.h states the rules.
 template <class Word> class lock_queuer {
 public:
     __device__ lock_queuer(Word& word, wait_site& site, u64 claimed)
@@ -12,11 +12,11 @@ public:
 
     __device__ u64 last_claim() const { return claimed_; }
 
-    /// False if it has the lock after all, or the call is misuse.
+    /// Returns false if the caller has the lock after all, or if the call is misuse.
     __device__ HIPTHREADS_INNER_STEP bool must_wait(lane_id self) {
         if (!Word::expect_other_owner(claimed_ == (self | Word::held), site_.where)) return false;
-        if (Word::is_won(claimed_)) word_.withdraw_claim();  // It was the head's turn.
-        // One that is alone is spared the ticket, and the look before each claim.
+        if (Word::is_won(claimed_)) word_.withdraw_claim();  // The head of the line was to go next.
+        // A lane that waits alone just retries, which spares it the ticket and the load before each claim.
         constexpr u32 most_claims = 12;
         u32 claims = !Word::is_won(claimed_) && word_.is_line_empty() ? most_claims : 0;
         HIPTHREADS_ROLLED
@@ -60,9 +60,9 @@ public:
 private:
     static constexpr u64 longest_losing = millisecond;
     static constexpr u64 patience = 20 * microsecond;
-    static constexpr u32 shortest_turn = 400;  // Nanoseconds.
+    static constexpr u32 shortest_turn = 400;  // This is in nanoseconds.
 
-    /// Never 0.
+    /// Returns the low bits of the time, and never 0.
     __device__ static u32 short_clock() { return static_cast<u32>(platform::nanoseconds()) | 1; }
 
     __device__ __forceinline__ wait_result spin(waiter& turn) {
@@ -86,7 +86,7 @@ private:
             word_.serving_, has_insisted_ ? Word::one_ticket - Word::head_is_next : Word::one_ticket);
     }
 
-    /// False if the wait is over.
+    /// Returns false if the wait is over.
     __device__ __forceinline__ bool park(waiter& turn) {
         wake_condition condition;
         word_.prepare_to_park(site_, condition);
@@ -103,7 +103,7 @@ private:
     Word& word_;
     wait_site& site_;
     u64 claimed_;
-    u64 starves_at_ = no_time;  ///< Set once an unlock may have chosen the caller.
+    u64 starves_at_ = no_time;  ///< This is set once an unlock may have chosen the caller.
     u32 ticket_ = 0;
     u32 at_head_since_ = 0;
     bool has_ticket_ = false;

@@ -6,7 +6,7 @@
 
 namespace hipthreads::detail {
 
-/// The lock under every mutex. All-zero bytes are a free lock.
+/// Every mutex is built on a lock_word. All-zero bytes are a free lock.
 ///
 /// owner_ alone gives exclusion:
 ///
@@ -18,12 +18,12 @@ namespace hipthreads::detail {
 /// A lane that was the last holder has nothing new to see, so it skips the acquire, which would empty the
 /// cache of every wave on its compute unit.
 ///
-/// The tickets give fairness. A lane that finds the lock taken draws one and sleeps by its place in line, and
-/// only the head of the line polls owner_. Newcomers may pass the head, since that is cheaper than a
-/// hand-over, but for 20 microseconds at most: then it sets `head_is_next` and they queue.
+/// The tickets give fairness. A lane that finds the lock taken draws one and rests according to its place in
+/// line, and only the head of the line polls owner_. Newcomers may pass the head, since that is cheaper than
+/// a hand-over, but for 20 microseconds at most: then the head sets `head_is_next` and they queue.
 ///
-/// Whoever leaves the line, from any place, advances serving_ once. So a lock that times out or is skipped
-/// leaves no hole.
+/// A lane that leaves the line, from any place, advances serving_ once. So a call that times out or is
+/// skipped leaves no hole.
 ///
 /// A thread that sees the holder stall leaves the line, sets `has_parked` and parks. An unlock clears that
 /// bit and wakes one thread, which sets it again for the rest: meanwhile the running threads lock at full
@@ -36,14 +36,14 @@ namespace hipthreads::detail {
 /// lost.
 ///
 /// Those two atomics would slow a kernel's contended lock by a quarter, so its lanes only read `has_parked`.
-/// A thread that waits for such a lane declares that, and the sweep then looks at the lock for it as well.
+/// A thread that waits for such a lane declares waker::kernel, and the sweep then checks the lock for it too.
 class lock_word {
 public:
     constexpr lock_word() = default;
     lock_word(const lock_word&) = delete;
     lock_word& operator=(const lock_word&) = delete;
 
-    /// Only the caller ever writes or removes its own name, so the nearest copy gives the right answer.
+    /// Only the caller ever writes or removes its own id, so the nearest cached copy gives the right answer.
     __device__ bool is_held_by(const caller& self) const {
         return platform::load_own(&owner_) == (self.id | held);
     }
@@ -61,7 +61,7 @@ public:
         return is_won(before) && settle<false>(self, before, where);
     }
 
-    /// For one lane of a wave. False if it was skipped as misuse.
+    /// Only one lane of a wave may call this at a time. Returns false if the call was skipped as misuse.
     __device__ bool lock(source_location where) {
         return lock_as([] { return caller(); }, where);
     }
@@ -85,7 +85,7 @@ public:
         return settle<true>(self, before, where);
     }
 
-    /// For a reader of a shared mutex, who has not taken this.
+    /// Tells the lock-order check of a reader of a shared mutex, which has not taken this lock_word.
     __device__ HIPTHREADS_OUTLINED void log_reader(bool may_have_waited, source_location where) {
         lock_order::note_lock(this, may_have_waited,
                               anywhere::load<order::relaxed, scope::device>(owner_) == 0, where);
@@ -123,9 +123,10 @@ public:
         if (lock_order::is_on()) lock_order::note_unlock(this);
     }
 
-    /// For one lane of a wave, and a section of the library's that takes no lock: so it keeps no books, each
-    /// of which is a miss after an acquire. Nor does it listen, so no thread parks meanwhile. False if the
-    /// caller would have to wait.
+    /// Runs a section of the library's own under the lock, or returns false if the caller would have to wait.
+    /// Only one lane of a wave may call this, and the section must take no lock. So the call skips the lock
+    /// count and the lock-order check, each of which is a cache miss after an acquire. Nor does it set
+    /// `is_listening`, so no thread parks meanwhile.
     template <class Section>
     __device__ __forceinline__ bool try_to_run(const caller& self, Section& section) {
         const u32 line = load<order::relaxed, scope::device>(serving_);
@@ -139,8 +140,8 @@ public:
         return is_open;
     }
 
-    /// Runs `section` as the owner of a lock that the caller or a sibling holds, and still holds it
-    /// afterwards.
+    /// Runs `section` as the owner of a lock that the caller or a sibling holds. The caller still holds the
+    /// lock afterwards.
     template <class Section>
     __device__ void take_turn(const caller& self, Section& section, source_location where) {
         sign(self);
@@ -156,14 +157,14 @@ private:
     static constexpr u64 taken = bit(63);
     static constexpr u64 named = bit(62);
     static constexpr u64 held = taken | named;
-    static constexpr u64 by_another = named;  ///< As the last holder, who is not known.
+    static constexpr u64 by_another = named;  ///< This stands for a last holder that is not known.
 
-    // In serving_, under the ticket.
+    // These flags are the bits of serving_ below the ticket.
     static constexpr u32 head_is_next = 1;
     static constexpr u32 has_parked = 2;
     static constexpr u32 is_listening = 4;
     static constexpr u32 waking_flags = has_parked | is_listening;
-    static constexpr u32 is_reserved = 8;  ///< Only `atomically` heeds it.
+    static constexpr u32 is_reserved = 8;  ///< Only `atomically` heeds this flag.
     static constexpr u32 one_ticket = 16;
 
     __device__ wait_site site(source_location where) const {
@@ -180,7 +181,7 @@ private:
         HIPTHREADS_INVARIANT(!is_won(before) || platform::may_be_host_memory(this));
     }
 
-    /// The acquire must come first, or the last holder's clearing of the flag could land after this.
+    /// The caller must acquire first, or the last holder's clearing of the flag could land after this.
     __device__ void listen() { anywhere::fetch_or<order::relaxed, scope::device>(serving_, is_listening); }
 
     /// Returns what serving_ held.
@@ -189,7 +190,7 @@ private:
                               : anywhere::load<order::relaxed, scope::device>(serving_);
     }
 
-    /// On AMD a lane that has won a timed lock may have to stand still while a sibling waits for another.
+    /// Listens at once, since on AMD the winner of a timed lock may stand still while a sibling waits.
     __device__ HIPTHREADS_INNER_STEP void listen_early() {
         if (!is_in_thread()) return;
         anywhere::acquire_after<scope::device>(owner_);
@@ -213,8 +214,8 @@ private:
                (anywhere::load<order::relaxed, scope::device>(serving_) & ~is_listening);
     }
 
-    /// For the head of the line. Looking first lets a holder that locks again at once keep the lock, and its
-    /// cache.
+    /// The head of the line polls with this. Loading before it claims lets a holder that locks again at once
+    /// keep the lock, and its cache.
     __device__ u64 watch_and_claim() {
         constexpr u32 looks = 16;
         HIPTHREADS_ROLLED
@@ -224,10 +225,10 @@ private:
         return taken;
     }
 
-    /// Other waves' claims leave a taken word as it is.
+    /// Writes the caller's id as the holder. A store is enough, since claims leave a taken word as it is.
     __device__ void sign(const caller& self) { platform::store_own(&owner_, self.id | held); }
 
-    /// One test for both, since a lone lane pays for each branch.
+    /// Returns whether to count or log the lock. It makes one test, since a lone lane pays for each branch.
     __device__ static bool keeps_books(const caller& self) {
         return !all_of(!self.is_thread, !lock_order::is_on());
     }
@@ -274,7 +275,7 @@ private:
 
     __device__ void mark_parked() { anywhere::fetch_or<order::relaxed, scope::device>(serving_, has_parked); }
 
-    /// Marks the lock, declares who will end the wait, and says in `condition` what that is for.
+    /// Marks the lock, declares the waker in `site`, and sets `condition` to what ends the wait.
     __device__ HIPTHREADS_INNER_STEP void prepare_to_park(wait_site& site, wake_condition& condition) {
         const bool is_held_by_thread = is_fiber(anywhere::load<order::relaxed, scope::device>(owner_));
         mark_parked();
@@ -283,7 +284,8 @@ private:
         condition = {this, watch::equals(owner_, 0, taken), watch::differs(serving_, flags, flags)};
     }
 
-    /// Returns when it is free or has been, which the mark shows. False if it was skipped as misuse.
+    /// Returns once the lock is free, or its cleared flags show that it has been. Returns false if the wait
+    /// was skipped as misuse.
     __device__ HIPTHREADS_OUTLINED bool wait_for_unlock(source_location where) {
         wait_site own_site = site(where);
         wake_condition condition;
@@ -293,7 +295,7 @@ private:
         return result == wait_result::satisfied;
     }
 
-    /// The duty of a thread that an unlock has chosen.
+    /// A thread that an unlock has chosen must mark the lock again for the other waiters, or wake the next.
     __device__ HIPTHREADS_OUTER_STEP void answer_for_the_parked(bool has_locked) {
         if (has_locked) return mark_if_any_parked();
         unpark(this, 1);
@@ -309,8 +311,8 @@ private:
         parking_lot* const lot = lot_for(this);
         seat* const next = lot != nullptr ? lot->take_one(this) : nullptr;
         const bool hands_over = next != nullptr && platform::nanoseconds() >= next->starves_at;
-        // The new holder may have to wait for a worker, and those that want the lock meanwhile must give
-        // theirs up.
+        // The new holder may have to wait for a worker, so threads that want the lock meanwhile must be able
+        // to park and give up their workers.
         if (hands_over) listen();
         // Relaxed is enough: nothing has touched the mutex's data since the fence.
         anywhere::store<order::relaxed, scope::device>(owner_, hands_over ? self | taken : self);

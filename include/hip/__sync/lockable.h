@@ -1,4 +1,5 @@
-// Calls on any Lockable. Ours also get the caller's place, and say whether a lock was skipped as misuse.
+// These helpers call any Lockable. The library's own types also get the caller's source location, and say
+// whether a lock was skipped as misuse.
 #pragma once
 
 #include <hip/__sync/mutex.h>
@@ -18,13 +19,13 @@ class shared_timed_mutex;
 
 namespace detail {
 
-/// The class that declares a member of ours, which is known by taking the caller's place.
+/// Finds the class that declares one of our members, which are known by their source_location parameter.
 template <class Result, class Class> __host__ __device__ Class* class_of(Result (Class::*)(source_location));
 
 template <template <class> class Member, class Lockable>
 using declarer = std::remove_pointer_t<decltype(detail::class_of(Member<Lockable>()))>;
 
-/// False for a user's class that hides that member of ours, or derives from ours privately.
+/// This is false for a user's class that hides our member, or derives from our class privately.
 template <template <class> class Member, class Lockable, class = void> inline constexpr bool is_ours = false;
 template <template <class> class Member, class Lockable>
 inline constexpr bool is_ours<Member, Lockable, std::void_t<declarer<Member, Lockable>>> =
@@ -37,7 +38,7 @@ template <class Lockable> using lock_shared_member = decltype(&Lockable::lock_sh
 template <class Lockable> using try_lock_shared_member = decltype(&Lockable::try_lock_shared);
 template <class Lockable> using unlock_shared_member = decltype(&Lockable::unlock_shared);
 
-/// One of our mutexes or lock objects, as far as locking and unlocking go.
+/// This is true if the type's `lock` and `unlock` are those of one of our mutexes or lock objects.
 template <class Lockable>
 inline constexpr bool locks_as_ours = is_ours<lock_member, Lockable> && is_ours<unlock_member, Lockable>;
 
@@ -51,7 +52,7 @@ inline constexpr bool is_our_timed_mutex =
     std::is_same_v<Lockable, timed_mutex> || std::is_same_v<Lockable, recursive_timed_mutex> ||
     std::is_same_v<Lockable, shared_timed_mutex>;
 
-/// The base of unique_lock and shared_lock.
+/// unique_lock and shared_lock derive from this tag.
 struct lock_object {};
 
 struct exclusively {
@@ -106,7 +107,7 @@ struct exclusively {
         }
     }
 
-    /// True if that cannot be known.
+    /// Returns whether the caller holds the lock, or true if that cannot be known.
     template <class Lockable> __device__ static bool is_held([[maybe_unused]] Lockable& mutex) {
         if constexpr (!locks_as_ours<Lockable>) {
             return true;

@@ -1,5 +1,5 @@
-// The exclusive mutexes. All are device code; a blocking lock is for one lane of a wave at a time, and
-// with_lock is for many.
+// This header defines the exclusive mutexes, which are all device code. Only one lane of a wave may block in
+// `lock` at a time; with_lock serves many.
 #pragma once
 
 #include <hip/__sync/lock_word.h>
@@ -8,7 +8,7 @@
 namespace hipthreads {
 namespace detail {
 
-/// What the library's guards and waits may do with its mutexes, beyond the standard's members.
+/// Gives the library's guards and waits access to its mutexes beyond the standard's members.
 struct mutex_access {
     template <class Mutex> __device__ static bool lock(Mutex& mutex, source_location where) {
         return mutex.lock_or_skip(where);
@@ -29,7 +29,7 @@ public:
         lock_or_skip(where);
     }
 
-    /// For any set of lanes. The owner gets false, which is not misuse.
+    /// Any set of lanes may call this. The lane that holds the mutex gets false, which is not misuse.
     __device__ bool try_lock(source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(try_acquire_capability(true)) {
         return word_.try_lock(caller(), where);
@@ -84,7 +84,7 @@ protected:
 private:
     friend mutex_access;
 
-    /// False at the last one.
+    /// Returns false at the last level, where the caller must really unlock.
     __device__ bool try_to_drop_level() {
         if (extra_levels_ == 0) return false;
         --extra_levels_;
@@ -129,7 +129,7 @@ class timed_mutex : public detail::timed<detail::basic_mutex> {};
 class recursive_mutex : public detail::basic_recursive_mutex {};
 class recursive_timed_mutex : public detail::timed<detail::basic_recursive_mutex> {};
 
-/// hipThreads' names for `mutex`.
+/// These are hipThreads' names for `mutex`.
 class spin_mutex : public detail::basic_mutex {};
 class pseudo_mutex : public detail::basic_mutex {};
 

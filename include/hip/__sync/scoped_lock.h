@@ -1,4 +1,4 @@
-// Several locks at once: lock, try_lock and scoped_lock.
+// `lock`, `try_lock` and `scoped_lock` take several locks at once.
 #pragma once
 
 #include <hip/__base/invoke.h>
@@ -15,8 +15,8 @@ __device__ bool apply_at(int index, Action action, Lockables&... all) {
     return ((position++ == index && action(all)) || ...);
 }
 
-/// Tries each lockable but the one at `held` (-1 for none). Returns -1, or the index of the first that
-/// failed, having unlocked the others.
+/// Tries each lockable but the one at `held` (-1 for none). Returns -1 if all are then locked. Otherwise it
+/// unlocks them all, and returns the index of the first that failed.
 template <class... Lockables>
 __device__ int try_lock_others(int held, source_location where, Lockables&... all) {
     constexpr int count = sizeof...(all);
@@ -34,8 +34,8 @@ __device__ int try_lock_others(int held, source_location where, Lockables&... al
     return failed;
 }
 
-/// Blocks on one lockable while it holds none, so that no order of arguments can deadlock. False if it was
-/// skipped as misuse.
+/// Blocks on one lockable only while it holds none, so that no order of arguments can deadlock. Returns false
+/// if the call was skipped as misuse.
 template <class... Lockables> __device__ bool lock_all(source_location where, Lockables&... all) {
     const auto lock_one = [where](auto& one) { return exclusively::lock(one, where); };
     const void* const addresses[] = {detail::address_of(all)...};
@@ -56,7 +56,7 @@ template <class... Lockables> __device__ bool lock_all(source_location where, Lo
     return true;
 }
 
-/// One alone need have no try_lock.
+/// A single lockable does not need to have a try_lock.
 template <class Lockable> __device__ bool lock_all(source_location where, Lockable& only) {
     return exclusively::lock(only, where);
 }
@@ -82,7 +82,7 @@ template <class First, class... Rest> struct mutex_references<First, Rest...> {
 
 }  // namespace detail
 
-// A variadic function cannot note its caller's place, so the usual numbers of arguments have overloads.
+// A variadic function cannot note its caller's source location, so the usual argument counts have overloads.
 
 template <class A, class B>
 __device__ void lock(A& a, B& b, detail::source_location&& where = detail::source_location::current())
@@ -144,7 +144,7 @@ public:
 private:
     detail::mutex_references<First, Rest...> mutexes_;
     place made_at_;
-    bool owns_ = true;  // False if the lock was skipped as misuse.
+    bool owns_ = true;  // This is false if the lock was skipped as misuse.
 };
 
 template <class... Mutexes> HIPTHREADS_GUIDE scoped_lock(Mutexes&...) -> scoped_lock<Mutexes...>;

@@ -5,7 +5,7 @@
 
 namespace hipthreads {
 
-/// acquire() is for one lane of a wave at a time; the other members take any set of lanes.
+/// Only one lane of a wave may call acquire() at a time. Any set of lanes may call the other members.
 template <std::ptrdiff_t Max = detail::largest_count> class counting_semaphore {
     static_assert(Max >= 0, "a semaphore's maximum cannot be negative");
 
@@ -72,10 +72,11 @@ public:
     }
 
 private:
-    static constexpr std::ptrdiff_t all_lanes = 1 << 24;  // More than any GPU runs at once.
+    static constexpr std::ptrdiff_t all_lanes = 1 << 24;  // No GPU runs this many lanes at once.
 
     static constexpr u64 has_repaid = count_word::mark;  ///< `take` returns this in place of the mark.
-    static constexpr u64 was_taken = 2;                  ///< Shows that atomics have effect here.
+    /// A taker sets this bit to check that atomics have an effect on this memory.
+    static constexpr u64 was_taken = 2;
     static constexpr u64 one = 4;
     static constexpr u64 most_owed = u64{1} << 32;
 
@@ -87,8 +88,8 @@ private:
                detail::larger<std::ptrdiff_t>(count_in(word), 0);
     }
 
-    /// Takes what there is of `wanted` permits, and returns what the word held. No lane has to try again: it
-    /// subtracts, and gives back what was not there.
+    /// Takes as many of the `wanted` permits as there are, and returns what the word held. No lane has to try
+    /// again: it subtracts all that it wants, and gives back what was not there.
     __device__ u64 take(detail::u32 wanted) {
         const u64 seen = word_.load();
         if (count_in(seen) <= 0) return 0;
@@ -96,7 +97,7 @@ private:
         return count_in(before) >= wanted ? before & ~count_word::mark : repay(before, wanted);
     }
 
-    /// A release that came during the debt may have been hidden by it, from this caller and from others.
+    /// Gives back what `take` overdrew. That debt may have hidden a release from this caller and from others.
     __device__ HIPTHREADS_OUTLINED u64 repay(u64 before, detail::u32 wanted) {
         std::ptrdiff_t got = detail::larger<std::ptrdiff_t>(count_in(before), 0);
         while (got < wanted) {
@@ -134,13 +135,13 @@ private:
         return has_taken;
     }
 
-    /// The sweep wakes one waiter, however many permits there are, and a debt may have hidden some.
+    /// Wakes a waiter if permits are left, since the sweep wakes only one and a debt may have hidden some.
     __device__ void wake_for_what_is_left() {
         const u64 word = word_.load();
         if (count_in(word) > 0) count_word::wake(word, this, 1);
     }
 
-    count_word word_;  ///< The count is above the two flags. It is below zero while takers owe.
+    count_word word_;  ///< The count is above the two flags, and is negative while takers owe permits.
 };
 
 using binary_semaphore = counting_semaphore<1>;

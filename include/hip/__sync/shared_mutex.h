@@ -6,9 +6,9 @@
 namespace hipthreads {
 namespace detail {
 
-/// A writer takes word_, counts itself in state_ and waits for the others there to drain. A reader that finds
-/// a writer queues for word_ like one, and holds it only to count itself in. So neither side starves the
-/// other.
+/// A writer takes word_, counts itself in state_ and waits for the others there to leave. A reader that finds
+/// a writer queues for word_ as a writer does, and holds it only to count itself in. So neither side starves
+/// the other.
 ///
 /// state_ bits | meaning
 /// 63..56      | how many have counted out, by which a waiter sees that the mutex changes hands
@@ -17,7 +17,7 @@ namespace detail {
 /// 53..32      | the writers: the one that holds word_, `atomically`'s, and any that have yet to count out
 /// 31..0       | the readers, who are counted and not identified
 ///
-/// Counting out is an unlock's last access, and all wait for it. So the next owner may destroy the mutex.
+/// Counting out is an unlock's last access, and lockers wait for it. So the next owner may destroy the mutex.
 class HIPTHREADS_ANALYSIS(capability("mutex")) basic_shared_mutex {
 public:
     __device__ void lock(source_location where = source_location::current())
@@ -74,7 +74,7 @@ protected:
     }
 
     __device__ bool try_lock_shared_by(deadline limit, source_location where) {
-        // Siblings stay out of the line, where on AMD the first to win would hold up the others.
+        // Lanes that come together skip the line, where on AMD the first to win would hold up the others.
         const bool is_alone = count_bits(active_lanes(where)) == 1;
         const bool is_in = count_reader_in() || (is_alone ? word_.try_lock(caller(), limit, where) &&
                                                                 pass_through_line(limit, where)
@@ -96,7 +96,7 @@ private:
     __device__ static u64 members(u64 state) { return state & member_bits; }
     __device__ static bool has_writer(u64 state) { return members(state) >= writer; }
 
-    // The keys for parking. The mutex's own address is that of word_.
+    // Waiters park under these keys. The mutex's own address is already the key of word_.
     __device__ const void* drained_key() const { return &state_; }
     __device__ const void* admitted_key() const { return reinterpret_cast<const char*>(&state_) + 1; }
 
@@ -107,7 +107,7 @@ private:
             wake_after_exit(state, share == writer);
     }
 
-    /// This may be gone by now.
+    /// The mutex may have been destroyed by now, so this uses only its address.
     __device__ HIPTHREADS_OUTLINED void wake_after_exit(u64 state, bool was_writer) const {
         const bool is_drained = members(state) == writer;
         if (is_drained || (was_writer ? !has_writer(state) : members(state) == 0))
@@ -118,7 +118,7 @@ private:
         return {wait_style(kind).with_state_at(sizeof word_), this, where};
     }
 
-    /// Returns when there is room, or someone has left. False if it was skipped as misuse.
+    /// Returns when there is room or someone has left. Returns false if the wait was skipped as misuse.
     __device__ HIPTHREADS_OUTLINED bool wait_for_exit(bool is_writer, source_location where) {
         const u64 seen = state_.load();
         const watch has_room =
@@ -140,14 +140,14 @@ private:
         return is_in && settle_reader(true, where);
     }
 
-    /// For a reader that holds word_.
+    /// Counts a reader in, and unlocks word_, which the reader must hold.
     __device__ bool pass_through_line(deadline limit, source_location where) {
         const bool is_in = count_reader_in_by(limit, where);
         word_.unlock(caller());
         return is_in;
     }
 
-    /// For a writer that holds word_.
+    /// Counts a writer in, and waits for the others to leave. The writer must hold word_.
     __device__ bool drain_readers(deadline limit, source_location where) {
         const bool is_alone =
             members(state_.add<order::relaxed>(writer)) == 0 || wait_until_alone(limit, where);
@@ -165,7 +165,8 @@ private:
     __device__ void admit_readers(const caller& self) {
         word_.unlock(self);
         // The unlock's fence covers the data, but not the unlock's own store, which must land before the next
-        // owner can destroy the mutex. No test sees this order: the model hides a write that follows a fence.
+        // owner can destroy the mutex. No test sees this order, since the CPU's model hides a write that
+        // follows a fence.
         count_out<order::release>(writer);
     }
 

@@ -1,4 +1,4 @@
-// unique_lock and shared_lock, which differ only in the members of the mutex that they call.
+// unique_lock and shared_lock differ only in which members of the mutex they call.
 #pragma once
 
 #include <hip/__base/invoke.h>
@@ -77,7 +77,7 @@ protected:
         owns_ = false;
     }
 
-    /// For a duration or a time point.
+    /// `limit` is a duration or a time point.
     template <class Limit>
     __device__ static bool try_lock_within(Mutex& mutex, const Limit& limit, source_location where) {
         if constexpr (is_time_point<Limit>) {

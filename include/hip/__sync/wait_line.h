@@ -4,7 +4,8 @@
 
 namespace hipthreads::detail {
 
-/// Waiters that poll, oldest first: the tickets from `front` up to `back`. After joining they only read.
+/// A wait_line orders waiters that poll, oldest first. They hold the tickets from `front` up to `back`, and
+/// after joining they only read.
 ///
 /// word_ bits | meaning
 /// 63..33     | back
@@ -18,7 +19,7 @@ public:
     wait_line(const wait_line&) = delete;
     wait_line& operator=(const wait_line&) = delete;
 
-    /// Returns the caller's place.
+    /// Returns the caller's place in the line.
     __device__ HIPTHREADS_OUTLINED u32 join(bool may_leave) {
         const u64 before = anywhere::fetch_add<order::relaxed, scope::device>(word_, u64{step} << 32);
         if (may_leave) anywhere::fetch_or<order::relaxed, scope::device>(word_, has_gap);
@@ -31,7 +32,7 @@ public:
         return watch::within(word_, place + step, place + bit(31), u32{~has_gap});
     }
 
-    /// At least `count` waiters, which is 1 or all. False if there was none.
+    /// Wakes at least `count` waiters, where `count` is 1 or all. Returns false if there was none.
     __device__ bool wake(u32 count) {
         const u64 before = update_together<order::relaxed>(word_, [count](u64 word) {
             const bool is_exact = count == 1 && (word & has_gap) == 0 && front(word) != back(word);

@@ -20,8 +20,8 @@ template <class Turn> __device__ void in_turn(lane_mask lanes, lane_mask group, 
             sync();
         }
     };
-    // A lane that waits for a parked sibling must park too. Allowing for that would slow a kernel's turns by
-    // half.
+    // A lane that waits for a parked sibling must park too. Only threads allow for that, since it would slow
+    // an ordinary kernel's turns by half.
     if (platform::lanes_progress_alone && is_in_thread()) return go_round([=] { sync_fibers(lanes); });
     go_round([=] { platform::sync_lanes(lanes); });
 }
@@ -52,7 +52,7 @@ __device__ lane_mask serve(lane_mask lanes, lane_mask group, const caller& self,
     return group;
 }
 
-/// As above, for any other Lockable.
+/// Serves a group of lanes that want any other Lockable, which each lane locks and unlocks itself.
 template <class Lockable, class Section>
 __device__ lane_mask serve(lane_mask lanes, lane_mask group, const caller& /*self*/, Lockable& mutex,
                            Section& section, source_location where) {
@@ -81,7 +81,7 @@ __device__ void take_turns(lane_mask lanes, lane_mask wanting, const caller& sel
 template <class Section> __device__ void run_locked(lock_word& word, Section section, source_location where) {
     const lane_mask lanes = active_lanes(where);
     const caller self;
-    // A lane that holds the mutex would leave its siblings waiting before its own turn could find that out.
+    // This check comes first: a lane that holds the mutex would block its siblings before its own turn came.
     const bool is_alone = is_one_lane(lanes);
     const lane_mask wanting =
         is_alone ? lanes : platform::ballot(lanes, word.expect_not_held_by(self, where));
@@ -98,7 +98,7 @@ __device__ void run_locked(Lockable& mutex, Section section, source_location whe
     }
 }
 
-/// Returns what `fn` does. `run(section)` calls the section under the lock, unless that is skipped as misuse.
+/// Returns the result of `fn`. `run(section)` calls the section under the lock, unless it skips it as misuse.
 template <class Run, class Fn>
 __device__ __forceinline__ typename invoke_result<Fn>::type call_under_lock(
     Run run, Fn&& fn, [[maybe_unused]] source_location where) {
@@ -129,9 +129,9 @@ __device__ __forceinline__ typename invoke_result<Fn>::type call_under_lock(
 
 /// Runs `fn` with `mutex` locked, and returns its result.
 ///
-/// For any set of lanes, divergent or not, on the same or different mutexes. The wave holds one mutex at a
-/// time, and the lanes that want it run `fn` in turn, each as its owner. So `fn` must not wait for a sibling
-/// lane, as __syncthreads does.
+/// Any set of lanes may call it, divergent or not, on the same or different mutexes. The wave holds one mutex
+/// at a time, and the lanes that want it run `fn` in turn, each as its owner. So `fn` must not wait for a
+/// sibling lane, as __syncthreads does.
 template <class Mutex, class Fn>
 __device__ typename detail::invoke_result<Fn>::type with_lock(
     Mutex& mutex, Fn&& fn, detail::source_location where = detail::source_location::current()) {

@@ -1,4 +1,4 @@
-// The interface of the archive, over which the handles are built.
+// This is the interface of the archive (the compiled library), on which the handles are built.
 #pragma once
 
 #include <hip/__base/clock.h>
@@ -13,7 +13,7 @@ namespace hipthreads::detail {
 
 struct stop_channel;
 
-/// One of the words that `wait_for_any` waits for. Its waker is the device or the host.
+/// A wait_case is one of the words that `wait_for_any` waits for. Its waker is the device or the host.
 struct wait_case {
     wake_condition condition;
     waker whom;
@@ -21,36 +21,37 @@ struct wait_case {
 
 namespace device {
 
-// The rare cases of what fork_join.h does.
+// The functions below handle the rare cases of what fork_join.h does inline.
 __device__ thread_record* create_slow(thread_entry entry, std::size_t task_size, u32 width,
                                       source_location where);
-/// For the lanes of an ordinary kernel, in place of `create` and `start`.
+/// The lanes of an ordinary kernel call these two in place of `create` and `start`.
 __device__ thread_record* create_in_kernel(thread_entry entry, std::size_t task_size, u32 width,
                                            source_location where);
 __device__ void start_from_kernel(thread_record& thread);
-/// Tells the program and its shared libraries apart, each of which has a scheduler.
+/// Returns a value that tells the program and its shared libraries apart, each of which has a scheduler.
 __device__ u64 own_module();
-/// False also if this module's scheduler was never set up.
+/// Returns false for another module, and also if this module's scheduler was never set up.
 __device__ bool is_own_module(u64 module);
 __device__ bool wait_and_free(thread_record& thread, source_location where);
 __device__ void free_record(thread_record& thread);
-/// Puts a queued thread in the run queue too.
+/// Puts a thread that is queued in its slab in the run queue too.
 __device__ void list(thread_record& thread);
-/// The block's __shared__ memory belongs to the thread underneath, so a thread that runs on top gets it on
-/// loan.
+/// Lends the block's __shared__ memory to a thread that runs on top of another, since that memory belongs to
+/// the thread underneath.
 __device__ void borrow_shared_memory(thread_record& borrower);
 /// Reports held locks, runs the exit actions, and gives back borrowed __shared__ memory.
 __device__ void end_slow(thread_record& thread);
-/// Around a thread that runs on top of its joiner.
+/// These two are called before and after a thread runs on top of its joiner.
 __device__ void trace_start_in_place(thread_record& thread);
 __device__ void trace_end_in_place(thread_record& thread);
 
-/// As join, but for any number of waiters; the record stays until detach. False also on a timeout.
+/// Waits as a join does, but any number of waiters may call it, and the record stays until `detach`. Returns
+/// false on a timeout, or if the wait was skipped as misuse.
 __device__ bool await(thread_record& thread, deadline limit, source_location where);
 __device__ void detach(thread_record& thread);
 
-/// Parks one lane of a thread until any of the conditions holds, of which there may be 63. The caller must
-/// have marked their words, and acquires afterwards. False on a timeout.
+/// Parks one lane of a thread until any of up to 63 conditions holds. The caller must have marked their
+/// words, and must acquire afterwards. Returns false on a timeout, or if the wait was skipped as misuse.
 __device__ bool wait_for_any(const wait_case* cases, u32 count, wait_kind kind, deadline limit,
                              source_location where);
 
@@ -58,7 +59,7 @@ __device__ void yield();
 __device__ void set_name(const char* text, source_location where);
 __device__ unsigned hardware_concurrency();
 
-/// Memory that any thread can reach, aligned to 128 bytes. Traps if there is none.
+/// Returns memory that any thread can reach, aligned to 128 bytes. Traps if there is none.
 __device__ void* allocate(std::size_t size, source_location where);
 __device__ void deallocate(void* memory, std::size_t size);
 
@@ -69,43 +70,43 @@ namespace host {
 /// The host cannot name a device function, but it can launch a kernel that returns the function's address.
 struct entry_point {
     void (*fetch_address)(thread_entry*);
-    std::atomic<unsigned> number;  ///< 0 until it is registered.
-    entry_point* previous;         ///< The one that was registered before it.
+    std::atomic<unsigned> number;  ///< This is 0 until the entry point is registered.
+    entry_point* previous;         ///< This points to the entry point that was registered before.
 };
 
-/// Entry points that are known before the scheduler starts need no kernel launch beside it.
+/// An entry point that is registered before the scheduler starts needs no kernel launch beside it.
 unsigned register_entry_point(entry_point& point);
 
 /// Returns pinned memory that is aligned to 128 bytes, and keeps `runtime` alive until it is given back. If
-/// `runtime` is null, it becomes that of the current device.
+/// `runtime` is null, it is set to the runtime of the current device.
 void* allocate(std::size_t size, device_runtime*& runtime);
 void deallocate(void* memory, std::size_t size, device_runtime& runtime) noexcept;
 
-/// Returns a record in such memory, with `task_size` bytes at `task`.
+/// Returns a record in memory from `allocate`, with `task_size` bytes at `task`.
 thread_record& reserve(std::size_t task_size, device_runtime* runtime);
-/// Releases the record if it throws.
+/// Starts the thread. If this call throws, it releases the record.
 void start(thread_record& thread, entry_point& entry, long long width, start_order order,
            source_location where);
 
-/// False on a timeout. Throws hip::error if the scheduler has failed.
+/// Returns false on a timeout. Throws hip::error if the scheduler has failed.
 bool await(const thread_record& thread, deadline limit);
-/// Waits, and releases the record even if it throws.
+/// Waits for the thread, and releases the record even if the wait throws.
 void join(thread_record& thread);
-/// Makes the stream wait instead, and takes the record. It leaves the record if the stream cannot wait.
+/// Makes the stream wait for the thread, and takes the record. Leaves the record if the stream cannot wait.
 void join_on(thread_record*& thread, hipStream_t stream);
-/// For a destructor: waits, releases the record, and prints a failure instead of throwing it.
+/// Joins for a destructor: it waits, releases the record, and prints a failure instead of throwing it.
 void join_quietly(thread_record& thread) noexcept;
 bool has_failed(const thread_record& thread) noexcept;
-/// Then the records are the parent's, and must not be touched.
+/// In a forked child the records are the parent's, and must not be touched.
 bool is_forked_child() noexcept;
 
-/// For a record that the device does not use.
+/// The device must not be using the record.
 void release(thread_record& record) noexcept;
 /// Releases the record once the device has marked it finished.
 void detach(thread_record& record) noexcept;
 
 stop_channel& open_stop_channel();
-/// Its memory is given back once the device has left it.
+/// The channel's memory is given back once the device has left it.
 void close_stop_channel(stop_channel& channel, bool requests_stop) noexcept;
 /// The device must never have seen the channel.
 void release(stop_channel& channel) noexcept;

@@ -1,4 +1,4 @@
-// Thread storage as a spawn and a join see it. The archive's storage.h has the rest.
+// This header has the part of thread storage that a spawn and a join use. The rest is in storage.h.
 #pragma once
 
 #include <hip/__wait/worker.h>
@@ -9,14 +9,14 @@ inline constexpr u32 block_size = 256;
 inline constexpr u32 blocks_per_slab = 64;
 inline constexpr u32 slab_size = blocks_per_slab * block_size;
 
-/// The first block of a slab, which is aligned to its size. Each word has a bit for each block.
+/// This struct is the first block of a slab, which is aligned to its size. Each mask has a bit per block.
 ///
 /// Whoever clears a thread's `queued` bit runs it: a worker, or the thread that joins it. So a thread can be
 /// taken in one step, wherever it stands.
 struct slab {
     u64 queued;
     alignas(128) u64 used;
-    u64 listed;  ///< The run queue has an entry for the block.
+    u64 listed;  ///< A bit is set if the run queue has a work item for that block.
     u32 number;
 
     __device__ static slab& of(const void* block) {
@@ -33,7 +33,7 @@ struct slab {
         HIPTHREADS_INVARIANT((before & bit(index_of(thread))) == 0);
     }
 
-    /// True if the thread had not started. Relaxed.
+    /// Returns true if the thread had not started, so the caller now runs it. The access is relaxed.
     __device__ bool try_to_take(const void* thread) {
         const u64 own = bit(index_of(thread));
         return (platform::fetch_and<order::relaxed, scope::device>(&queued, ~own) & own) != 0;
@@ -42,9 +42,9 @@ struct slab {
 
 static_assert(sizeof(slab) <= block_size);
 
-// The fast ways to and from one block, for when no other lane of the worker is running.
+// These fast paths take and give back one block. No other lane of the worker may be running.
 
-/// There must be one.
+/// The claim must have a spare block.
 __device__ inline void* take_spare(slab_claim& claim) {
     const u64 spare = claim.spare;
     HIPTHREADS_INVARIANT(spare != 0);

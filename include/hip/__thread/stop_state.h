@@ -1,4 +1,4 @@
-// What the sources, tokens and callbacks of one stop request share.
+// The sources, tokens and callbacks of one stop request share this state.
 #pragma once
 
 #include <hip/__base/invoke.h>
@@ -7,8 +7,8 @@
 
 namespace hipthreads::detail {
 
-/// A registered callback. It is in pool memory, since the thread that calls it cannot reach the owner's
-/// stack.
+/// A stop_listener is a registered callback. It is allocated, since the thread that calls it cannot reach the
+/// owner's stack.
 struct stop_listener {
     enum : u32 { listed, running, done, abandoned };
 
@@ -19,9 +19,9 @@ struct stop_listener {
     u32 status;
 };
 
-/// The pinned words through which a jthread on the host stops its thread. Tokens read them, so only
+/// A jthread on the host stops its thread through these pinned words. Tokens just read them, so only
 /// callbacks need more: each side writes its word, fences and reads the other's. Then either a new callback
-/// sees the request, or the host makes a thread to run it.
+/// sees the request, or the host makes a thread to run the callback.
 struct stop_channel {
     enum : u32 { open, requested, closed };
 
@@ -30,19 +30,19 @@ struct stop_channel {
     u32 is_passing_on;    ///< The host sets this for the thread that runs the callbacks, which clears it.
     u64 listening_state;  ///< The device writes the address of the stop_state here, once that has a callback.
 
-    // Only the host uses these. The handle may be in another module.
+    // Only the host uses these. They are stored here because the handle may be in another module.
     device_runtime* runtime;
     thread_record* (*run_callbacks)(stop_channel& channel);
 };
 
 class stop_state {
 public:
-    /// With one reference and one source, which is the host if there is a channel.
+    /// Returns a state with one reference and one source, which is the host if there is a channel.
     __device__ static stop_state* make(source_location where, stop_channel* channel = nullptr) {
         return ::new (device::allocate(sizeof(stop_state), where)) stop_state(channel);
     }
 
-    /// Runs the callbacks for a request of the host's, if the state is still there.
+    /// Runs the callbacks for a stop request from the host, if the state still exists.
     __device__ static void pass_on_request(stop_channel& channel) {
         stop_state* state = nullptr;
         spin_locked<scope::device>(channel_lock(), [&] {
@@ -70,7 +70,7 @@ public:
     __device__ void add_source() { fetch_add<order::relaxed, scope::device>(sources_, 1); }
     __device__ void remove_source() { fetch_sub<order::release, scope::device>(sources_, 1); }
 
-    /// Asks the host too, so that a thread sees its request even when no worker is free to pass it on.
+    /// Reads the host's word too, so that a thread sees a request even when no worker is free to pass it on.
     __device__ bool is_requested() const {
         if (load<order::relaxed, scope::device>(is_requested_) != 0) {
             acquire_after<scope::device>(is_requested_);
@@ -112,7 +112,7 @@ public:
         return true;
     }
 
-    /// False if stop was already requested.
+    /// Returns false if stop was already requested.
     __device__ bool add(stop_listener& listener, source_location where) {
         bool is_added = false;
         const auto link = [&] {
@@ -131,7 +131,7 @@ public:
         return is_added;
     }
 
-    /// Destroys the listener, after its callback has returned if that is running.
+    /// Destroys the listener. If its callback is running, that happens after the callback has returned.
     __device__ HIPTHREADS_OUTLINED void remove(stop_listener& listener, source_location where) {
         u32 status = stop_listener::done;
         const auto unlink_if_listed = [&] {

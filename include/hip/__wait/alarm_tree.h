@@ -1,4 +1,4 @@
-// When each bucket of the parking lot is next to be looked at.
+// The alarm tree records when the sweep must next look at each bucket of the parking lot.
 #pragma once
 
 #include <hip/__base/atomic.h>
@@ -7,9 +7,9 @@
 
 namespace hipthreads::detail {
 
-/// A leaf for each bucket, under nodes that are no later than any of their children. An alarm is never taken
-/// back: a look that comes in vain costs less. Whoever finds a node due claims it, which clears it, and then
-/// owes its children a look. Times are stored inverted, so that zeroed memory has no alarms.
+/// The tree has a leaf for each bucket, and each node is due no later than any of its children. An alarm is
+/// never taken back, since a look in vain costs less. Whoever finds a node due claims it, which clears it,
+/// and must then look at its children. Times are stored inverted, so that zeroed memory has no alarms.
 class alarm_tree {
 public:
     static constexpr u32 fan_out = 16;
@@ -32,20 +32,20 @@ public:
         return ~platform::load<order::relaxed, scope::device>(address_of(node));
     }
 
-    /// Makes a node due by `time`.
+    /// Makes a node and the nodes above it due by `time`.
     __device__ void set(u32 node, u64 time) {
         while (platform::fetch_max<order::release, scope::device>(address_of(node), ~time) < ~time &&
                node != root)
             node = (node - 1) / fan_out;
     }
 
-    /// False if another worker was first.
+    /// Returns false if another worker claimed the node first.
     __device__ bool claim(u32 node) {
         return platform::exchange<order::acquire, scope::device>(address_of(node), u64{0}) != 0;
     }
 
-    /// For the claimer of a node. Claims its due children, and makes it due again with the first of the
-    /// others. Returns a bit for each child that it has claimed.
+    /// Claims a node's due children, and makes the node due again with the earliest of the others. The caller
+    /// must have claimed the node. Returns a bit for each child that it has claimed.
     __device__ u32 claim_due_children(u32 node, u64 now) {
         const u32 first = first_child(node);
         u64 times[fan_out];

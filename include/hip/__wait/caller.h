@@ -1,4 +1,4 @@
-// Who is calling, and the checks on that.
+// This header identifies the calling lane, and checks that it may make a call.
 #pragma once
 
 #include <hip/__wait/stack.h>
@@ -11,7 +11,7 @@ inline constexpr u64 in_ordinary_kernel = bit(61);
 
 __host__ __device__ constexpr u64 wave_of(lane_id id) { return id >> lane_bits; }
 __host__ __device__ constexpr bool is_fiber(lane_id id) { return (id & in_ordinary_kernel) == 0; }
-/// The first of the lanes that have the same __shared__ memory.
+/// Returns the id of the first lane that has the same __shared__ memory as lane `id`.
 __device__ constexpr lane_id block_of(lane_id id) {
     return id & ~low_bits(is_fiber(id) ? lane_bits : block_shift);
 }
@@ -24,9 +24,9 @@ __device__ inline lane_id kernel_lane_id() {
     return in_ordinary_kernel | (platform::launch_id() * launch_step + in_grid) % in_ordinary_kernel;
 }
 
-/// The lane that is making a call.
+/// A caller identifies the lane that constructs it.
 struct caller {
-    /// A thread that holds a lock must not end.
+    /// A thread's locks are counted because it must not end while it holds one.
     __device__ void count_lock() const { add_to_locks_held(1); }
     __device__ void count_unlock() const { add_to_locks_held(~0U); }
 
@@ -40,7 +40,7 @@ private:
     }
 };
 
-/// A blocking lock is for one lane of a wave at a time. Reports once for the lanes that came together.
+/// Only one lane of a wave may block in a lock at a time. Reports once for all the lanes that came together.
 __device__ inline bool expect_one_lane(const void* lock, source_location where) {
     const lane_mask lanes = active_lanes(where);
     if (is_one_lane(lanes)) return true;

@@ -1,4 +1,4 @@
-// Reports a wait of an ordinary kernel that gets nowhere. The device prints it, so that it needs no archive.
+// Reports a stalled wait in an ordinary kernel. The device prints the report, so that it needs no archive.
 #pragma once
 
 #include <hip/__wait/scheduler_link.h>
@@ -12,7 +12,7 @@ public:
 
     __device__ void count_end_of_long_wait() { fetch_add<order::relaxed, scope::device>(long_waits_, 1); }
 
-    /// Changes with the object, with the threads, and when another lane's long wait ends.
+    /// Returns a value that changes with the object, with the threads, and when another long wait ends.
     __device__ u64 progress_at(const wait_site& site) const {
         const u64* const word = static_cast<const u64*>(site.object) + site.style.changing_word;
         // A word of the user's may have only 4 bytes, and its change ends the wait anyway.
@@ -22,7 +22,7 @@ public:
                scheduler().for_device.progress() + scheduler().for_host.progress();
     }
 
-    /// Of the lanes that have waited at one line since about that time, one reports.
+    /// Returns true for only one of the lanes that have waited at a source line since about `quiet_since`.
     __device__ bool elects_caller(const wait_site& site, u64 quiet_since, u64 now) {
         const stall_rule rule = platform::kernel_stall_rule();
         u64& last_report = last_reports_[site.where.line % lines];
@@ -45,7 +45,7 @@ public:
 
 private:
     static constexpr u32 lines = 61;
-    /// It may know the cause, but some of its reports take 3 s.
+    /// The trap waits this long because the host may know the cause, and some of its reports take 3 s.
     static constexpr u64 time_for_host = 4000 * millisecond;
 
     __device__ HIPTHREADS_OUTLINED static void print(const wait_site& site) {

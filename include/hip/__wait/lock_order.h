@@ -1,4 +1,4 @@
-// The locks' side of check::lock_order. Each call is for any set of lanes, and only if `is_on()`.
+// This is the locks' side of check::lock_order. Any set of lanes may call it, but only if `is_on()`.
 #pragma once
 
 #include <hip/__report/order_log.h>
@@ -9,11 +9,11 @@ namespace hipthreads::detail {
 struct lock_note {
     const void* mutex;
     bool may_have_waited;
-    bool is_first_ever;  ///< What was known of its address was of another mutex.
+    bool is_first_ever;  ///< If this is set, what the log knows of the address was about another mutex.
     source_location where;
 };
 
-/// One lane's work on one log.
+/// An order_writer does one lane's work on one log.
 class order_writer {
 public:
     __device__ HIPTHREADS_INNER_STEP explicit order_writer(order_log& log) : log_(log) {}
@@ -94,7 +94,7 @@ private:
         copy_text(entry.file, end_of(held.where.file, sizeof entry.file - 1));
     }
 
-    /// False if there is no room.
+    /// Records that the caller holds the mutex. Returns false if the log has no room.
     __device__ HIPTHREADS_INNER_STEP bool hold(const lock_note& note) {
         const u32 known = note.is_first_ever ? find(log_.found.addresses, address_of(note.mutex)) : absent;
         if (known != absent) fetch_add<order::relaxed, scope::device>(log_.found.generations[known], 1);
@@ -106,7 +106,7 @@ private:
         return true;
     }
 
-    /// False after the last.
+    /// Returns false when no pair is left.
     __device__ HIPTHREADS_INNER_STEP bool choose_pair(u32 later) {
         const u32 earlier = count_held() - smaller(later, count_held());
         if (pairs_done_ == earlier * later) return false;
@@ -115,7 +115,7 @@ private:
         return true;
     }
 
-    /// False if there is no room.
+    /// Returns false if the log has no room.
     __device__ HIPTHREADS_OUTLINED bool note_pair() {
         if (first_->mutex == second_->mutex) return true;
         const u32 from = identity_of(first_->mutex);
@@ -153,12 +153,12 @@ private:
 namespace lock_order {
 
 #if HIPTHREADS_SHARES_GLOBALS
-/// The nearest copy will do: a launch or a spawn comes between the recorder and what it watches.
+/// A cached copy will do: a launch or a spawn comes between making the recorder and the code that it watches.
 __device__ inline bool is_on() { return has_order_log != 0; }
 
 template <class Work> __device__ __forceinline__ void in_each_log(Work work) {
-    // The host meets these orders with copies, which the CPU's model does not see. So no test sees them
-    // either.
+    // The host synchronises with these accesses through copies, which the CPU's model does not see. So no
+    // test sees these memory orders either.
     fetch_add<order::relaxed, scope::device>(order_log_users, 1);
     platform::full_fence();
     for (order_log* log = platform::peek(&newest_order_log); log != nullptr; log = log->outer) {
@@ -172,7 +172,7 @@ __device__ constexpr bool is_on() { return false; }
 template <class Work> __device__ void in_each_log(Work /*work*/) {}
 #endif
 
-/// A mutex on a stack or in __shared__ memory is left out, as others have the same address.
+/// A mutex on a stack or in __shared__ memory is left out, since other mutexes have the same address.
 __device__ HIPTHREADS_OUTLINED inline void note_lock(const void* mutex, bool may_have_waited,
                                                      bool is_first_ever, source_location where) {
     const lock_note note{mutex, may_have_waited, is_first_ever, where};
@@ -183,14 +183,15 @@ __device__ HIPTHREADS_OUTLINED inline void note_unlock(const void* mutex) {
     in_each_log([&](order_writer& writer) { writer.remove(mutex); });
 }
 
-/// In the newest log.
+/// Returns how many mutexes the caller holds, according to the newest log.
 __device__ HIPTHREADS_OUTLINED inline u32 count_held() {
     u32 count = ~0U;
     in_each_log([&](order_writer& writer) { count = count != ~0U ? count : writer.count_held(); });
     return count;
 }
 
-/// The last `count` were taken as one: any of them might have been waited for, but not behind another.
+/// Notes that the last `count` mutexes were taken together. The caller might have waited for any of them, but
+/// not while it held another of them.
 __device__ HIPTHREADS_OUTLINED inline void note_group(u32 count) {
     in_each_log([&](order_writer& writer) { writer.pair_last(count); });
 }

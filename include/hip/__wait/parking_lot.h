@@ -1,4 +1,4 @@
-// The seats of the threads that wait, found by a key, which is usually the address of what they wait for.
+// The parking lot holds the seats of waiting threads by key, which is usually the address that they wait on.
 #pragma once
 
 #include <hip/__wait/alarm_tree.h>
@@ -8,13 +8,14 @@
 
 namespace hipthreads::detail {
 
-/// A ring of seats, oldest first, under a lock.
+/// A bucket is a ring of seats, oldest first, under a lock.
 struct alignas(32) seat_bucket {
-    static constexpr u32 is_called = 1;  ///< In `generation`: an item is queued that wakes all here.
+    /// This bit of `generation` says that the bucket is called: a queued work item will wake all its seats.
+    static constexpr u32 is_called = 1;
     static constexpr u32 one_generation = 2;
     static constexpr u32 no_generation = 1;
 
-    /// For a visit of several steps. Others use parking_lot::locked.
+    /// These two are for code that holds the lock over several steps. Other code uses parking_lot::locked.
     __device__ bool try_lock() { return exchange<order::acquire, scope::device>(is_locked, 1) == 0; }
     __device__ void unlock() { store<order::release, scope::device>(is_locked, 0); }
 
@@ -23,7 +24,7 @@ struct alignas(32) seat_bucket {
     }
     __device__ bool has(const seat& place) const { return place.generation == current_generation(); }
 
-    /// Null if there is none, or all are about to be woken. With no lock, a hint.
+    /// Returns null if the bucket is empty or called. Without the lock, the result is only a hint.
     __device__ seat* first_uncalled() const {
         const bool is_uncalled = (load<order::relaxed, scope::device>(generation) & is_called) == 0;
         seat* const oldest = first();
@@ -65,12 +66,12 @@ struct alignas(32) seat_bucket {
     u32 generation;
     u64 first_address;
     union {
-        /// Of the keys whose home this is: the low half counts the seats here, and the high half those in
+        /// In a home bucket, the low half counts the seats here, and the high half counts its keys' seats in
         /// overflow buckets.
         u64 population;
-        u64 caller;  ///< The trace_stamp of an overflow bucket that is called.
+        u64 caller;  ///< In a called overflow bucket, this is the waker's trace_stamp.
     };
-    u32 overflowed;  ///< These two go round a home's overflow buckets.
+    u32 overflowed;  ///< New seats go round the overflow buckets by this counter, and wakers by `served`.
     u32 served;
 };
 
@@ -79,16 +80,16 @@ struct alignas(32) seat_bucket {
 /// overflow bucket wakes all in it, whatever their key: every wait must allow for being woken in vain.
 ///
 /// A waiter marks its primitive, sits down, fences and checks its condition. A waker changes the primitive,
-/// and if that was marked, fences and looks here. Any lane may wake. One that cannot see this lot, in another
-/// module or on the host, is covered by the sweep: each bucket has an alarm, at which a worker checks the
-/// conditions of its seats.
+/// and if that was marked, fences and looks here. Any lane may wake. The sweep covers for a waker that cannot
+/// see this parking lot, in another module or on the host: each bucket has an alarm, at which a worker checks
+/// the conditions of its seats.
 ///
 /// This object only says where the tables are, and may be copied.
 class parking_lot {
 public:
     static constexpr u32 everyone = ~0U;
 
-    /// `buckets` and `alarms` are zero.
+    /// The memory at `buckets` and `alarms` must be zeroed.
     __device__ void set_up(seat_bucket* buckets, u32 count, u64* alarms, u32 overflows_per_key) {
         buckets_ = buckets;
         home_count_ = count / 4 * 3;
@@ -102,12 +103,12 @@ public:
     __device__ u32 bucket_count() const { return home_count_ + overflow_count_; }
     __device__ seat_bucket& bucket(u32 index) { return *platform::in_global_memory(buckets_ + index); }
 
-    /// Under the seat's key. The bucket is next looked at by `due`.
+    /// Adds the seat under its key, and has the sweep look at its bucket by `due`.
     __device__ void sit_down(seat& place, bool goes_first, u64 due, seat::status_value status = seat::awake) {
         const void* const key = place.key;
         u32 index = home_of(key);
         seat_bucket& home = bucket(index);
-        // Both halves are compared, so that no newcomer passes an overflow bucket's seats by staying at home.
+        // Both halves are compared, so that no newcomer in the home bucket passes seats that overflowed.
         if (fetch_add<order::relaxed, scope::device>(home.population, 1) >= home_capacity && !goes_first) {
             fetch_add<order::relaxed, scope::device>(home.population, one_in_overflow - 1);
             index = overflow_of(key, fetch_add<order::relaxed, scope::device>(home.overflowed, 1));
@@ -123,13 +124,13 @@ public:
         if (due < alarm) alarms_.set(alarms_.leaf_of(index), due);
     }
 
-    /// Returns the seat's last status.
+    /// Takes the seat out of the parking lot, and returns its last status.
     __device__ u32 stand_up(seat& place) {
         const u32 status = load<order::acquire, scope::device>(place.status);
         return status >= seat::unparked ? status : withdraw(place, status);
     }
 
-    /// Answers the last alarm. Does nothing to a seat that is being woken.
+    /// Clears the seat's last alarm and sets the next. Does nothing to a seat that is being woken.
     __device__ HIPTHREADS_OUTLINED void set_next_alarm(seat& place, u64 time) {
         change_alarm(place, time, [&] {
             place.alarm = time;
@@ -143,7 +144,7 @@ public:
 
     __device__ bool may_have(const void* key) { return population_at(home_of(key)) != 0; }
 
-    /// Takes the oldest seat of a key out of the lot, or returns null. The caller must signal it.
+    /// Takes the oldest seat of a key out of its bucket, or returns null. The caller must signal the seat.
     __device__ __forceinline__ seat* take_one(const void* key) {
         search one{key, 1};
         return count_seats(one) ? take_next(one) : nullptr;
@@ -174,7 +175,7 @@ public:
             signal<order::relaxed>(*taken, seat::unparked);
     }
 
-    /// The work item that call_overflows queues.
+    /// Wakes all the seats of an overflow bucket. This runs the work item that call_overflows queues.
     __device__ HIPTHREADS_OUTLINED void wake_overflow(u32 index) {
         seat* chain = nullptr;
         u64 stamp = 0;
@@ -218,7 +219,7 @@ private:
             if (was_seated) own.remove(place);
         });
         if (was_seated) count_out(place.key, place.bucket);
-        // Otherwise a waker has it, and its signal is on the way.
+        // If the seat was not in its bucket, a waker has taken it, and the signal is on the way.
         while (!was_seated && (status = load<order::acquire, scope::device>(place.status)) < seat::unparked)
             platform::pause(200);
         return status;
@@ -241,7 +242,7 @@ private:
         HIPTHREADS_INVARIANT(static_cast<u32>(before / one) != 0);
     }
 
-    /// Returns up to `most` seats of a key, oldest first, in a chain.
+    /// Takes up to `most` seats of a key out of a bucket, and returns them in a chain, oldest first.
     __device__ HIPTHREADS_INNER_STEP seat* take_from(u32 index, const void* key, u32 most) {
         seat* chain = nullptr;
         locked(index, [&](seat_bucket& own) {
@@ -262,20 +263,20 @@ private:
         return chain;
     }
 
-    /// For `count` seats of a key.
+    /// This is the state of a search for `count` seats of a key.
     struct search {
         const void* key;
         u32 count;
         u32 home = 0;
         u32 at_home = 0;
         u32 in_overflows = 0;
-        // A round of the overflow buckets.
+        // These fields track one round of the overflow buckets.
         u32 start = 0;
         u32 passed = 0;
         u32 overflow = 0;
     };
 
-    /// False if there is none.
+    /// Returns false if no seat is counted in the key's home bucket.
     __device__ HIPTHREADS_INNER_STEP bool count_seats(search& wanted) {
         wanted.home = home_of(wanted.key);
         const u64 population = population_at(wanted.home);
@@ -319,7 +320,7 @@ private:
     }
 
     __device__ HIPTHREADS_INNER_STEP void call_overflows(const void* key) {
-        constexpr u32 batch = 4;  // Their loads are in flight together.
+        constexpr u32 batch = 4;  // The loads of a batch are in flight together.
         HIPTHREADS_ROLLED
         for (u32 turn = 0; turn < overflows_per_key_; turn += batch) {
             u32 occupied = 0;
@@ -328,7 +329,7 @@ private:
             for (; occupied != 0; occupied &= occupied - 1) {
                 const u32 overflow = overflow_of(key, turn + lowest_bit(occupied));
                 u32 before = 0;
-                // Under the lock, so that no sweep still reads the key's object once the caller has returned.
+                // The lock ensures that no sweep still reads the key's object once the caller has returned.
                 locked(overflow, [&](seat_bucket& own) {
                     if (is_traced()) own.caller = trace_stamp::of_caller();
                     before = fetch_or<order::relaxed, scope::device>(own.generation, seat_bucket::is_called);
@@ -341,7 +342,7 @@ private:
     seat_bucket* buckets_;
     u32 home_count_;
     u32 overflow_count_;
-    u32 overflows_per_key_;  ///< A power of two, at least 4.
+    u32 overflows_per_key_;  ///< This is a power of two, and at least 4.
     alarm_tree alarms_;
     run_queue ready_;
 };

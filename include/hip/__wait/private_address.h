@@ -1,14 +1,14 @@
-// Finds addresses that would mean something else to another thread: of a lane's stack, or of __shared__.
+// Finds addresses in a lane's stack or in __shared__ memory, which mean something else to another thread.
 #pragma once
 
 #include <hip/__wait/caller.h>
 
 namespace hipthreads::detail {
 
-/// The lanes to which a value's addresses mean what they do to the lane that looked at it.
+/// A reach is the set of lanes to which a value's addresses mean what they do to the lane that examined it.
 class reach {
 public:
-    /// Every lane.
+    /// The default reach includes every lane.
     constexpr reach() = default;
 
     /// Looks at the members of `value`, and not at what they point to.
@@ -17,11 +17,11 @@ public:
             const void* const plain = const_cast<const void*>(address);
             return platform::is_private(plain) ? on_stack : platform::is_shared(plain) ? in_shared_memory : 0;
         });
-        // Not `reach()`, which nvcc would load from global memory.
+        // This avoids `reach()`, which nvcc would load from global memory.
         return reach(found == 0 ? 0 : own_group(found) | ((found & on_stack) != 0 ? is_for_one_lane : 0));
     }
 
-    /// Of a member that is declared as a `Stored`, which may be a reference.
+    /// Returns the reach of a member that is declared as a `Stored`, which may be a reference.
     template <class Stored, class T> __device__ static reach of_stored(T& value) {
         if constexpr (std::is_reference_v<Stored>) {
             return of(__builtin_addressof(value));
@@ -32,7 +32,7 @@ public:
 
     __device__ bool is_everyone() const { return group_ == 0; }
 
-    /// Whether the other lanes of the block are among them.
+    /// Returns whether the reach includes the other lanes of the block.
     __device__ bool has_block() const { return (group_ & is_for_one_lane) == 0; }
 
     __device__ bool has_caller() const {
@@ -76,15 +76,15 @@ __device__ HIPTHREADS_OUTLINED inline void note_spoiled_address(source_location 
     store<order::release, scope::device>(last.is_being_noted, 0);
 }
 
-/// What `reach` cannot judge: the words of a T that are either a local's address or stale padding. A report
-/// might stop a correct program. So they are spoiled in what another lane gets, where a pointer then faults
-/// instead of reading that lane's stack.
+/// Tracks the words of a T that `reach` cannot judge, which are either a local's address or stale padding. A
+/// report might stop a correct program. So those words are spoiled in the copy that another lane gets, where
+/// a pointer then faults instead of reading that lane's stack.
 template <class T, bool = platform::doubtful_words<T>::can_be_any> class doubts {
 public:
     doubts() = default;
     __device__ explicit doubts(const T& value) : words_(value), finder_(words_.has_any() ? caller().id : 0) {}
 
-    /// Whether the value may mean something else to another lane.
+    /// Returns whether the value may mean something else to another lane.
     __device__ static bool arise_from(const T& value) {
         return platform::doubtful_words<T>::may_be_private(value);
     }
@@ -95,7 +95,7 @@ public:
         words_.spoil(const_cast<T&>(copy));
     }
 
-    /// For a value that the lane which stored it may use too.
+    /// Spoils the value unless the caller is the lane that stored it, which may still use it.
     __device__ void spoil_for_others(const T& stored, source_location where) const {
         if (words_.has_any() && caller().id != finder_) spoil(stored, where);
     }

@@ -1,21 +1,21 @@
-// What is ready for a worker, oldest first. Any lane may add to it.
+// The run queue holds the work items that are ready for a worker, oldest first. Any lane may add to it.
 #pragma once
 
 #include <hip/__report/reporter.h>
 
 namespace hipthreads::detail {
 
-/// A kind of work and its subject, in one word that is never 0.
+/// A work item packs a kind of work and its subject into one word that is never 0.
 class work_item {
 public:
     enum kind : u32 {
-        resume = 1,     ///< The thread in a seat.
-        start,          ///< The thread in a record, unless it has started since.
-        start_unowned,  ///< The thread in a record that no one else can start.
-        start_posted,   ///< The host's thread of that number.
-        start_gated,    ///< The host's thread in a record on the device, whose gate has opened.
-        ring_alarms,    ///< Under a node of the alarm tree.
-        wake_overflow,  ///< All in a bucket of the parking lot.
+        resume = 1,     ///< Resumes the thread in a seat.
+        start,          ///< Starts the thread in a record, unless it has started since.
+        start_unowned,  ///< Starts the thread in a record that no one else can start.
+        start_posted,   ///< Starts the host's thread that has this number.
+        start_gated,    ///< Starts the host's thread in a record on the device, whose gate has opened.
+        ring_alarms,    ///< Rings the alarms under a node of the alarm tree.
+        wake_overflow,  ///< Wakes all the seats in an overflow bucket.
     };
 
     __device__ explicit work_item(u64 word = 0) : word_(word) {}
@@ -42,11 +42,11 @@ struct run_queue_ends {
     alignas(128) u32 front;
 };
 
-/// A ring in which each side draws its place with one addition, so thousands of waves never retry. A taker
-/// first secures one of the `length` entries, and may then have to wait a moment for it to be written.
+/// The queue is a ring in which each side draws its place with one addition, so waves never have to retry. A
+/// taker first secures one of the `length` entries, and may then wait a moment for it to be written.
 class run_queue {
 public:
-    /// `slots` are zero, and their number is a power of two.
+    /// The slots must be zeroed, and their number must be a power of two.
     __device__ void set_up(u64* slots, u32 capacity) {
         HIPTHREADS_INVARIANT(count_bits(capacity) == 1);
         slots_ = slots;
@@ -54,15 +54,15 @@ public:
         ends() = {};
     }
 
-    /// Below zero while takers step back.
+    /// The result is negative while takers that found the queue empty undo their subtraction.
     __device__ static int length() {
         return static_cast<int>(load<order::relaxed, scope::device>(ends().length));
     }
 
-    /// How many entries have been taken, modulo 2^32.
+    /// Returns how many entries have been taken, modulo 2^32.
     __device__ static u32 taken() { return load<order::relaxed, scope::device>(ends().front); }
 
-    /// Releases all that the caller has written. If it is not to report a full queue, it waits for room.
+    /// Releases all that the caller has written. Without `ReportsFullQueue`, it waits if the queue is full.
     template <bool ReportsFullQueue = true> __device__ void push(work_item work) {
         const u32 place = fetch_add<order::relaxed, scope::device>(ends().back, 1);
         const u32 length = fetch_add<order::relaxed, scope::device>(ends().length, 1);
@@ -78,7 +78,7 @@ public:
         return place;
     }
 
-    /// With what `next()` returns for each, several at a time.
+    /// Fills `count` entries from `place` on with what `next()` returns, several at a time.
     template <class Next> __device__ void fill(u32 place, u32 count, Next next) {
         constexpr u32 batch = 4;
         platform::release_fence();
@@ -96,7 +96,7 @@ public:
         }
     }
 
-    /// Nothing if it is empty. Acquires what the entry's maker had written.
+    /// Returns an empty item if the queue is empty. Otherwise it acquires what the item's maker had written.
     __device__ work_item pop() {
         if (static_cast<int>(fetch_sub<order::relaxed, scope::device>(ends().length, 1)) <= 0) {
             fetch_add<order::relaxed, scope::device>(ends().length, 1);
@@ -127,7 +127,7 @@ private:
         return *platform::in_global_memory(slots_ + (place & (capacity_ - 1)));
     }
 
-    /// Returns what the last lap has left there.
+    /// Returns 0 if it filled the slot, or else the entry that the last lap of the ring has left there.
     __device__ u64 try_fill(u32 place, work_item work) {
         return platform::compare_exchange<order::relaxed, scope::device>(&slot_at(place), u64{0},
                                                                          work.word());

@@ -1,4 +1,4 @@
-// What the headers see of the scheduler. In a program with no threads it stays zero, so locks need no
+// This is what the headers see of the scheduler. In a program with no threads it stays zero, so locks need no
 // archive.
 #pragma once
 
@@ -6,7 +6,7 @@
 
 namespace hipthreads::detail {
 
-/// Counts the threads that are in one class of wait, and how many of those waits have got somewhere.
+/// Counts the threads that are in one class of wait, and how many of those waits have ended in progress.
 class wait_count {
 public:
     __device__ void add(int threads) { change(static_cast<u64>(static_cast<long long>(threads))); }
@@ -29,29 +29,29 @@ struct scheduler_link {
     /// The low half counts the idle workers, and the high half all that are present.
     alignas(128) u64 workers;
 
-    // A thread that has started is in one of these counts at most, and works if it is in none.
-    wait_count
-        for_device;        ///< They are seated with no deadline, and their waker is not known to be the host.
-    wait_count for_host;   ///< They are seated, with or without a deadline.
-    wait_count for_clock;  ///< They are in any other wait with a deadline, seated or not.
+    // A thread that has started is in at most one of these counts, and is running if it is in none.
+    /// These threads are seated with no deadline, and their waker is not known to be the host.
+    wait_count for_device;
+    wait_count for_host;   ///< These are seated and wait for the host, with or without a deadline.
+    wait_count for_clock;  ///< These are in any other wait with a deadline, seated or not.
 
     alignas(128) u32 has_polled;  ///< A thread has timed out or yielded since the keeper last looked.
     u64 word_of_host;             ///< If this is not 0, a seated thread waits for the host to write there.
 
-    alignas(128) u32 is_open;  ///< 0 if the lot's memory may be gone.
+    alignas(128) u32 is_open;  ///< This is 0 if the parking lot's memory may be gone.
     scheduler_constants constants;
 
-    // These are too rare for each worker to have a copy.
+    // These are used too rarely for each worker to have a copy.
     u64* word_owners;  ///< See word_owners.h.
     /// Replaces the size in the worker's `storage_request` by the address of that much thread storage.
     suspend_function allocate;
-    /// For a fiber that waits while a sibling has the seat. Returns now and then.
+    /// A fiber calls this to wait while a sibling has the seat. It returns now and then.
     void (*wait_beside_seat)(own_signature, const wake_condition&, deadline);
 };
 
 __device__ inline scheduler_link& scheduler() { return platform::device_state<scheduler_link>(); }
 
-/// For a worker.
+/// The caller must be a worker.
 __device__ inline parking_lot& own_lot() { return this_worker().constants.lot; }
 
 __device__ inline u32 stacks_in_use() {
@@ -73,7 +73,7 @@ __device__ inline u64 sweep_period(u32 seats) {
     return larger(200 * microsecond, u64{seats} * this_worker().constants.sweep_cost);
 }
 
-/// For a thread: whether others could use its worker.
+/// Returns whether other threads could use the caller's worker. The caller must be a thread.
 __device__ inline bool is_worker_wanted() {
     const int queued = run_queue::length();
     const u32 idle = idle_workers();

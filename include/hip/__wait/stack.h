@@ -1,4 +1,4 @@
-// The checks on a thread's stack.
+// These functions check that a thread has stack left, and has not overrun it.
 #pragma once
 
 #include <hip/__report/reporter.h>
@@ -15,7 +15,7 @@ __device__ inline u32 stack_depth() {
 __device__ inline bool has_stack_for_library() { return stack_depth() <= this_worker().depth_for_library; }
 __device__ inline bool has_stack_for_thread() { return stack_depth() <= this_worker().depth_for_thread; }
 
-/// Out of line, so that all of the caller's frame counts.
+/// This function is out of line, so that all of the caller's frame counts.
 __device__ HIPTHREADS_OUTLINED inline bool has_stack_beyond_caller() {
     platform::reconverge();
     return has_stack_for_library();
@@ -28,8 +28,8 @@ __device__ inline bool expect_stack(source_location where) {
                   where);
 }
 
-/// Looks at the first `Size` bytes of the guard. Another wave's stack may be damaged by now, so it traps in
-/// test mode too.
+/// Checks the first `Size` bytes of the stack's guard. After an overrun, another wave's stack may be damaged,
+/// so this traps in test mode too.
 template <u32 Size = platform::stack_guard_size>
 __device__ __forceinline__ void check_stack_guard([[maybe_unused]] const source_location& where) {
     if constexpr (platform::stack_guard_size != 0) {

@@ -9,7 +9,7 @@ __device__ HIPTHREADS_OUTLINED inline void sync_scattered_fibers(lane_mask lanes
     platform::sync_lanes(lanes);
 }
 
-/// As platform::sync_lanes, where one of the lanes may wait in the library: the others then park with it.
+/// Acts as platform::sync_lanes, but one of the lanes may wait in the library: the others then park with it.
 __device__ inline void sync_fibers(lane_mask lanes) {
     if (platform::try_to_sync_lanes(lanes)) return;
     is_in_thread() ? sync_scattered_fibers(lanes) : platform::sync_lanes(lanes);

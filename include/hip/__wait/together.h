@@ -1,5 +1,5 @@
-// Lets a wave act once for its lanes. Were each of 100,000 lanes to retry a compare-exchange, one would
-// succeed in each round of them all.
+// Lets a wave act once for all its lanes. If each of 100,000 lanes retried its own compare-exchange, only one
+// would succeed in each round.
 #pragma once
 
 #include <hip/__base/anywhere.h>
@@ -7,25 +7,25 @@
 
 namespace hipthreads::detail {
 
-/// Differs from lane to lane, and from moment to moment.
+/// Returns 24 bits that differ from lane to lane, and from moment to moment.
 __device__ inline u32 random_bits() {
     return static_cast<u32>(((caller().id + platform::nanoseconds()) * scatter) >> 40);
 }
 
-/// Waves keep time so exactly that two could go on making way for each other for ever.
+/// Rests for a random time. Waves keep time so exactly that two could make way for each other for ever.
 __device__ HIPTHREADS_OUTLINED inline void step_aside(u32 attempt) {
     platform::pause(random_bits() & static_cast<u32>(low_bits(8 + smaller(attempt, 10U))));
 }
 
-/// Equal in lanes that mean the same object. Those on the stacks of different lanes can have one address.
+/// Returns a key that is equal in lanes that mean one object. Objects on different stacks share addresses.
 __device__ inline u64 key_of_object(const void* address) {
     return platform::is_private(address) ? u64{platform::lane_index()} : reinterpret_cast<u64>(address);
 }
 
-/// The lanes that come together with the key of the first of them. Any other is by itself.
+/// Groups the lanes that come together and have the same key as the first of them. Any other lane is alone.
 class lane_group {
 public:
-    // Inline, as the CPU back end tells by the instruction which lanes have come to the same place.
+    // This is inline because the CPU back end tells by the instruction which lanes have come together.
     __device__ __forceinline__ explicit lane_group(const void* address)
         : lane_group(key_of_object(address)) {}
 
@@ -38,13 +38,13 @@ public:
 
     __device__ bool is_alone() const { return is_one_lane(lanes_); }
     __device__ u32 size() const { return count_bits(lanes_); }
-    /// How many come before the caller.
+    /// Returns how many lanes of the group come before the caller.
     __device__ u32 rank() const { return count_bits(lanes_ & low_bits(platform::lane_index())); }
 
     __device__ void sync() const { platform::sync_lanes(lanes_); }
 
-    /// Each of the group calls this, and gets what `act` returns in the first. That sees what all have
-    /// written.
+    /// Runs `act` in the group's first lane, and returns its result in all. Each lane of the group must call
+    /// this, and `act` sees what all of them have written.
     template <class Act> __device__ u64 once(Act act) const {
         if (!is_alone()) sync();
         const u64 result = rank() == 0 ? u64{act()} : 0;
@@ -53,7 +53,7 @@ public:
         return platform::broadcast(lanes_, result, lowest_bit(lanes_));
     }
 
-    /// Passes `value` through each lane's `change` in turn. `before` is what the caller's was given.
+    /// Passes `value` through each lane's `change` in turn. Sets `before` to what the caller's was given.
     template <class Change> __device__ u64 fold(u64 value, u64& before, Change change) const {
         before = value;
         if (is_alone()) return change(value);
@@ -83,7 +83,7 @@ __device__ HIPTHREADS_OUTLINED u64 update_in_groups(u64& word, Change change) {
     }
 }
 
-/// As `update`, for a word of the user's that any number of lanes may change at once. `O` does not acquire.
+/// Acts as `update` on a user's word that any number of lanes may change at once. `O` does not acquire.
 template <order O, class Change> __device__ u64 update_together(u64& word, Change change) {
     if (!platform::has_atomics(&word)) return detail::replace(word, change(word));
     const u64 seen = load<order::relaxed, scope::device>(word);

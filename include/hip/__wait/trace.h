@@ -1,4 +1,4 @@
-// What the device records for HIPTHREADS_TRACE.
+// This header defines what the device records for HIPTHREADS_TRACE.
 #pragma once
 
 #include <hip/__wait/wait_site.h>
@@ -7,11 +7,11 @@
 
 namespace hipthreads::detail {
 
-/// Who made or woke a thread, and when: a track in the low 16 bits, and above it the low bits of the time.
+/// A stamp says who made or woke a thread, and when. It has a track in the low 16 bits, and the time above.
 class trace_stamp {
 public:
-    // The other tracks are the workers'.
-    static constexpr u32 of_host = 0xffff;  ///< Its time is by std::chrono::steady_clock.
+    // All other tracks belong to workers.
+    static constexpr u32 of_host = 0xffff;  ///< The host's times are by std::chrono::steady_clock.
     static constexpr u32 of_kernels = 0xfffe;
 
     __host__ __device__ static constexpr u64 make(u32 track, u64 time) { return time << 16 | track; }
@@ -21,22 +21,22 @@ public:
     }
 
     static u32 track_of(u64 stamp) { return stamp & 0xffff; }
-    /// `near` is within a day of it.
+    /// Returns the stamp's whole time, of which it has only the low bits. `near` must be within a day of it.
     static u64 time_of(u64 stamp, u64 near) {
         return near + static_cast<u64>(static_cast<std::int64_t>(stamp - make(track_of(stamp), near)) >> 16);
     }
 };
 
-/// The host may read an event while it is written, so `check` tells a whole one. That needs no fence.
+/// The host may read an event while it is written. `check` shows whether it is whole, so no fence is needed.
 struct trace_event {
     enum kind : unsigned char {
-        started,  ///< At the place that made the thread. `other` is the maker's stamp.
-        woken,    ///< As `started`, with the waker's stamp.
-        resumed,  ///< As `started`, but no one woke it.
+        started,  ///< The location is where the thread was made, and `other` is the maker's stamp.
+        woken,    ///< This is like `started`, but `other` is the waker's stamp.
+        resumed,  ///< This is like `started`, but the thread goes on with no waker.
         named,
-        left,  ///< To wait at that place, since the time in `other`.
+        left,  ///< The thread left its worker to wait at the location, since the time in `other`.
         ended,
-        waited,  ///< At that place, since the time in `other`, whether it spun or parked.
+        waited,  ///< The thread waited at the location since the time in `other`, spinning or parked.
     };
 
     static constexpr u32 words = 6;
@@ -57,11 +57,11 @@ struct trace_event {
     lane_id thread;
     u64 other;
     u32 line;
-    std::uint16_t file;  ///< These two are among the texts, or 0.
+    std::uint16_t file;  ///< `file` and `name` are indices of texts, or 0.
     std::uint16_t name;
     std::uint16_t worker;
     kind what;
-    unsigned char wait;  ///< A wait_kind.
+    unsigned char wait;  ///< This holds a wait_kind.
     u32 check;
 };
 
@@ -69,14 +69,15 @@ static_assert(sizeof(trace_event) == trace_event::words * sizeof(u64));
 
 struct trace_text {
     static constexpr u32 most_files = 1 << 12;
-    static constexpr u32 most = 1 << 15;  ///< The rest are names.
+    static constexpr u32 most = 1 << 15;  ///< The texts after the files are names.
 
     u64 words[32];
 };
 
-/// The events and texts are in pinned memory, which outlasts a trap. All-zero bytes are no trace.
+/// The events and texts are in pinned memory, which outlasts a trap. All-zero bytes mean no trace.
 struct trace_log {
-    /// The index of a text among the `count` after `first`, or 0 if they are all taken. `key` is not 0.
+    /// Stores a text once among the `count` slots from `first` on, and returns its index, or 0 if it finds no
+    /// free slot. `key` must not be 0.
     __device__ __forceinline__ u32 keep(u64 key, const char* text, u32 first, u32 count) const {
         constexpr u32 probes = 64;
         u32 found = 0;
@@ -94,10 +95,10 @@ struct trace_log {
         return found;
     }
 
-    u64* events;  ///< A ring, so the newest are kept.
+    u64* events;  ///< The events form a ring, so the newest are kept.
     u64 capacity;
     trace_text* texts;
-    u64* keys;  ///< In device memory, one for each text.
+    u64* keys;  ///< Each text has a key here, in device memory.
     alignas(128) u64 recorded;
 
 private:
@@ -114,7 +115,7 @@ private:
 
 __device__ inline trace_log& own_trace() { return platform::device_state<trace_log>(); }
 
-/// For any lane of this module.
+/// Any lane of this module may call this.
 __device__ inline bool is_traced() {
     return is_in_thread() ? running_thread().is_traced : own_trace().events != nullptr;
 }
@@ -123,7 +124,7 @@ __device__ HIPTHREADS_OUTLINED inline u32 trace_path(const char* file) {
     return own_trace().keep(reinterpret_cast<u64>(file), file, 1, trace_text::most_files - 1);
 }
 
-/// For one lane of a worker, about the thread that it runs.
+/// Records an event of the thread that a worker runs. Only one lane of the worker may call this.
 __device__ HIPTHREADS_OUTLINED inline void trace(trace_event::kind what, u64 other, u32 file, u32 line,
                                                  u32 name = 0, wait_kind wait = wait_kind::none) {
     trace_log& log = own_trace();
@@ -146,7 +147,7 @@ __device__ HIPTHREADS_OUTLINED inline void trace(trace_event::kind what, u64 oth
         store<order::relaxed, scope::system>(slot[index], words[index]);
 }
 
-/// For any fibers, at the end of a wait.
+/// Records the end of a wait. Any set of fibers may call this.
 __device__ __forceinline__ void trace_wait(wait_kind kind, const source_location& where, u64 since) {
     if (lowest_bit(platform::lanes_at_hand()) == platform::lane_index())
         trace(trace_event::waited, since, trace_path(where.file), where.line, 0, kind);

@@ -1,4 +1,4 @@
-// Waking the threads that are parked under a key.
+// These functions wake the threads that are parked under a key.
 #pragma once
 
 #include <hip/__wait/scheduler_link.h>
@@ -6,11 +6,11 @@
 
 namespace hipthreads::detail {
 
-/// Where any lane can look for the key, or null if no thread can be seated under it.
+/// Returns the parking lot, or null if no thread can be seated under the key. Any lane may call this.
 __device__ inline parking_lot* lot_for(const void* key) {
     if (is_local(key)) return nullptr;
     if (is_in_thread()) return &own_lot();
-    // The acquire drops cached constants of an earlier runtime. No test sees it, as the CPU has no such
+    // The acquire drops cached constants of an earlier runtime. No test sees it, since the CPU has no such
     // cache.
     return load<order::acquire, scope::device>(scheduler().is_open) != 0 ? &scheduler().constants.lot
                                                                          : nullptr;
@@ -26,14 +26,14 @@ __device__ HIPTHREADS_INNER_STEP inline u32 pool_counts(const void* key, u32 cou
     return group.rank() == 0 ? static_cast<u32>(smaller<u64>(total, ~0U)) : 0;
 }
 
-/// For any lane that already sees the seats that it must wake. The key's object may be gone by now.
+/// Wakes `count` waiters. The caller must already see their seats. The key's object may be gone by now.
 __device__ HIPTHREADS_OUTLINED inline void unpark_seen(const void* key, u32 count) {
     parking_lot* const lot = lot_for(key);
     if (lot == nullptr) return;
     if (const u32 total = pool_counts(key, count)) lot->unpark(key, total);
 }
 
-/// As above, after a change for which the waiters check once they are seated.
+/// Fences before it wakes, so that a waiter that is just sitting down is either found or sees the change.
 __device__ inline void unpark(const void* key, u32 count = parking_lot::everyone) {
     platform::full_fence();
     unpark_seen(key, count);

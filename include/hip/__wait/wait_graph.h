@@ -1,8 +1,8 @@
-// Proves a cycle of lock waits and joins.
+// The wait graph proves that lock waits and joins form a cycle.
 //
 // A wait that has lasted a while takes a slot in a table, and is then known by a token: the slot and its
-// generation. It looks up the lane that it depends on. If that lane was in a listed wait both before and
-// after it was seen to hold the lock, it cannot let go until that wait is over: "my wait ends after that
+// generation. It looks up the lane that it depends on. If that lane was in one wait of the table both before
+// and after it was seen to hold the lock, it cannot let go until that wait is over: "my wait ends after that
 // one". Such a fact never goes stale, so a cycle of them is a deadlock however far apart in time they were
 // found, and a slow holder, which is in no wait, is never part of one.
 #pragma once
@@ -13,10 +13,10 @@ namespace hipthreads::detail {
 
 class wait_graph {
 public:
-    /// A slot and its generation. Never 0.
+    /// A token holds a slot and its generation, and is never 0.
     using token = u32;
 
-    /// Lists a wait by the calling lane. Returns 0 if it need not be listed, or the table is too full.
+    /// Puts the calling lane's wait in the table. Returns 0 if it needs no slot, or the table is too full.
     __device__ HIPTHREADS_OUTLINED token add(const wait_site& site) {
         const caller self;
         const thread_frame* const top = self.is_thread ? this_worker().top : nullptr;
@@ -49,7 +49,7 @@ public:
         }
     }
 
-    /// Notes which wait this one must outlast. True if that closes a cycle which the caller is to report.
+    /// Notes which wait this one must outlast. Returns true if that closes a cycle for the caller to report.
     __device__ HIPTHREADS_OUTLINED bool closes_cycle(token mine, const wait_site& site) {
         const lane_id holder = site.awaited();
         const token theirs = find(holder, !site.has_holder());
@@ -61,8 +61,8 @@ public:
 
     /// Every member of the cycle stays where it is until this returns.
     __device__ HIPTHREADS_OUTER_STEP void report_cycle(const token& mine, const wait_site& site) {
-        // One text serves all cycles, in turn. The report is inside the loop, where a sibling cannot delay
-        // it.
+        // All cycles take turns with one text. The report is made inside the loop, where a sibling cannot
+        // delay it.
         for (bool is_done = false; !is_done; platform::reconverge()) {
             is_done = try_to_take_text();
             if (!is_done) continue;
@@ -78,22 +78,23 @@ private:
     static constexpr u32 slot_count = 1 << slot_bits;
     static constexpr u32 probes = 32;
 
-    /// In the order in which a member is chosen to report: a skipped lock leaves the least to clear up.
+    /// Roles are in the order in which a member is chosen to report: a skipped lock leaves least to clear up.
     enum class role : u32 { locks, joins, joins_in_place };
 
     struct slot {
-        lane_id waiter;  ///< 0 if the slot is free.
-        u64 edge;        ///< High half: this wait's token. Low half: that of the wait which it must outlast.
+        lane_id waiter;  ///< This is 0 if the slot is free.
+        /// The high half is this wait's token, and the low half is that of the wait which it must outlast.
+        u64 edge;
         u32 generation;
         u32 its_role;
-        token beneath;  ///< The next listed thread under this one on the same stack.
+        token beneath;  ///< This is the wait of the next thread down the same stack that has a slot.
         source_location where;
         const void* object;
         const thread_frame* thread;
     };
 
-    /// If no one can be waiting for this stack's threads it is in no cycle, and a million like it take no
-    /// slots.
+    /// Returns false if no one can be waiting for this stack's threads. Such a stack is in no cycle, so even
+    /// a million of them take no slots.
     __device__ static bool may_be_awaited(const thread_frame& top) {
         for (const thread_frame* thread = &top; thread != nullptr; thread = thread->joiner) {
             const u32 state = load<order::relaxed, scope::device>(thread->state);
@@ -115,7 +116,7 @@ private:
         store<order::release, scope::device>(slot_of(wait).edge, u64{wait} << 32 | successor);
     }
 
-    /// 0 if the wait is over or has none.
+    /// Returns 0 if the wait is over or has no successor.
     __device__ token successor_of(token wait) {
         const u64 edge = edge_of(wait);
         return token_in(edge) == wait ? static_cast<token>(edge) : 0;
@@ -143,7 +144,7 @@ private:
     __device__ HIPTHREADS_OUTLINED token find(lane_id waiter, bool any_fiber) {
         for (u32 probe = 0; waiter != 0 && probe < probes; ++probe) {
             const u32 index = index_for(waiter, probe);
-            // The token first: if it still stands later, the id that is read now belongs to it.
+            // The token is read first: if it still stands later, the id that is read now belongs to it.
             const token listed = token_in(edge_of(index));
             const lane_id found = load<order::acquire, scope::device>(slots_[index].waiter);
             if (listed != 0 && (any_fiber ? wave_of(found) == wave_of(waiter) : found == waiter))
@@ -156,7 +157,7 @@ private:
         return u64{load<order::relaxed, scope::device>(slot_of(wait).its_role)} << 32 | wait;
     }
 
-    /// True if the chain from `mine` comes back to it, and no member ranks before it.
+    /// Returns true if the chain from `mine` comes back to it, and no member ranks before it.
     __device__ bool leads_cycle(token mine) {
         // A bystander's chain runs into a cycle without it; Brent's moving checkpoint ends that walk.
         token checkpoint = mine;
@@ -225,14 +226,14 @@ private:
             last_ = member_;
         }
 
-        /// False after the last.
+        /// Returns false after the last member.
         __device__ __forceinline__ bool add_member() {
             if (advance()) describe_member(text_, *previous_, *own_, *next_);
             return goes_on();
         }
 
     private:
-        /// False if there is no room for it.
+        /// Moves to the next member. Returns false if the text has no room for it.
         __device__ HIPTHREADS_INNER_STEP bool advance() {
             previous_ = &graph_.slot_of(member_);
             member_ = graph_.successor_of(member_);

@@ -1,4 +1,4 @@
-// What a primitive declares about a wait. The wait loop and the scheduler go by this, and know no primitive.
+// A primitive declares its wait with these types, so the wait loop and the scheduler know no primitive.
 #pragma once
 
 #include <hip/__base/anywhere.h>
@@ -25,11 +25,11 @@ enum class wait_kind : unsigned char {
     none,  ///< A listing has this for a thread that runs.
 };
 
-/// Who can end a wait.
+/// A waker says who can end a wait.
 enum class waker : unsigned char {
     device,
-    kernel,  ///< A lane of an ordinary kernel will wake the waiter, unless it is just too late to be noticed.
-    host,    ///< The host cannot unpark, so the sweep looks often. The scheduler may pause meanwhile.
+    kernel,   ///< A lane of an ordinary kernel wakes the waiter, but can miss one that has just sat down.
+    host,     ///< The host cannot unpark, so the sweep looks often. The scheduler may pause meanwhile.
     unknown,  ///< It is the device or the host, by the memory that the word is in. See word_owners.h.
     clock,
 };
@@ -41,14 +41,14 @@ struct wait_style {
     __host__ __device__ constexpr wait_style(wait_kind name, waker ended_by = waker::device)
         : kind(name), whom(ended_by), wakes_one(false), changing_word(0) {}
 
-    /// Only one waiter can have what all wait for. So the sweep wakes one, who passes on what is left.
+    /// Declares that only one waiter can succeed. The sweep then wakes one, which passes on what is left.
     __device__ constexpr wait_style one_at_a_time() const {
         wait_style changed = *this;
         changed.wakes_one = true;
         return changed;
     }
 
-    /// The object's state is that many bytes from its start.
+    /// Declares that the object's state is `offset` bytes from its start.
     __device__ constexpr wait_style with_state_at(std::size_t offset) const {
         wait_style changed = *this;
         changed.changing_word = static_cast<unsigned char>(offset / sizeof(u64));
@@ -65,8 +65,8 @@ struct wait_site {
     wait_style style;
     const void* object;
     source_location where;
-    const u64* depends_on =
-        nullptr;  ///< It points to a lock's owner or a joined thread's id, if there is one.
+    /// This points to a lock's owner or a joined thread's id, if the wait depends on one.
+    const u64* depends_on = nullptr;
     u64 tag = 0;  ///< A lock sets these bits beside its owner's id while it is held.
 
     /// A lock changes hands while the caller waits, and its holder may be a sibling of the caller.

@@ -1,11 +1,11 @@
-// The word under a latch, a barrier's phase, a semaphore, a shared mutex, a future and a count of threads.
+// Latches, barriers, semaphores, shared mutexes, futures and counts of threads are built on a wait_word.
 #pragma once
 
 #include <hip/__wait/waiter.h>
 
 namespace hipthreads::detail {
 
-/// A word that can be waited for. One bit of it, `Mark`, says that a waiter may have parked, and the
+/// A wait_word is a word that lanes can wait on. One bit, `Mark`, says that a waiter may have parked, and the
 /// primitive uses the others as it likes. So the access that changes the word also tells whether anyone must
 /// be woken. The mark is never cleared. The word may be on a stack or in __shared__ memory.
 template <class Word, Word Mark = 1> class wait_word {
@@ -34,12 +34,12 @@ public:
         if ((before & Mark) != 0) unpark(key, count);
     }
 
-    /// Waits until `is_done()`, as waiter::wait_until does. It does not acquire. False unless it was
-    /// satisfied.
+    /// Waits until `is_done()`, as waiter::wait_until does, and does not acquire. Returns false on a timeout,
+    /// or if the wait was skipped as misuse.
     template <class IsDone>
     __device__ __forceinline__ bool wait(const wait_site& site, deadline limit,
                                          const wake_condition& condition, IsDone is_done) const {
-        // The look spares a crowd of waiters a contest for the word.
+        // Loading first spares a crowd of waiters a contest for the word.
         const auto set_mark = [this] {
             if ((load() & Mark) == 0) set<order::relaxed>(Mark);
         };

@@ -1,4 +1,4 @@
-// The one wait loop. It owns back-off, deadlines, parking and the search for deadlocks.
+// Every primitive uses this wait loop. It owns back-off, deadlines, parking and the search for deadlocks.
 #pragma once
 
 #include <hip/__base/until.h>
@@ -9,8 +9,8 @@
 
 namespace hipthreads::detail {
 
-/// What a poll returns: `ready`, or else the least time in nanoseconds that the wait can still take. The loop
-/// sleeps that long, and takes any change in it for progress.
+/// A poll returns `ready`, or else the least time in nanoseconds that the wait can still take. The loop rests
+/// that long, and takes any change in the result for progress.
 using poll_result = u32;
 inline constexpr poll_result ready = 0;
 inline constexpr poll_result soon = 1;
@@ -20,16 +20,16 @@ __device__ constexpr poll_result ready_if(bool condition) { return condition ? r
 enum class wait_result {
     satisfied,
     timed_out,
-    skipped,      ///< It was reported as misuse, in test mode.
-    should_park,  ///< Of spinning: the caller is a thread, and its worker has better things to do.
-    look_again,   ///< Of parking: it is over, and what the caller waits for may have happened.
-    unparked,     ///< Of parking: as look_again, and a waker counted the caller.
-    handed_over,  ///< Of parking: the waker has given the caller what it waits for.
+    skipped,      ///< The wait was reported as misuse, in test mode.
+    should_park,  ///< A spin has ended because the caller is a thread that should give up its worker.
+    look_again,   ///< A park has ended, and what the caller waits for may have happened.
+    unparked,     ///< A park has ended as with look_again, and a waker counted the caller as woken.
+    handed_over,  ///< A park has ended, and the waker has given the caller what it waits for.
 };
 
 __device__ inline seat& seat_of_worker() { return *platform::in_global_memory(this_worker().cache.own_seat); }
 
-/// Whether the calling fiber has its thread's seat, which one fiber has at a time.
+/// Returns whether the calling fiber has its thread's seat, which one fiber has at a time.
 __device__ inline bool has_seat() {
     return load<order::relaxed, scope::wave>(this_worker().seat_holder) == threadIdx.x + 1;
 }
@@ -41,7 +41,7 @@ __device__ inline bool try_to_take_seat() {
 
 __device__ inline void give_up_seat() { store<order::release, scope::wave>(this_worker().seat_holder, 0); }
 
-/// Leaves the lot, and returns the seat's last status.
+/// Leaves the parking lot, and returns the seat's last status.
 __device__ inline u32 stand_up() {
     seat& place = seat_of_worker();
     const u32 status = own_lot().stand_up(place);
@@ -53,15 +53,15 @@ __device__ inline u32 stand_up() {
 
 __device__ HIPTHREADS_OUTLINED inline void leave_outer_wait() { stand_up(); }
 
-/// A condition variable's waiter sits down before it unlocks, and a lock of the user's may wait to unlock.
-/// The outer wait then ends as a spurious wake-up.
+/// A condition variable's waiter sits down before it unlocks, and a user's lock may itself wait in `unlock`.
+/// That inner wait takes the seat, and the outer wait ends as a spurious wake-up.
 __device__ inline bool take_seat_from_outer_wait() {
     if (has_seat()) leave_outer_wait();
     return try_to_take_seat();
 }
 
-/// The state of one wait. It is kept in memory, and the work is done out of line, because a kernel needs as
-/// many registers as its hungriest path: this one would halve its occupancy on AMD.
+/// A waiter holds the state of one wait. The state is in memory and the work is out of line, because a kernel
+/// needs as many registers as its hungriest path, and this one would halve its occupancy on AMD.
 class waiter {
 public:
     __device__ HIPTHREADS_INNER_STEP waiter(const wait_site& site, deadline limit)
@@ -74,7 +74,7 @@ public:
         end_in_thread();
     }
 
-    /// Polls until `poll` returns `ready`. Polls must be relaxed; acquire once afterwards.
+    /// Polls until `poll` returns `ready`. Polls must be relaxed, and the caller acquires once afterwards.
     template <class Poll> __device__ __forceinline__ wait_result spin(Poll&& poll) {
         wait_result result = wait_result::look_again;
         while (result == wait_result::look_again)
@@ -95,8 +95,8 @@ public:
         }
     }
 
-    /// After `should_park`, and after marking the primitive. A waiter that was woken before and lost gives
-    /// the time from which it counts as starving, and goes first.
+    /// Parks the thread. The caller must have got `should_park`, and marked the primitive. A waiter that was
+    /// woken before and lost passes the time from which it counts as starving, and goes first in its bucket.
     __device__ HIPTHREADS_OUTER_STEP wait_result park(const wake_condition& condition,
                                                       u64 starves_at = no_time) {
         wait_result result = wait_result::look_again;
@@ -111,7 +111,7 @@ public:
         return result;
     }
 
-    /// False if a sibling has the seat.
+    /// Returns false if a sibling has the seat.
     __device__ __forceinline__ bool sit_down(const wake_condition& condition, u64 starves_at = no_time) {
         if (!take_seat_from_outer_wait()) return false;
         describe_in_seat(condition);
@@ -119,7 +119,7 @@ public:
         return true;
     }
 
-    /// For a condition variable, of which it reads nothing: spins, and then parks, until the seat's signal.
+    /// Spins and then parks until the seat is signalled. It reads nothing of the caller's condition variable.
     __device__ __forceinline__ wait_result stay_seated() {
         count_if_timed();
         const wait_result result = wait_in_seat<true>();
@@ -129,7 +129,7 @@ public:
         return result;
     }
 
-    /// Stands up. Returns `reason`, unless a waker came first.
+    /// Leaves the parking lot. Returns `reason`, unless a waker came first.
     __device__ HIPTHREADS_INNER_STEP static wait_result leave(wait_result reason) {
         const u32 status = stand_up();
         if (status == seat::handed_over) return wait_result::handed_over;
@@ -154,7 +154,7 @@ private:
     }
 
     __device__ HIPTHREADS_INNER_STEP void enter_lot(u64 starves_at) const {
-        // All is read before anything is written, so that the loads are in flight together.
+        // Everything is read before anything is written, so that the loads are in flight together.
         const wait_site site = site_;
         const u64 period = sweep_period(swept_beside(site.style.whom));
         const u64 alarm = next_alarm();
@@ -181,7 +181,7 @@ private:
         return condition.holds();
     }
 
-    /// What has just changed is worth another spin.
+    /// Restarts the spin after a park, since what has just changed is worth polling again.
     __device__ HIPTHREADS_INNER_STEP void begin_next_spin() {
         spinning_since_ = platform::nanoseconds();
         last_seen_ = 0;
@@ -201,7 +201,7 @@ private:
         for (;; now_ = platform::nanoseconds()) {
             seat& place = seat_of_worker();
             const u32 status = load<order::relaxed, scope::device>(place.status);
-            // Here, the loads are in flight together.
+            // This comes before the test of `status`, so that the loads are in flight together.
             const bool may_spin = IsConditionWait && !has_parked_ && !is_worker_wanted();
             if (status > seat::alarmed || (place.is_local && place.condition.holds()))
                 return wait_result::look_again;
@@ -220,7 +220,7 @@ private:
 
     __device__ HIPTHREADS_INNER_STEP void leave_worker() {
         has_parked_ = true;
-        begin_turn(now_);  // In case it cannot be suspended.
+        begin_turn(now_);  // The new turn matters if the thread cannot be suspended.
         platform::call_to_suspend(this_worker().constants.suspend);
         now_ = platform::nanoseconds();
     }
@@ -237,7 +237,7 @@ private:
         if (this_worker().is_traced && now_ != start_) trace_wait(site_.style.kind, site_.where, start_);
     }
 
-    /// The first fiber stands for its thread.
+    /// Only the first fiber counts the wait, on behalf of its thread.
     __device__ void count_if_timed() {
         if (limit_.is_set() && threadIdx.x == 0 && !detail::replace(is_counted_, true))
             scheduler().for_clock.add(1);
@@ -257,8 +257,8 @@ private:
         return back_off(time_since(larger(last_progress_, spinning_since_), now_), 0, longest_back_off);
     }
 
-    /// False when there is more to do than to poll. now_ is read before each poll, so a wait that times out
-    /// has polled after its deadline.
+    /// Returns false when there is more to do than to poll. now_ is read before each poll, so a wait that
+    /// times out has polled after its deadline.
     template <class Poll> __device__ HIPTHREADS_INNER_STEP bool spin_until_review(Poll& poll) {
         for (poll_result latest = poll(); latest != ready; latest = poll()) {
             if (now_ >= smaller(next_review_, limit_.time())) return false;
@@ -300,7 +300,7 @@ private:
         return expect_stack(site_.where) && !reports_sibling(platform::lanes_in_lockstep);
     }
 
-    /// Once is enough, or a wait that is resumed slowly would never time out.
+    /// A wait gives up its turn only once, or one that is resumed slowly would never time out.
     __device__ bool owes_turn() const { return !has_parked_ && is_turn_over(now_); }
 
     __device__ bool has_spun_enough() {
@@ -338,7 +338,7 @@ private:
     }
 
     __device__ HIPTHREADS_INNER_STEP bool diagnoses_sibling() {
-        // A parked thread must be woken for this, so it looks less often as it ages, and among many.
+        // A parked thread must be woken for this, so it looks less often as it ages and as threads multiply.
         const u64 period = is_in_thread() ? back_off(now_ - start_, 20 * sweep_period(stacks_in_use()),
                                                      20 * diagnosis_period, 4)
                                           : 0;
@@ -364,17 +364,17 @@ private:
     u64 spinning_since_ = start_;
     u64 next_review_ = is_in_thread() ? start_ : start_ + diagnosis_period;
     u64 next_diagnosis_ = start_ + diagnosis_period;
-    u64 last_seen_ = 0;  ///< In a thread the lock's holder, and in a kernel the mark of progress.
+    u64 last_seen_ = 0;  ///< A thread keeps the lock's holder here, and a kernel the value of progress_at.
     poll_result expected_ = ready;
     wait_graph::token listed_ = 0;
     bool has_parked_ = false;
     bool has_lasted_ = false;
-    bool is_counted_ = false;  ///< It is in scheduler_link::for_clock.
+    bool is_counted_ = false;  ///< This is set if scheduler_link::for_clock counts the wait.
     bool has_timed_out_ = false;
 };
 
-/// Comes before the loop where most waits end within microseconds, as in a kernel it needs neither the clock
-/// nor the stack.
+/// Polls a few times, and returns whether the condition held. A primitive whose waits mostly end within
+/// microseconds calls this before the wait loop, since in a kernel it needs neither the clock nor the stack.
 template <class Condition> __device__ bool holds_shortly(u32 nanoseconds_between, Condition condition) {
     constexpr u32 polls = 16;
     if (is_in_thread() && (is_worker_wanted() || is_turn_over(platform::nanoseconds()))) return false;
@@ -386,7 +386,7 @@ template <class Condition> __device__ bool holds_shortly(u32 nanoseconds_between
     return false;
 }
 
-/// See waiter::wait_until.
+/// Waits as waiter::wait_until does, but makes no waiter if `is_done()` already holds.
 template <class IsDone, class Mark>
 __device__ __forceinline__ wait_result wait_until(const wait_site& site, deadline limit,
                                                   const wake_condition& condition, IsDone is_done,
@@ -394,14 +394,14 @@ __device__ __forceinline__ wait_result wait_until(const wait_site& site, deadlin
     return is_done() ? wait_result::satisfied : waiter(site, limit).wait_until(condition, is_done, mark);
 }
 
-/// For a wait whose condition says it all.
+/// Waits until `condition` itself holds.
 template <class Mark>
 __device__ __forceinline__ wait_result wait_until(const wait_site& site, deadline limit,
                                                   const wake_condition& condition, Mark mark) {
     return detail::wait_until(site, limit, condition, [&] { return condition.holds(); }, mark);
 }
 
-/// The `mark` of a primitive whose wakers always unpark.
+/// A primitive whose wakers always unpark passes this as its `mark`.
 struct needs_no_mark {
     __device__ void operator()() const {}
 };

@@ -1,4 +1,4 @@
-// What a wait is for, as data, so that another wave can check it for a parked thread.
+// A watch states what a wait is for as data, so that another wave can check it for a parked thread.
 #pragma once
 
 #include <hip/__base/anywhere.h>
@@ -6,13 +6,13 @@
 
 namespace hipthreads::detail {
 
-/// On a lane's stack or in __shared__ memory, where the address means something else to every other wave.
+/// Returns true for a lane's stack or __shared__ memory, whose addresses mean something else to other waves.
 __device__ inline bool is_local(const void* address) {
     return platform::is_private(address) || platform::is_shared(address);
 }
 
-/// A condition on a field of a word: that it lies in a range, which may wrap. The default one never holds.
-/// A `field` is a run of set bits.
+/// A watch holds when a field of a word lies in a range, which may wrap. The default watch never holds. A
+/// `field` is a mask with one run of set bits.
 class watch {
 public:
     constexpr watch() = default;
@@ -33,7 +33,7 @@ public:
         return within(word, value + one, value - one, field);
     }
 
-    /// Relaxed.
+    /// Reads the word with a relaxed load.
     __device__ bool holds() const {
         if (word_ == nullptr) return false;
         const u64 seen = size_ == sizeof(u64) ? read<u64>() : read<u32>();
@@ -60,12 +60,12 @@ private:
     u32 shift_ = 0;
 };
 
-/// What wakes a parked thread: an unpark of the key, or either watch. No other thread can name a local
+/// A parked thread wakes when its key is unparked, or either watch holds. No other thread can name a local
 /// object, so if the first watch is local, the word of the second stands in for the key.
 struct wake_condition {
     __device__ bool holds() const { return first.holds() || second.holds(); }
 
-    const void* key;  ///< Null if no one will unpark it.
+    const void* key;  ///< This is null if no one will unpark the thread.
     watch first = {};
     watch second = {};
 };

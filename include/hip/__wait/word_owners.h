@@ -1,4 +1,4 @@
-// Whether the host can write a word that a thread waits for in atomic_wait.
+// This table says whether the host can write a word that a thread waits for in atomic_wait.
 //
 // No instruction tells the device what memory an address is in, so it asks the host, once for each page.
 // Until the answer has come the waker is unknown. The sweep then asks, and puts the answer in this table and
@@ -9,7 +9,7 @@
 
 namespace hipthreads::detail {
 
-/// An entry holds the number of a launch above an address. A free waits for the launch to end, and the
+/// An entry holds the number of a launch above an address, since a free waits for the launch to end, and the
 /// address may then be used for other memory. In an answer, the lowest bit is set if the memory is the
 /// host's.
 struct word_owner {

@@ -1,4 +1,4 @@
-// How the reports of a stall speak of each kind of wait.
+// This header has the words that a stall's report uses for each kind of wait.
 #pragma once
 
 #include <hip/__wait/wait_site.h>
