@@ -1,10 +1,10 @@
-// The timers and the sweep: acting on the due parts of the alarm tree.
+// This file acts on the due parts of the alarm tree: it ends timed waits and sweeps the seats.
 #include "state.h"
 
 namespace hipthreads::detail {
 namespace {
 
-/// How often the seats that share one budget are looked at.
+/// Decides how often the sweep looks at the seats that share one budget.
 class sweep_pace {
 public:
     __device__ explicit sweep_pace(waker whom) : seats_(swept_beside(whom)) {}
@@ -22,7 +22,7 @@ private:
     u32 seats_;
 };
 
-/// Gives the seat its real waker if the host has said whose the word is, and else asks.
+/// Gives the seat its real waker if the host has said whose the word is, and else asks the host.
 __device__ HIPTHREADS_OUTLINED void find_waker(seat& place) {
     mailbox& box = *state().box;
     const word_owner owner(place.condition.first.word());
@@ -51,7 +51,7 @@ __device__ HIPTHREADS_OUTLINED void sweep_bucket(u32 index) {
     own_lot().locked(index, [&](seat_bucket& bucket) {
         const u64 now = platform::nanoseconds();
         const void* served_key = nullptr;
-        // The objects of a called bucket's seats may be gone.
+        // A called bucket's seats are about to be woken and their objects may be gone, so they are skipped.
         for (seat* place = bucket.first_uncalled(); place != nullptr; place = bucket.after(*place)) {
             if (place->style.whom == waker::unknown) find_waker(*place);
             if (place->style.whom == waker::host && !is_relay(*place) && place->object == place->key) {
@@ -78,7 +78,7 @@ __device__ HIPTHREADS_OUTLINED void sweep_bucket(u32 index) {
 }  // namespace
 
 __device__ HIPTHREADS_OUTLINED void ring_alarms(u32 node) {
-    // Down the first due child, and the others are left to other workers.
+    // This worker goes down the first due child, and leaves the others to other workers.
     while (!own_lot().alarms().is_leaf(node)) {
         u32 due = own_lot().alarms().claim_due_children(node, platform::nanoseconds());
         if (due == 0) return;

@@ -1,4 +1,4 @@
-// A worker's way to thread storage, and an ordinary kernel's to the device heap.
+// A worker allocates from thread storage here, and an ordinary kernel from the device heap.
 #include <cstdlib>
 
 #include "state.h"
@@ -6,8 +6,8 @@
 namespace hipthreads::detail {
 namespace {
 
-/// For what is larger than a slab, and for ordinary kernels, which may run before there is a pool. It is told
-/// from the pool's blocks by being less aligned.
+/// The heap serves what is larger than a slab, and ordinary kernels, which may run before there is a pool.
+/// Its memory is less aligned than the pool's blocks, which is how the two are told apart.
 __device__ void* allocate_on_heap(std::size_t size) {
     constexpr u64 alignment = block_size / 2;
     void* const raw = ::malloc(size + 2 * alignment);

@@ -1,4 +1,4 @@
-// How lane 0 of a worker finds its next thread.
+// Lane 0 of a worker finds its next thread here.
 //
 // The run queue sets the order. Between two threads a worker adds to it what the last one left unstarted, the
 // host's new threads and the due alarms. It steals only when the queue is empty, and now and then in
@@ -17,7 +17,7 @@ __device__ work_item start_posted(thread_record* original) {
     return {work_item::start_posted, original};
 }
 
-/// An entry may be stale: its thread was joined in place, and the block may hold a newer one by now.
+/// The work item may be stale: its thread was joined in place, and the block may hold a newer one by now.
 __device__ HIPTHREADS_OUTLINED work_item start_listed(thread_record& thread) {
     const u64 own = bit(slab::index_of(&thread));
     const u64 listed = fetch_and<order::acq_rel, scope::device>(slab::of(&thread).listed, ~own);
@@ -26,7 +26,7 @@ __device__ HIPTHREADS_OUTLINED work_item start_listed(thread_record& thread) {
 }
 
 __device__ work_item start_unowned(thread_record& thread) {
-    // A kernel makes more than the cache holds, and the misses would otherwise follow each other.
+    // A kernel makes more records than the cache holds, and the misses would otherwise follow each other.
     for (u32 offset = 0; offset < sizeof thread; offset += 32)
         platform::prefetch(reinterpret_cast<char*>(&thread) + offset);
     count_start();
@@ -63,7 +63,7 @@ __device__ work_item take_from_queue() {
     return work_item();
 }
 
-/// The first few stay longer, so that a handful of threads need not make the pool grow at each wake-up.
+/// The first few workers stay longer, so that a handful of threads need not grow the pool at each wake-up.
 __device__ bool has_idled_enough(u64 now) {
     const worker_state& worker = this_worker();
     const u64 idle = time_since(worker.last_work, now);
@@ -71,7 +71,7 @@ __device__ bool has_idled_enough(u64 now) {
            !state().workers.keeps_idle_workers();
 }
 
-/// Counts a worker as idle from its first look in vain.
+/// Counts a worker as idle from the first time that it finds no work.
 class idle_count {
 public:
     idle_count() = default;
@@ -91,7 +91,7 @@ private:
     bool is_counted_ = false;
 };
 
-/// One round trip.
+/// Reads all that a worker decides by, in one round trip to memory.
 struct glance {
     __device__ explicit glance(u64 now) : is_alarm_due(own_lot().alarms().time_of(alarm_tree::root) <= now) {}
 
@@ -103,7 +103,7 @@ struct glance {
     bool has_colleagues = load<order::relaxed, scope::device>(scheduler().workers) >> 32 > 1;
 };
 
-/// Puts those of these queued threads in the run queue that are not there yet.
+/// Puts the queued threads in `blocks` in the run queue, unless they are there already.
 __device__ void list_blocks(slab& own, u64 blocks) {
     blocks &= ~fetch_or<order::acq_rel, scope::device>(own.listed, blocks);
     const u32 count = count_bits(blocks);
@@ -114,8 +114,8 @@ __device__ void list_blocks(slab& own, u64 blocks) {
     });
 }
 
-/// While the run queue is crowded it lists only one thread, so that those of a postponed slab still start in
-/// the end.
+/// Moves a postponed slab's threads to the run queue. While that is crowded it moves only one, so that those
+/// threads still start in the end.
 __device__ HIPTHREADS_OUTLINED void list_postponed(bool is_crowded) {
     u32 looks = 64;
     const u32 number =
@@ -132,7 +132,7 @@ __device__ void list_or_postpone(slab& own, u64 blocks) {
     is_queue_crowded() ? state().postponed.add(own.number) : list_blocks(own, blocks);
 }
 
-/// What a busy worker owes to fairness.
+/// A busy worker calls this between two threads, so that no source of work is starved.
 __device__ work_item tend_other_sources(const glance& seen, u64 now) {
     constexpr u32 turns_between_rotations = 16;
     worker_state& worker = this_worker();

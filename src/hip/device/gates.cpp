@@ -1,4 +1,4 @@
-// How a stream starts a thread.
+// A stream starts a thread by opening a gate.
 //
 // The host launches open_gate on the stream, and posts the thread. A worker fetches the thread while that
 // launch is on its way. Whichever of the two comes to the gate second has the thread started.
@@ -21,8 +21,8 @@ constexpr u64 patience_at_gate = 30 * microsecond;
 __device__ bool is_record(u64 word) { return word != 0 && word % 2 == 0; }
 __device__ bool is_open_for(u64 pass, u64 word) { return word >= pass || is_record(word); }
 
-/// Acquires what came before the opening. False if the gate is still shut when the worker has something
-/// better to do, and `seen` is then its word.
+/// Acquires what came before the opening. Returns false if the gate is still shut when the worker has
+/// something better to do, and `seen` is then the gate's word.
 __device__ bool opens_shortly(const u64& gate, u64 pass, u64& seen) {
     // The kernel has often come first, and then this is the only round trip.
     seen = load<order::acquire, scope::system>(gate);

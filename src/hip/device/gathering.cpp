@@ -1,4 +1,4 @@
-// How the fibers of a wide thread park together, where siblings do not stand still.
+// The fibers of a wide thread park together in this way on devices whose lanes are not in lockstep.
 //
 // The fiber that has the seat leads. Any other that waits for something *stands by*: it sets its bit in
 // `standing_by`, polls, and may leave by clearing that bit. The leader commits them all by clearing the bits
@@ -27,7 +27,7 @@ __device__ void suspend_fibers(lane_mask fibers, bool is_leader) {
     context::suspend(fibers, is_leader);
 }
 
-/// Those that cannot pass their meeting while `waiting` stand still.
+/// Returns the fibers that cannot pass their meeting while those in `waiting` stand still.
 __device__ lane_mask held_up_by(lane_mask waiting) {
     lane_mask held = 0;
     for (u32 fiber = 0; platform::lanes_progress_alone && fiber < 32; ++fiber)
@@ -36,7 +36,7 @@ __device__ lane_mask held_up_by(lane_mask waiting) {
     return held;
 }
 
-/// Those that must be saved, or 0 if another fiber is still running.
+/// Returns the fibers that must be saved, or 0 if another fiber is still running.
 __device__ lane_mask party_around(lane_mask waiting) {
     worker_state& worker = this_worker();
     const lane_mask party = waiting | held_up_by(waiting);
@@ -103,7 +103,7 @@ __device__ void stand_by(CanGoOn can_go_on, GivesUp gives_up, WakeBy wake_by) {
     vote(false, 0, can_go_on, wake_by);
 }
 
-/// If it returns true, the leader must vote.
+/// If this returns true, the leader must vote.
 __device__ bool try_to_commit_siblings() {
     const lane_mask standing_by = load<order::relaxed, scope::wave>(gathering().standing_by);
     const lane_mask waiting = standing_by | own_fiber();
@@ -111,7 +111,7 @@ __device__ bool try_to_commit_siblings() {
     store<order::relaxed, scope::wave>(gathering().committed, waiting);
     if (compare_exchange<order::acq_rel, scope::wave>(gathering().standing_by, standing_by, 0) != standing_by)
         return false;
-    // Again, since a fiber may have left and come back in between, and let others pass.
+    // The party is found again, since a fiber may have left and come back in between, and let others pass.
     const lane_mask party = party_around(waiting);
     store<order::relaxed, scope::wave>(gathering().party, party);
     store<order::relaxed, scope::wave>(gathering().fetched, static_cast<u32>(party & ~waiting));
@@ -126,7 +126,8 @@ __device__ bool can_leader_go_on() {
            (place.is_local && place.condition.holds());
 }
 
-/// With every worker in this state, none is left to sweep or to wake an overflow bucket.
+/// A thread that cannot park checks its own seat, since no worker may be free to sweep or to wake an overflow
+/// bucket.
 __device__ void keep_worker() {
     seat& place = own_seat();
     if (place.style.kind == wait_kind::yield) return;
@@ -161,7 +162,7 @@ __device__ void suspend_thread(own_signature /*tag*/) {
 __device__ void wait_beside_seat(own_signature /*tag*/, const wake_condition& condition, deadline limit) {
     const u64 start = platform::nanoseconds();
     const auto can_go_on = [&] { return condition.holds(); };
-    // Now and then, so that the caller can look for a deadlock.
+    // The wait ends now and then, so that the caller can look for a deadlock.
     const u64 until = smaller(limit.time(), start + 10 * millisecond);
     const auto gives_up = [until] {
         return load<order::relaxed, scope::wave>(this_worker().seat_holder) == 0 ||

@@ -1,4 +1,4 @@
-// The keeper's orders for more workers, each of which the host turns into a launch.
+// The keeper orders more workers here, and the host turns each order into an extra launch.
 #pragma once
 
 #include "state.h"
@@ -14,9 +14,9 @@ namespace hipthreads::detail {
 /// same rule keeps every block.
 class growth {
 public:
-    /// `waiting` threads have no worker.
+    /// Orders workers for the `waiting` threads that have none.
     __device__ void grow(u32 waiting, u32 present, u64 now) {
-        constexpr u64 patience = 2 * millisecond;  // For a launch that is stuck behind the user's work.
+        constexpr u64 patience = 2 * millisecond;  // A launch may be stuck behind the user's work.
         constexpr u32 headroom = 4;
         constexpr u32 largest_step = 48;  // A pool from many launches is spread unevenly over the GPU.
         const scheduler_shape& shape = state().shape;
@@ -28,7 +28,7 @@ public:
         const u32 wanted = headroom * (present + smaller(waiting, shape.workers));
         const bool is_last = count_bits(free) == 1;
         const bool wants_all = is_last || wanted > smaller(shape.workers, largest_step);
-        // A large launch lacks only the numbers that small ones held when it came.
+        // A large launch lacks only the workers' numbers that small ones held when it came.
         const u32 size = !wants_all ? wanted : large_ != 0 ? largest_step : shape.workers;
         if (shape.launches_hold_stacks && size > largest_step) large_ = lowest_bit(free);
         if (is_last || large_ != 0) {
@@ -49,8 +49,8 @@ public:
         });
     }
 
-    /// For each launch of the scheduler. Some blocks of a large launch may have ended with the last one, so
-    /// it no longer has one for every worker.
+    /// Each launch of the scheduler calls this. Some blocks of a large launch may have ended with the
+    /// scheduler's last launch, so it no longer has one for every worker.
     __device__ void dismiss_large_launch() {
         if (large_ != 0)
             fetch_or<order::relaxed, scope::device>(slot_at(take(large_)).word, launch_slot::is_over);
@@ -92,9 +92,9 @@ private:
     }
 
     u32 ordered_[most_extra_launches + 1];
-    u32 alive_;  ///< A bit for each slot.
+    u32 alive_;  ///< It has a bit for each slot.
     u32 newest_;
-    u32 large_;  ///< The slot of the large launch, where there may be only one; or 0.
+    u32 large_;  ///< This is the slot of the large launch where there may be only one, or else 0.
     bool keeps_blocks_;
     u64 last_order_;
     u64 last_demand_;

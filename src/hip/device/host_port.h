@@ -1,11 +1,11 @@
-// The device's end of the port. protocol/port.h has the rules.
+// This is the device's end of the port. protocol/port.h has the rules.
 #pragma once
 
 #include "../protocol/port.h"
 
 namespace hipthreads::detail {
 
-/// What one user of the port last learnt from it.
+/// A view holds what one user of the port last learnt from it.
 struct port_view {
     host_answer answer;
     bool is_answered;  ///< The host had answered all that was asked.
@@ -13,8 +13,8 @@ struct port_view {
     u32 calls;
 };
 
-/// Any lane may use it, since a kernel that makes threads needs storage even while it leaves the keeper no
-/// room.
+/// Any lane may use the port, since a kernel that makes threads needs storage even while it leaves the keeper
+/// no room.
 class host_port {
 public:
     __device__ void set_up(port_words* words) {

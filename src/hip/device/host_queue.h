@@ -1,4 +1,4 @@
-// The device's end of the mailbox.
+// This is the device's end of the mailbox, where it reads the threads that the host posts.
 //
 // One worker at a time is the reader, and polls `latest`. It puts the numbers of new threads in the run
 // queue, and whoever takes one reads that slot of the ring, so the slow reads of host memory overlap. An idle
@@ -17,10 +17,10 @@ public:
         workers_ = workers;
     }
 
-    /// How many of the host's threads a reader has seen.
+    /// Returns how many of the host's threads the readers have seen.
     __device__ u32 seen() const { return static_cast<u32>(load<order::relaxed, scope::device>(reader_)); }
 
-    /// The right to read the mailbox, with what has been read of it.
+    /// Holds the right to read the mailbox, and the count of what has been read.
     class reader {
     public:
         __device__ explicit reader(host_queue& queue) : queue_(queue) {}
@@ -30,7 +30,7 @@ public:
 
         __device__ bool is_active() const { return is_reader_; }
 
-        /// True if the caller is the reader, or could become it.
+        /// Returns true if the caller is the reader, or could become it.
         __device__ bool try_to_become() {
             if (is_reader_) return true;
             const u64 word = load<order::relaxed, scope::device>(queue_.reader_);
@@ -41,7 +41,7 @@ public:
             return is_reader_;
         }
 
-        /// As above, in one round trip, for a worker that has no colleagues to contend with.
+        /// Does the same in one round trip, for a worker that has no colleagues to contend with.
         __device__ bool seize() {
             if (is_reader_) return true;
             const u64 word = fetch_or<order::relaxed, scope::device>(queue_.reader_, is_taken);
@@ -49,7 +49,7 @@ public:
             return is_reader_ = (word & is_taken) == 0;
         }
 
-        /// Looks once, and resigns if there are threads or the host says to leave. Returns one only if
+        /// Looks once, and resigns if there are threads or the host says to leave. Returns a thread only if
         /// `may_keep`.
         __device__ thread_record* poll(bool may_keep) {
             run_queue& queue = own_lot().ready();
@@ -76,8 +76,8 @@ public:
 
     private:
         __device__ thread_record* leave() {
-            // A reset frees the mailbox when this kernel ends, so that must follow the host's last read of
-            // it.
+            // A reset frees the mailbox when this kernel ends, so that end must follow the host's last read
+            // of the mailbox.
             acquire_after<scope::system>(queue_.box_->latest);
             queue_.workers_->leave();
             resign();
@@ -89,8 +89,8 @@ public:
         bool is_reader_ = false;
     };
 
-    /// Gives all that the host has posted a place in the run queue, unless another worker is doing so. The
-    /// keeper is waited for, as its look may have begun too early.
+    /// Gives all that the host has posted a place in the run queue, unless another worker is doing so. If the
+    /// keeper is the reader, this waits for it, as its look may have begun too early.
     __device__ void catch_up() {
         reader own(*this);
         for (; !own.try_to_become(); platform::pause(500)) {
@@ -112,7 +112,7 @@ private:
     static constexpr u64 by_keeper = bit(33);
 
     __device__ thread_record* accept(posting posted, const u64& word, u32 index) {
-        // Read first: the acquire empties the cache.
+        // `box_` is read first, since the acquire empties the cache.
         u32& taken = box_->taken[index % mailbox::ring_size];
         acquire_after<scope::system>(word);
         store<order::relaxed, scope::system>(taken, index + 1);
@@ -121,7 +121,7 @@ private:
 
     mailbox* box_;
     worker_pool* workers_;
-    alignas(128) u64 reader_;  ///< The number of postings seen so far, and who has taken the role.
+    alignas(128) u64 reader_;  ///< It counts the postings seen so far, and says who is the reader.
 };
 
 }  // namespace hipthreads::detail

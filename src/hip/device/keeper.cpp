@@ -6,7 +6,7 @@
 namespace hipthreads::detail {
 namespace {
 
-/// Only the keeper's lanes use it. It lasts from one launch to the next.
+/// Only the keeper's lanes use this state. It lasts from one launch to the next.
 struct keeper_state {
     growth launches;
     u32 queued_at_homes;
@@ -14,7 +14,7 @@ struct keeper_state {
     u32 workers_to_recall;  ///< The last launch had this many when the host made it leave.
     u64 left_at;
 
-    // What the count of workers has come to, and when it is given up.
+    // These say what the count of workers has come to, and when it is given up.
     u32 peak;
     u64 end_of_count;
     bool is_counted;
@@ -36,7 +36,8 @@ template <class Change> __device__ void tell_host(Change change) {
     state().port.ask([&](device_request& request) { return change(request), true; });
 }
 
-/// For the keeper's lanes. A few thieves would take long to come round, so it also lists threads for them.
+/// The keeper's lanes call this. A few thieves would take long to come round, so it can also put threads in
+/// the run queue for them.
 __device__ void count_queued_threads(bool lists_oldest) {
     u32 count = 0;
     HIPTHREADS_ROLLED
@@ -56,7 +57,7 @@ __device__ void count_queued_threads(bool lists_oldest) {
 }
 
 /// The occupancy query over-reports on some cards, so hardware_concurrency() is what has been seen at once.
-/// True while the workers are being counted.
+/// Returns true while the workers are being counted.
 __device__ bool count_workers(u32 present, u64 now) {
     keeper_state& own = keeper();
     // A block whose number is taken counts as present for a moment.
@@ -101,7 +102,7 @@ __device__ u32 size_pool(head_count workers, u64 now) {
     if (!is_short || own.short_since == 0) own.short_since = is_short ? now : 0;
     // Sweeps come round again and again, and can wait for a worker that is free to do them.
     const u64 patience = threads != 0 || workers.idle == 0 ? 20 * microsecond : 2 * millisecond;
-    // So many will not be gone by the next round, which listing the host's threads can put far off.
+    // This many threads will not be gone by the next round, which queuing the host's threads can put far off.
     const bool is_crowded = threads >= workers.idle + 16 * (workers.present + 1);
     if (is_short && (is_crowded || now >= own.short_since + patience))
         own.launches.grow(waiting, workers.present, now);
@@ -163,8 +164,8 @@ __device__ u32 how_to_leave() {
                : leave_request::none;
 }
 
-/// A launch costs more than this much idling. Where the host may wake a thread at any time, it stays longer
-/// still.
+/// A launch costs more than this much idling. The scheduler stays longer still where the host may wake a
+/// thread at any time.
 __device__ bool is_time_to_leave(u64 now) {
     if (host_says().due_launch == this_worker().launch) return true;
     const bool expects_more = stacks_in_use() != 0 || host_says().has_groups != 0;
@@ -210,7 +211,7 @@ __device__ HIPTHREADS_OUTLINED void ask_to_leave() {
 
 enum duty : u64 { look_again, look_at_homes, list_from_homes, list_threads, go };
 
-/// For lane 0.
+/// Lane 0 calls this. It returns what the keeper's lanes are to do next.
 __device__ HIPTHREADS_OUTLINED duty do_round() {
     keeper_state& own = keeper();
     const u64 now = platform::nanoseconds();

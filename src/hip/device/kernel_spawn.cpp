@@ -1,4 +1,4 @@
-// How the lanes of an ordinary kernel make threads. They have no worker, so a wave claims blocks from the
+// The lanes of an ordinary kernel make threads here. They have no worker, so a wave claims blocks from the
 // pool for just as long as it takes them.
 #include "state.h"
 
@@ -26,7 +26,7 @@ __device__ u64 keep_runs(slab_claim claim, u32 count, u32 wanted) {
     return starts;
 }
 
-/// For each of the group's lanes. Null if there is no room.
+/// Each of the group's lanes calls this. It returns null if there is no room.
 __device__ HIPTHREADS_OUTLINED void* allocate_together(const lane_group& group, std::size_t size) {
     const u32 count = slab_pool::size_in_blocks(size);
     void* own = nullptr;

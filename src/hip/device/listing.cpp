@@ -1,12 +1,12 @@
-// The keeper's listing of who waits where. Each of its lanes goes through its own buckets, a seat at a time.
+// The keeper makes its listing of who waits where. Each lane goes through its own buckets, a seat at a time.
 #include "stealing.h"
 
 namespace hipthreads::detail {
 namespace {
 
-/// The threads of one line, while they are counted.
+/// Holds the threads of one line of source while they are counted.
 struct line_tally {
-    u64 key;  ///< 0 if it is unused. The lane that sets it fills in the place.
+    u64 key;  ///< It is 0 if the tally is unused. The lane that sets it fills in the file and the line.
     const char* file;
     u64 object;
     waiter_summary summary;
@@ -31,7 +31,7 @@ struct sighting {
 
 __device__ tallies& own_tallies() { return platform::device_state<tallies>(); }
 
-/// Null if there is no room.
+/// Returns null if there is no room.
 __device__ line_tally* line_of(const sighting& seen) {
     constexpr u32 probes = 32;
     tallies& all = own_tallies();
@@ -77,7 +77,7 @@ __device__ HIPTHREADS_OUTLINED void tally(const sighting& seen) {
     if (index < waiter_summary::most_names) copy_name(summary.names[index], *seen.name);
 }
 
-/// Under its bucket's lock, which keeps a thread that is asleep so.
+/// The caller holds the bucket's lock, so a thread that is asleep stays asleep.
 __device__ void tally_seat(const seat& place) {
     const bool is_asleep = load<order::acquire, scope::device>(place.status) == seat::asleep;
     if (place.is_untimed) {
@@ -91,7 +91,7 @@ __device__ void tally_seat(const seat& place) {
            is_asleep ? static_cast<const suspended_thread&>(place).top->name() : nullptr});
 }
 
-/// One lane's way through the parking lot.
+/// Takes one lane through its share of the parking lot.
 class seat_walk {
 public:
     __device__ bool is_over() const { return place_ == nullptr && occupied_ == 0 && !has_buckets(); }
@@ -111,7 +111,7 @@ public:
     }
 
 private:
-    static constexpr u32 batch = 16;  // Their loads are in flight together.
+    static constexpr u32 batch = 16;  // The loads of this many buckets are in flight together.
 
     __device__ bool has_buckets() const { return next_ < own_lot().bucket_count(); }
 

@@ -1,4 +1,4 @@
-// The worker's side of parking: a suspended thread leaves with its seat, and comes back with it.
+// This is the worker's side of parking: a suspended thread leaves with its seat, and comes back with it.
 #include <new>
 
 #include "state.h"
@@ -34,7 +34,7 @@ __device__ HIPTHREADS_OUTLINED seat* make_seat() {
     return fresh;
 }
 
-/// A worker keeps one, with its buffers, since a resumed thread is likely to park again.
+/// A worker keeps one spare seat, with its buffers, since a resumed thread is likely to park again.
 __device__ void put_away(suspended_thread& unused) {
     auto* const extra =
         static_cast<suspended_thread*>(replace<seat*>(this_worker().cache.spare_seat, &unused));

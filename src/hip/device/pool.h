@@ -1,4 +1,4 @@
-// Which workers there are, and how a block becomes one and stops being one.
+// The pool knows which workers there are, and lets a block become a worker and stop being one.
 #pragma once
 
 #include "../protocol/kernels.h"
@@ -19,12 +19,12 @@ struct head_count {
 
 /// A slot has one launch at a time, since its stream takes no other until the last block has ended.
 struct alignas(128) launch_slot {
-    // The flags of `word`, which the keeper sets. The rest of it counts the launch's workers.
+    // The keeper sets these flags of `word`. The rest of it counts the launch's workers.
     static constexpr u32 may_end = 1 << 30;  ///< A block ends when it has checked out.
-    static constexpr u32 is_over = 1 << 29;  ///< It has no worker, and takes none.
+    static constexpr u32 is_over = 1 << 29;  ///< The launch has no worker, and takes none.
 
     u32 word;
-    // Of all the launches on its stream.
+    // These count the blocks of all the launches on the slot's stream.
     u32 started;
     u32 ended;
 };
@@ -54,7 +54,7 @@ public:
     __device__ bool has_left() const { return is_past(left_launch_); }
     __device__ void leave() { store<order::relaxed, scope::device>(left_launch_, this_worker().launch); }
 
-    /// Then each worker checks out between two threads. Once none is present, none can check in.
+    /// In a closed pool each worker checks out between two threads. Once none is present, none can check in.
     __device__ bool is_closed() const {
         const bool is_left = has_left();  // Both loads are in flight together.
         return is_past(closed_launch_) || is_left;
@@ -78,7 +78,7 @@ public:
         if (is_on != keeps_idle_workers()) store<order::relaxed, scope::device>(keeps_idle_workers_, is_on);
     }
 
-    // For a block. Those that return a bool return false if it is to end, and it is counted as ended.
+    // A block calls these. They return false if it is to end, and have then counted it as ended.
 
     __device__ bool arrive() {
         fetch_add<order::relaxed, scope::device>(own_slot().started, 1);
@@ -86,8 +86,8 @@ public:
     }
 
     __device__ bool check_out_until_called() {
-        // The number is freed first: a launch that the keeper orders after this one's last `may_end` must get
-        // it.
+        // The worker's number is freed first: a launch that the keeper orders after this one's last `may_end`
+        // must get it.
         store<order::release, scope::device>(is_present_[this_worker().index], 0);
         count_out();
         return wait_for_call(this_worker().slot == 0);  // It may have missed the call of `reopen`.
@@ -109,7 +109,8 @@ private:
 
     enum class entry { granted, closed, number_is_taken };
 
-    /// A resident has its number to itself. It skips those accesses, since the first thread waits for it.
+    /// A resident worker has its number to itself. It skips the accesses that claim one, since the first
+    /// thread waits for it.
     __device__ entry try_to_check_in() {
         const bool is_resident = this_worker().slot == 0;
         const u32 word = is_resident ? 0 : fetch_add<order::acq_rel, scope::device>(own_slot().word, 1);

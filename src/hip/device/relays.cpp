@@ -1,4 +1,4 @@
-// How a thread parks on several words at once.
+// A thread parks on several words at once by means of relays.
 //
 // A seat has one key. So for each word the thread seats a *relay*, which is a seat that seems to be asleep. A
 // waker or the sweep signals that as any other, and so puts it in the run queue. The worker that takes it

@@ -1,4 +1,4 @@
-// The kernels that run before the scheduler's first launch, and after its last.
+// These kernels run before the scheduler's first launch, and after its last.
 #include <hip/__wait/private_address.h>
 
 #include "state.h"

@@ -5,12 +5,12 @@
 
 namespace hipthreads::detail {
 
-/// A set of slabs, as a bit for each number. Whoever takes one out sees what was written before it was added.
+/// The set has a bit for each slab. Whoever takes a slab out sees what was written before it was added.
 class slab_set {
 public:
     static constexpr u32 none = ~0U;
 
-    /// `bits` are zero.
+    /// `bits` must be zero.
     __device__ void set_up(u64* bits) {
         bits_ = bits;
         size_ = 0;

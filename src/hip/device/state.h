@@ -1,4 +1,4 @@
-// The scheduler's state on the device, and what its files ask of each other.
+// This file has the scheduler's state on the device, and declares what its files ask of each other.
 #pragma once
 
 #include <hip/__thread/fork_join.h>
@@ -11,10 +11,9 @@
 
 namespace hipthreads::detail {
 
-/// How long the scheduler stays without work. hipDeviceSynchronize waits this long after
-/// the last thread.
+/// The scheduler stays this long without work, so hipDeviceSynchronize waits this long after the last thread.
 inline constexpr u64 idle_time = 500 * microsecond;
-/// Thousands of workers that sleep this long still look for work every few nanoseconds between them.
+/// Thousands of workers that rest this long still look for work every few nanoseconds between them.
 inline constexpr u64 longest_nap = 32 * microsecond;
 
 struct scheduler_state {
@@ -24,23 +23,24 @@ struct scheduler_state {
     bool sweeps_all;
     u64 module;
     u64 first_id;
-    u64 no_queued_threads;  ///< Stands in for the home of a worker that has none.
+    u64 no_queued_threads;  ///< It stands in for slab::queued of a worker that has no home slab.
 
-    alignas(128) u32 concurrency;  ///< 0 until the workers have been counted.
+    alignas(128) u32 concurrency;  ///< It is 0 until the workers have been counted.
     u32 wants_count;
     u32 ended_stream_joins;
     u32 has_word_questions;
     alignas(128) u32 queued_sweeps;  ///< It counts the work_item::ring_alarms entries in the run queue.
     alignas(128) u64 made_by_kernels;
-    alignas(128) u32 set_aside;  ///< The host's threads that are at a gate, or in a work_item::start_gated.
-    u32 gate_openings;           ///< Counted only where the workers refresh __constant__ memory.
+    /// It counts the host's threads that are at a gate, or in a work_item::start_gated.
+    alignas(128) u32 set_aside;
+    u32 gate_openings;  ///< It counts only where the workers refresh __constant__ memory.
 
     worker_pool workers;
     host_queue from_host;
     host_port port;
     slab_pool pool;
-    /// These slabs have queued threads that were not listed, because the run queue was crowded. So there is
-    /// no limit to the number of threads that have yet to start.
+    /// These slabs have queued threads that were kept out of the run queue, because it was crowded. So there
+    /// is no limit to the number of threads that have yet to start.
     slab_set postponed;
 };
 
@@ -58,7 +58,7 @@ __device__ inline bool is_queue_crowded() {
     return run_queue::length() > static_cast<int>(state().shape.queue_capacity / 8);
 }
 
-/// For the worker's lanes: calls `fn` in lane 0, and gives its result to all.
+/// The worker's lanes call this together. It calls `fn` in lane 0, and gives the result to all.
 template <class Fn> __device__ __forceinline__ u64 from_first_lane(Fn fn) {
     const lane_mask wave = low_bits(context::worker_lanes());
     platform::sync_lanes(wave);
@@ -67,13 +67,13 @@ template <class Fn> __device__ __forceinline__ u64 from_first_lane(Fn fn) {
     return platform::broadcast(wave, result, 0);
 }
 
-/// A seat, with what a thread takes along from its worker when it is suspended.
+/// This is a seat, with what a thread takes along from its worker when it is suspended.
 struct suspended_thread : seat {
     thread_frame* top;
     lane_id id;
     u32 width;
     u32 seat_holder;
-    lane_mask fibers;  ///< Those that were saved.
+    lane_mask fibers;  ///< These fibers were saved.
     lane_mask ended_fibers;
     paged_buffer stack;
     paged_buffer shared;
@@ -81,70 +81,71 @@ struct suspended_thread : seat {
 
 __device__ inline suspended_thread& own_seat() { return static_cast<suspended_thread&>(seat_of_worker()); }
 
-/// Whether a seat's condition holds, as far as another wave can tell.
+/// Returns whether a seat's condition holds, as far as another wave can tell.
 __device__ inline bool is_seen_to_hold(const seat& place) {
     return place.is_watched && (state().sweeps_all || place.style.whom != waker::device) &&
            (place.condition.second.holds() || (!place.is_local && place.condition.first.holds()));
 }
 
-// In allocation.cpp.
+// allocation.cpp defines these.
 
 inline constexpr const char* heap_advice = "the device heap is used up; raise hipLimitMallocHeapSize";
 
-/// At most slab_pool::largest. Null if there is no room.
+/// `size` is at most slab_pool::largest. Returns null if there is no room.
 __device__ void* try_allocate(slab_claim& claim, std::size_t size);
-/// From the pool in a thread, where it fits; else from the device heap.
+/// Allocates from the pool if the caller is a thread and the size fits, and else from the device heap.
 __device__ void* try_allocate(std::size_t size);
-/// Frees what the buffer has. False if there is no room.
+/// Frees what the buffer has, and allocates anew. Returns false if there is no room.
 __device__ bool try_reserve(paged_buffer& buffer, u32 size);
 __device__ void free_buffer(paged_buffer& buffer);
 
-// In transfer.cpp. Each of `lanes`, from lane 0 up, must call.
+// transfer.cpp defines these. Each of `lanes`, from lane 0 up, must call them.
 
 /// Copies a host's thread to the device, where it is fast to read.
 __device__ void import_thread(thread_record& thread, thread_record& original, u32 lanes);
 __device__ void save_shared_memory(paged_buffer to, u32 lanes);
 __device__ void restore_shared_memory(paged_buffer from, u32 lanes);
 
-// In gates.cpp.
+// gates.cpp defines this.
 
-/// For lane 0, with an ordered thread that was just imported. False if it was set aside, to start later.
+/// Lane 0 calls this for an ordered thread that was just imported. It returns false if the thread was set
+/// aside, to start later.
 __device__ bool pass_gate(thread_record& thread);
 
-// In threads.cpp.
+// threads.cpp defines these.
 
 /// Fills in a new record. If it or its `large_task` found no room, that is reported, and the result is null.
 __device__ thread_record* complete_record(thread_record* thread, void* large_task, u64 id, thread_entry entry,
                                           std::size_t task_size, u32 width, source_location where);
-/// Tells whoever waits for a thread that ran on a worker of its own. For one lane, with no sibling running.
+/// Tells whoever waits for a thread that had a worker of its own. One lane calls it, with no sibling running.
 __device__ void announce_end(thread_record& thread);
 
-// In thread_signs.cpp, for one lane.
+// thread_signs.cpp defines this, and one lane calls it.
 
 /// Shows the keeper what the worker runs, which may be nothing.
 __device__ void show_running(thread_frame* thread);
 
-// In tracing.cpp, for one lane.
+// tracing.cpp defines these, and one lane calls them.
 
 __device__ void set_up_trace(const trace_setup& setup, u64* keys);
-/// Of the running thread, with its name and the place that made it.
+/// Records an event of the running thread, with its name and the place that made it.
 __device__ void trace_thread(trace_event::kind what, u64 stamp);
 __device__ void trace_parking(const seat& place);
 __device__ void trace_resumption(const seat& place);
 
-// In listing.cpp.
+// listing.cpp defines this.
 
-/// For the keeper's lanes.
+/// The keeper's lanes call this.
 __device__ void make_listing(thread_listing& result);
 
-// In relays.cpp.
+// These belong to relays.cpp.
 
 /// A thread's own seat begins a block of storage, and a relay's never does.
 __device__ inline bool is_relay(const seat& place) { return reinterpret_cast<u64>(&place) % block_size != 0; }
 /// Wakes the thread for which a relay was signalled.
 __device__ void pass_on_signal(seat& relay);
 
-// In find_work.cpp.
+// find_work.cpp defines these.
 
 /// Puts the threads that are queued in a slab in the run queue too.
 __device__ void list_queued(slab& own);
@@ -153,32 +154,32 @@ __device__ void list_queued(slab& own);
 __device__ work_item find_work();
 /// Puts the host's new threads in the run queue, and learns whether the host says to leave.
 __device__ void list_host_threads();
-/// Puts all that the caller's worker can cheaply find in the run queue. False if the caller may as well keep
-/// its worker.
+/// Puts all that the caller's worker can cheaply find in the run queue. Returns false if the caller may as
+/// well keep its worker.
 __device__ bool gather_runnable_threads();
 
-// In alarms.cpp.
+// alarms.cpp defines these.
 
 /// Claims the alarm tree's root if it is due by `now`, and acts on it.
 __device__ void ring_due_alarms(u64 now);
-/// For a node that was claimed.
+/// Acts on a node that has been claimed.
 __device__ void ring_alarms(u32 node);
 
-// In keeper.cpp.
+// keeper.cpp defines these.
 
 __device__ void reset_keeper();
-/// For the keeper's lanes. Returns when all workers have gone.
+/// The keeper's lanes call this. It returns when all workers have gone.
 __device__ void keep_pool();
 
-// In parking.cpp.
+// parking.cpp defines these.
 
 __device__ void take_new_seat();
-/// For the worker's lanes, after a thread was suspended.
+/// The worker's lanes call this after a thread was suspended.
 __device__ void save_suspended();
-/// For the worker's lanes.
+/// The worker's lanes call this before they resume the thread.
 __device__ void take_up(suspended_thread& thread);
 
-// In gathering.cpp: the functions of scheduler_constants.
+// Code in the headers calls these by pointer. gathering.cpp defines all but answer_storage_request.
 
 __device__ void suspend_thread(own_signature /*tag*/);
 __device__ void answer_storage_request(own_signature /*tag*/);

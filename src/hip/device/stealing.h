@@ -1,11 +1,11 @@
-// Taking the threads that other workers have made and not yet joined, from their home slabs.
+// A worker steals threads that other workers have made and not yet joined, from their home slabs.
 #pragma once
 
 #include "state.h"
 
 namespace hipthreads::detail {
 
-/// The queued threads of some workers that follow each other. The loads are in flight together.
+/// Reads which threads are queued at some consecutive workers. The loads are in flight together.
 struct home_batch {
     static constexpr u32 most = 8;
 
@@ -23,7 +23,7 @@ struct home_batch {
         }
     }
 
-    /// A bit for each worker that has any.
+    /// Returns a bit for each worker that has queued threads.
     __device__ u32 occupied() const {
         u32 bits = 0;
         for (u32 index = 0; index < most; ++index) bits |= u32{queued[index] != 0} << index;
@@ -37,7 +37,7 @@ struct home_batch {
     u64 queued[most];
 };
 
-/// Of a worker that has one.
+/// The worker must have a home slab.
 __device__ inline slab& home_of(u32 worker) {
     return *reinterpret_cast<slab*>(load<order::acquire, scope::device>(state().tables.homes[worker]));
 }
@@ -50,7 +50,7 @@ __device__ inline void count_end() {
     HIPTHREADS_INVARIANT(static_cast<u32>(before) != 0);
 }
 
-/// A work_item::start that the caller has won, or nothing if another was first.
+/// Returns a work_item::start that the caller has won, or nothing if another was first.
 __device__ inline work_item try_to_start(void* thread) {
     slab& own = slab::of(thread);
     const u64 queued = bit(slab::index_of(thread));
@@ -59,7 +59,7 @@ __device__ inline work_item try_to_start(void* thread) {
     return {work_item::start, thread};
 }
 
-/// The oldest thread of a worker among `blocks`, which in fork-join has the most work.
+/// Tries to take a worker's oldest thread among `blocks`, which in fork-join has the most work.
 __device__ inline work_item steal_from(u32 worker, u64 blocks = ~u64{0}) {
     slab& home = home_of(worker);
     const u64 queued = load<order::relaxed, scope::device>(home.queued) & blocks;
@@ -73,7 +73,7 @@ __device__ inline u32 appeal_of(u64 queued) {
 }
 
 /// Looks at a few workers, and if they have work, at more to choose among. Together the idle workers cover
-/// all.
+/// all the home slabs.
 __device__ HIPTHREADS_OUTLINED inline work_item steal() {
     constexpr u32 candidates = 32;
     u32& next = this_worker().next_victim;
@@ -89,7 +89,7 @@ __device__ HIPTHREADS_OUTLINED inline work_item steal() {
     return steal_from(best & 0xffff);
 }
 
-/// Goes round all the blocks of all the homes, so that no thread is passed over for ever.
+/// Goes round all the blocks of all the home slabs, so that no thread is passed over for ever.
 __device__ HIPTHREADS_OUTLINED inline work_item steal_in_rotation() {
     u32& next = this_worker().next_in_rotation;
     const home_batch batch(next / blocks_per_slab);

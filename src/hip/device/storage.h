@@ -1,4 +1,4 @@
-// Thread storage: slabs of 64 blocks, for records, results, seats and saved stacks.
+// Thread storage is made of slabs of 64 blocks, which hold records, results, seats and saved stacks.
 #pragma once
 
 #include "../protocol/kernels.h"
@@ -11,7 +11,7 @@ namespace hipthreads::detail {
 /// among those that are hinted to have room again, then a fresh one. The host adds fresh ones ahead of need.
 class slab_pool {
 public:
-    /// What one allocation can hold.
+    /// One allocation can hold this many bytes.
     static constexpr u32 largest = slab_size - block_size;
 
     __device__ static u32 size_in_blocks(std::size_t size) {
@@ -49,7 +49,7 @@ public:
         return *reinterpret_cast<slab*>(segment + u64{number % slabs_per_segment} * slab_size);
     }
 
-    /// Claims the blocks of a slab that are free. Returns them.
+    /// Claims the blocks of a slab that are free, and returns them.
     __device__ static u64 claim_free(slab& own) {
         return ~fetch_or<order::acquire, scope::device>(own.used, ~u64{0});
     }
@@ -63,8 +63,8 @@ public:
             with_room_.add(own.number);
     }
 
-    /// A claim on another slab, with `count` spare blocks in a row. It has no home if there is no room. The
-    /// search goes on from the slab at `cursor`.
+    /// Returns a claim on another slab, with `count` spare blocks in a row. Its `home` is null if there is no
+    /// room. The search goes on from the slab at `cursor`.
     __device__ slab_claim claim_another(u32 count, u32& cursor) {
         constexpr u32 few = 4;
         slab_claim claim = claim_hinted(count, few, cursor);
@@ -72,7 +72,7 @@ public:
         return claim.home != nullptr ? claim : claim_hinted(count, slabs_in_use(), cursor);
     }
 
-    /// What to tell the user when there is no room.
+    /// Returns what to tell the user when there is no room.
     __device__ const char* advice() const {
         if (load<order::relaxed, scope::device>(has_host_been_silent_) != 0) {
             return "thread storage is used up, and the host could not add to it; a call such as cudaFree "
@@ -85,10 +85,10 @@ public:
     }
 
 private:
-    /// Free blocks.
+    /// A slab is hinted to have room once it has this many free blocks.
     static constexpr u32 worthwhile = 16;
 
-    /// The blocks at which `count` set bits start.
+    /// Returns the positions at which `count` set bits in a row start.
     __device__ static u64 runs_in(u64 bits, u32 count) {
         for (u32 length = 1; length < count;) {
             const u32 step = smaller(length, count - length);
@@ -131,7 +131,7 @@ private:
         return {&fresh, ~u64{1}};
     }
 
-    /// Asks for more ahead of need. False if the host cannot add the slab of that number.
+    /// Asks for more slabs ahead of need. Returns false if the host cannot add the slab of that number.
     __device__ HIPTHREADS_OUTLINED bool wait_for_slab(u32 number, u32 step) {
         for (const u64 start = platform::nanoseconds();; platform::pause(20 * microsecond)) {
             const u64 now = platform::nanoseconds();

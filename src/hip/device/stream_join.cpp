@@ -1,4 +1,4 @@
-// How a stream waits for a thread.
+// A stream waits for a thread by running this kernel.
 #include "state.h"
 
 namespace hipthreads::detail {

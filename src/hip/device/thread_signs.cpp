@@ -1,4 +1,4 @@
-// A thread's name, and the sign by which a worker shows what it runs.
+// This file names threads, and keeps the sign by which a worker shows what it runs.
 #include <new>
 
 #include "state.h"
@@ -10,7 +10,7 @@ __device__ void show_running(thread_frame* thread) {
     if (thread == nullptr)
         return platform::store<order::relaxed, scope::device, const char*>(&sign.file, nullptr);
     const source_location made_at = static_cast<thread_record*>(thread)->made_at;
-    // So that its joiner is shown again when it ends.
+    // An exit action makes the thread end in end_slow, which shows its joiner again.
     if (thread->joiner != nullptr && thread->exit_actions == 0) thread->exit_actions = exit_action::nothing;
     const thread_name* const name = thread->name();
     if (name != nullptr) platform::release_fence();

@@ -1,4 +1,4 @@
-// What a running thread asks of the scheduler: to make, end, join and detach threads.
+// A running thread asks the scheduler here to make, end, join and detach threads.
 #include "state.h"
 
 namespace hipthreads::detail {
@@ -27,12 +27,12 @@ __device__ HIPTHREADS_OUTLINED bool trace_in_place(thread_record& thread, source
     return device::run_in_place<true>(thread, where);
 }
 
-/// After the inline code has declined.
+/// The inline code declines to run a thread in place during a trace, so this is tried after it.
 __device__ bool runs_in_place_in_trace(thread_record& thread, source_location where) {
     return is_in_thread() && this_worker().is_traced && trace_in_place(thread, where);
 }
 
-/// After a release fence. Returns the state before.
+/// The caller must have made a release fence. Returns the earlier state.
 __device__ u32 mark_finished(thread_record& thread) {
     const u32 before = fetch_or<order::acquire, scope::device>(thread.state, thread_record::finished);
     HIPTHREADS_INVARIANT((before & thread_record::finished) == 0);

@@ -1,10 +1,10 @@
-// The scheduler's events in a trace.
+// The scheduler records its events in a trace here.
 #include "state.h"
 
 namespace hipthreads::detail {
 namespace {
 
-/// Of the running thread.
+/// Keeps the running thread's name among the trace's texts, and returns its number, or 0 if it has no name.
 __device__ HIPTHREADS_OUTLINED u32 trace_name() {
     const thread_name* const name = this_worker_thread().name();
     if (name == nullptr) return 0;

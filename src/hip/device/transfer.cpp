@@ -1,4 +1,4 @@
-// What the scheduler copies on the device: the host's threads, and __shared__ memory.
+// The scheduler copies the host's threads and __shared__ memory here.
 
 #include "state.h"
 
@@ -7,7 +7,7 @@ namespace {
 
 using any_word = u64 __attribute__((may_alias));
 
-/// From the host's memory. Rounds the size up to whole words.
+/// Copies from the host's memory, and rounds the size up to whole words.
 __device__ void copy_words(void* to, const void* from, std::size_t size, u32 lanes) {
     for (std::size_t index = platform::lane_index(); index * sizeof(any_word) < size; index += lanes)
         static_cast<any_word*>(to)[index] = platform::peek(static_cast<const any_word*>(from) + index);
@@ -28,7 +28,7 @@ __device__ HIPTHREADS_OUTLINED void import_large_task(thread_record& thread, u32
 /// the copies' reach, and move its accesses across them.
 __device__ void expose_shared_memory() { asm volatile("" ::: "memory"); }
 
-/// Calls `copy(in_shared_memory, in_buffer)` for each word, and each byte of a last part of one.
+/// Calls `copy(in_shared_memory, in_buffer, size)` for each whole word, and for each byte that is left over.
 template <class Copy> __device__ void for_shared_memory(paged_buffer buffer, u32 lanes, Copy copy) {
     expose_shared_memory();
     auto* const shared = static_cast<char*>(platform::shared_memory().data);

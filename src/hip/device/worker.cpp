@@ -1,12 +1,12 @@
-// The scheduler's kernel: each block but the keeper is one wave, a worker. Lane 0 finds a thread and the
-// wave runs it.
+// In the scheduler's kernel each block but the keeper is a worker, which is one wave. Lane 0 finds a thread
+// and the wave runs it.
 #include "stealing.h"
 
 namespace hipthreads::detail {
 namespace {
 
 __device__ void measure_stack(worker_state& worker) {
-    constexpr u32 kernel_frame = 256;  // What lies under stack_base, at most.
+    constexpr u32 kernel_frame = 256;  // At most this many bytes lie under stack_base.
     const u32 capacity = platform::stack_capacity(state().shape.stack_size);
     const auto less_frame = [](u32 depth) { return depth - smaller(depth, u32{kernel_frame}); };
     // This margin holds the library's frames and the reporter's.
@@ -27,7 +27,7 @@ __device__ HIPTHREADS_OUTLINED void check_in_first_time(worker_state& worker) {
     worker.cache.last_id = state().first_id + before_first_id(worker.index + 1);
     take_new_seat();
     const source_location here = source_location::current();
-    device::deallocate(device::allocate(block_size, here), block_size);  // Now it has a home.
+    device::deallocate(device::allocate(block_size, here), block_size);  // This gives it a home slab.
 }
 
 __device__ void take_up_cache(worker_state& worker) {
@@ -36,7 +36,7 @@ __device__ void take_up_cache(worker_state& worker) {
     worker.queued_at_home = &worker.cache.records.home->queued;
 }
 
-/// False if the block is to end.
+/// Returns false if the block is to end.
 __device__ HIPTHREADS_OUTLINED bool rest_until_called() {
     worker_state& worker = this_worker();
     state().tables.caches[worker.index] = worker.cache;
@@ -45,7 +45,7 @@ __device__ HIPTHREADS_OUTLINED bool rest_until_called() {
     return true;
 }
 
-/// As a kernel's launch would, for whatever was written before a thread of the host's could start.
+/// Refreshes the caches as a launch would, for whatever was written before a host's thread could start.
 __device__ void keep_constants_fresh() {
     if constexpr (platform::can_refresh_constants) {
         const u32 starts =
@@ -64,13 +64,14 @@ __device__ u64 next_work_item() {
     return found.word();
 }
 
-/// Reading the host's record is slow, so its place is looked at only if the allocation might fail.
+/// Reading the host's record is slow, so `made_at` is read only if the allocation might fail.
 __device__ void* allocate_copy_of(const thread_record& original) {
     slab_claim& records = this_worker().cache.records;
     return records.spare != 0 ? take_spare(records) : device::allocate(sizeof original, original.made_at);
 }
 
-/// For the worker's lanes. Makes the thread the current one, or returns false if its stream holds it back.
+/// The worker's lanes call this. It makes the thread the current one, or returns false if the thread's stream
+/// holds it back.
 __device__ bool prepare_to_start(work_item found) {
     const lane_mask wave = low_bits(context::worker_lanes());
     auto* thread = &found.subject<thread_record>();

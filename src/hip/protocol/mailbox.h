@@ -1,5 +1,5 @@
-// The pinned memory through which the host and the scheduler talk. Each word has one writer at a time, and
-// only loads and stores touch it: read-modify-write on host memory may silently do nothing on AMD.
+// The host and the scheduler talk through this pinned memory. Each word has one writer at a time, and only
+// loads and stores touch it: read-modify-write on host memory may silently do nothing on AMD.
 #pragma once
 
 #include <hip/__thread/record.h>
@@ -11,7 +11,7 @@ namespace hipthreads::detail {
 
 inline constexpr u32 first_launch = 16;
 
-/// A thread that the host has posted, in one word so that one read gives the device all of it.
+/// A posting announces a thread that the host has posted. It is one word, so the device gets it in one read.
 ///
 /// bits   | meaning
 /// 63..22 | the address of its record, over 64
@@ -31,12 +31,12 @@ public:
     __host__ __device__ thread_record* record() const {
         return reinterpret_cast<thread_record*>(word_ >> 22 << 6);
     }
-    /// How many were posted after the first `count`.
+    /// Returns how many threads were posted after the first `count`.
     __host__ __device__ u32 beyond(u32 count) const {
         return (static_cast<u32>(word_ >> 2) - count) & count_mask;
     }
-    /// As `beyond`, for a reader who took `count` from another with no ordering, and so may have read a word
-    /// that is older than that. No more can be new than the ring holds.
+    /// Works like `beyond`, for a reader who took `count` from another reader with no ordering, and so may
+    /// have read an older posting. That case returns 0, since no more threads can be new than the ring holds.
     __host__ __device__ u32 news_since(u32 count) const {
         return beyond(count) <= ring_size ? beyond(count) : 0;
     }
@@ -49,15 +49,15 @@ private:
 /// A thread that is ordered in a stream waits at a gate, which a kernel on that stream opens. There are few
 /// enough gates that those kernels do not fill CUDA's queue of launches, which would block the host.
 inline constexpr u32 gate_count = 512;
-/// No thread waits at this one. It is opened for the sake of the launch.
+/// No thread waits at this gate. It is opened only because the launch that opens it refreshes the caches.
 inline constexpr u32 refreshing_gate = 0;
 
-/// One use of a gate. A later use of the same gate has a greater word, and every word is odd.
+/// A pass is one use of a gate. A later use of the same gate has a greater word, and every word is odd.
 class gate_pass {
 public:
-    /// What a record has if its thread is not ordered.
+    /// A record has this if its thread is not ordered.
     static constexpr u64 none = 0;
-    /// What it has if the thread is ordered, and the host knows that the work before it is done.
+    /// A record has this if its thread is ordered, and the host knows that the work before it is done.
     static constexpr u64 already_open = 1;
 
     __host__ __device__ explicit gate_pass(u64 word) : word_(word) {}
@@ -72,13 +72,13 @@ private:
 };
 
 /// Thread storage comes in segments of this many slabs, each in one piece.
-/// One short of a round number, so that with room for alignment an allocation is not rounded up.
+/// The number is one short of a round one, so that an allocation with room for alignment is not rounded up.
 inline constexpr u32 slabs_per_segment = 1023;
 inline constexpr u32 most_segments = 1 << 15;
-/// A worker claims this many when it first checks in, and one more when it first parks a thread.
+/// A worker claims this many slabs when it first checks in, and one more when it first parks a thread.
 inline constexpr u32 slabs_for_worker = 2;
 
-/// The threads that wait at one line, or that run and were made there.
+/// This sums up the threads that wait at one line of source, or that run and were made there.
 struct waiter_summary {
     static constexpr u32 most_names = 3;
 
@@ -86,18 +86,18 @@ struct waiter_summary {
     bool is_timed;
     u32 line;
     u32 threads;
-    u32 keeping_workers;  ///< Those of them that could not park.
+    u32 keeping_workers;  ///< This many of them could not park.
     u32 has_other_objects;
     u32 named;
     thread_name names[most_names];
 };
 
 struct waiter_group : waiter_summary {
-    const void* object;  ///< One of those that they wait for.
+    const void* object;  ///< This is one of the objects that the threads wait for.
     char file[256];
 };
 
-/// Who waits where. It serves hip::print_threads and the reports of a stall.
+/// A listing says who waits where. It serves hip::print_threads and the reports of a stall.
 struct thread_listing {
     static constexpr u32 most_groups = 256;
 
@@ -114,24 +114,24 @@ struct thread_listing {
 struct mailbox {
     static constexpr u32 ring_size = posting::ring_size;
 
-    // The spawns and joins.
-    alignas(128)
-        u64 latest;  ///< The host's newest posting. Naming the next launch in it tells this one to leave.
+    // These words serve the spawns and joins.
+    /// This is the host's newest posting. Naming the next launch in it tells this one to leave.
+    alignas(128) u64 latest;
     alignas(128) u32 has_failed;
     alignas(128) u64 ring[ring_size];
-    alignas(
-        128) u32 taken[ring_size];  ///< The device writes the count of the posting that it has read there.
-    alignas(
-        128) u64 opened[gate_count];  ///< The device writes the last pass for which it has opened each gate.
+    /// The device writes here the count of the posting that it has read from each slot of the ring.
+    alignas(128) u32 taken[ring_size];
+    /// The device writes here the last pass for which it has opened each gate.
+    alignas(128) u64 opened[gate_count];
 
     port_words port;
     alignas(128) scheduler_status status;
 
-    // What is too large for a message, which only announces it.
+    // These hold what is too large for the port, whose messages only announce it.
     alignas(128) u64 segments[most_segments];
     thread_listing listing;
-    u64 word_questions[word_owner::table_size];  ///< Any worker may write over another's, who then asks
-                                                 ///< again.
+    /// Any worker may write over another's question, which is then asked again.
+    u64 word_questions[word_owner::table_size];
     u64 word_answers[word_owner::table_size];
 
     u32 can_switch;  ///< The self-test of the context switch sets this.

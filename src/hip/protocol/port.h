@@ -1,4 +1,4 @@
-// The port, through which the device asks and the host answers. All passes through it but spawns and joins.
+// The device sends requests through the port, and the host answers. Spawns and joins do not use it.
 //
 // asked and answered | who may write
 // are equal          | the device writes `request`, and then adds one to `asked`
@@ -13,25 +13,25 @@
 
 namespace hipthreads::detail {
 
-/// The launches of workers that can be up beside the scheduler's own. Each takes a hardware queue meanwhile.
-/// AMD has four for each priority, and NVIDIA eight, which the user's streams need too.
+/// This many extra launches can be up beside the scheduler's own. Each takes a hardware queue meanwhile. AMD
+/// has four for each priority, and NVIDIA eight, which the user's streams need too.
 inline constexpr u32 most_extra_launches = 3;
 
-/// The keeper asks for this when no worker is present, and admits none until it has the answer.
+/// The keeper asks to leave when no worker is present, and admits none until it has the answer.
 struct leave_request {
     enum : u32 { none, with_no_threads, with_threads };
 
     u32 what;
     u32 launch;
-    u32 seen_threads;        ///< It holds only if the host has posted no more threads than this,
-    u32 ended_stream_joins;  ///< and, if threads stay behind, has launched no more joins.
+    u32 seen_threads;        ///< The request holds only if the host has posted no more than this.
+    u32 ended_stream_joins;  ///< If threads stay behind, the host must have launched no more joins.
     u32 word_of_host[2];     ///< These are the halves of scheduler_link::word_of_host.
 };
 
-/// The counts only rise.
+/// The counts in a request only rise.
 struct device_request {
-    u32 blocks[most_extra_launches +
-               1];    ///< For each slot, the blocks of all the launches that were ordered.
+    /// It counts, for each slot, the blocks of all the launches that were ordered.
+    u32 blocks[most_extra_launches + 1];
     u32 slabs;        ///< Thread storage should have this many.
     u32 concurrency;  ///< It is 0 until the workers have been counted.
     u32 listing;      ///< This is the number of the listing that is in the mailbox.
@@ -49,7 +49,7 @@ struct host_answer {
     storage_grant storage;
     u32 wants_count;
     u32 listing;          ///< The keeper is to make a listing of this number.
-    u32 stream_joins;     ///< join_on has launched this many.
+    u32 stream_joins;     ///< join_on has launched this many kernels.
     u32 full_pool_until;  ///< The pool is to be full until this many of them have ended.
     u32 has_groups;       ///< Kernels may make threads at any time.
     u32 is_held;          ///< A request to leave would be refused.
@@ -74,8 +74,8 @@ struct scheduler_status {
     u32 progress;      ///< It changes when a thread starts, ends or is woken.
     u32 waiting_for_device;
     u32 waiting_for_host;
-    u32 rounds;          ///< The keeper has looked at the threads this often,
-    u32 working_rounds;  ///< and this often found one that was in no wait.
+    u32 rounds;          ///< The keeper has looked at the threads this often.
+    u32 working_rounds;  ///< It has this often found a thread that was in no wait.
     u32 polls;           ///< It changes when a thread times out or yields.
     u32 present_workers;
     u32 idle_workers;

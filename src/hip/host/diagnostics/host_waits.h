@@ -1,4 +1,4 @@
-// What the host's threads wait for. It tells a stall from a server that is only idle.
+// These counts say what the host's own threads wait for. They tell a stall from a server that is only idle.
 #pragma once
 
 #include <atomic>
@@ -22,7 +22,7 @@ struct host_waits {
         int change_;
     };
 
-    /// The calling host thread waits for threads to end, with no deadline.
+    /// While this lives, the calling host thread waits for threads to end, with no deadline.
     class joining {
     public:
         explicit joining(host_waits& waits) noexcept
@@ -44,13 +44,13 @@ struct host_waits {
         thread_local const feeder own;
     }
 
-    /// Then a thread that waits for the host is likely to wait for ever.
+    /// If this is true, a thread that waits for the host is likely to wait for ever.
     bool is_host_stuck() const noexcept {
         return joins.load(std::memory_order_relaxed) != 0 && feeders.load(std::memory_order_relaxed) == 0;
     }
 
     count joins{0};
-    count frees{0};  ///< These wait for the scheduler to leave.
+    count frees{0};  ///< This many frees wait for the scheduler to leave.
 
     /// It counts the live host threads that have used a channel, and are in no join.
     static inline count feeders{0};

@@ -13,10 +13,10 @@
 namespace hipthreads::detail {
 namespace {
 
-/// It is null if there is none. It stays open, for a report that comes while the program exits.
+/// It is null if there is no log. The file stays open, for a report that comes while the program exits.
 std::atomic<std::FILE*> log_file{nullptr};
 
-/// In one write, so that the reports of several ranks do not mingle.
+/// Writes the report in one piece, so that the reports of several ranks do not mingle.
 void write_everywhere(const char* report) {
     for (std::FILE* file : {stderr, log_file.load(std::memory_order_acquire)}) {
         if (file == nullptr) continue;
@@ -28,8 +28,8 @@ void write_everywhere(const char* report) {
 }  // namespace
 
 void open_report_log() {
-    static auto* const opened =
-        new std::string;  // It is never destroyed, since static destructors may spawn.
+    // It is never destroyed, since static destructors may spawn.
+    static auto* const opened = new std::string;
     const std::string& path = settings::get().log_path;
     if (path == *opened) return;
     // It appends, so that ranks can share a file and an earlier run's report is kept.
@@ -39,7 +39,7 @@ void open_report_log() {
                                 "hipThreads: cannot write to HIPTHREADS_LOG, '" + path + "'");
     }
     *opened = path;
-    // The last one is left open, since another host thread may be printing to it.
+    // The previous file is left open, since another host thread may be printing to it.
     log_file.store(file, std::memory_order_release);
 }
 

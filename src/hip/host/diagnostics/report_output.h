@@ -1,4 +1,4 @@
-// Where the host prints reports: stderr, and the HIPTHREADS_LOG file.
+// The host prints reports to stderr, and to the HIPTHREADS_LOG file.
 #pragma once
 
 #include <hip/__report/record.h>
@@ -13,14 +13,14 @@ void open_report_log();
 
 void print_report(const char* heading, const std::string& text);
 
-/// Ends the program if HIPTHREADS_STALL_FATAL says so.
+/// Prints the report, and ends the program if HIPTHREADS_STALL_FATAL says so.
 void report_stall(const std::string& text);
-/// For a destructor, which cannot throw it.
+/// A destructor calls this, since it cannot throw the failure.
 void print_failure(const std::exception& failure) noexcept;
 void print_fatal(const report_record& report);
 
-/// Without the handlers of `exit`, which would wait for the scheduler. The driver stops its kernel when the
-/// process has gone.
+/// Exits without the handlers of `exit`, which would wait for the scheduler. The driver stops the scheduler's
+/// kernel when the process has gone.
 [[noreturn]] void exit_at_once(int status);
 
 }  // namespace hipthreads::detail

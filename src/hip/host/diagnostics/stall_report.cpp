@@ -41,7 +41,8 @@ std::string cure_for_blocked_queues() {
            backend::traits.queue_setting;
 }
 
-/// The device tells files apart by their address, and each translation unit has its own.
+/// Merges the groups of one line, since the device tells files apart by the address of their name, and each
+/// translation unit has its own.
 std::vector<waiter_group> merged_groups(const thread_listing& counted) {
     std::vector<waiter_group> groups;
     for (u32 index = 0; index < counted.group_count; ++index) {

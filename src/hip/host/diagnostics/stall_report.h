@@ -1,4 +1,4 @@
-// The texts of the host's reports.
+// These functions make the texts of the host's reports.
 #pragma once
 
 #include <string>
@@ -7,9 +7,9 @@
 
 namespace hipthreads::detail {
 
-/// Who waits for what and where. `on_host` threads have yet to reach the device.
+/// Says who waits for what and where. `on_host` threads have yet to reach the device.
 std::string describe_stall(const thread_listing& listing, u32 workers, u64 on_host);
-// These two follow that, and are empty if they do not apply.
+// These two texts follow that one, and are empty if they do not apply.
 std::string describe_held_beside(u64 held);
 std::string describe_stuck_host(bool do_any_wait_for_host);
 
@@ -20,10 +20,10 @@ std::string describe_blocked_call();
 std::string describe_polling();
 std::string describe_endless_exit();
 
-/// The advice in the error for a kernel that was stopped.
+/// Returns the advice for the error of a kernel that was stopped.
 std::string describe_fault(hipError_t code, const fatal_mailbox& fatal);
 
-// For hip::print_threads.
+// hip::print_threads uses these.
 
 std::string describe_no_threads();
 std::string describe_threads(const thread_listing& listing, u32 workers, u64 on_host, u64 held);

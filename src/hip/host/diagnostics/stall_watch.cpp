@@ -10,7 +10,7 @@
 namespace hipthreads::detail {
 namespace {
 
-/// No thread has got anywhere for the stall time, and none works. False if that may yet change by itself.
+/// No thread has got anywhere for the stall time, and none works. Returns false if that may change by itself.
 bool is_hopeless(const thread_listing& listing) {
     if (static_cast<double>(listing.longest_timeout) > settings::get().stall_seconds * 1e9 / 2) return false;
     // Beside threads that time out, a join may be for one of them.

@@ -1,5 +1,5 @@
-// Judges from the keeper's status whether the threads get nowhere, and reports that. Nothing else depends on
-// it.
+// The stall watch judges from the keeper's status whether the threads get nowhere, and reports that. Nothing
+// else depends on it.
 #pragma once
 
 #include "../life/port_server.h"
@@ -25,7 +25,7 @@ public:
 private:
     using clock = std::chrono::steady_clock;
 
-    /// Becomes true once for each time that a condition has held that long.
+    /// A suspicion is confirmed once for each time that its condition has held for `seconds`.
     class suspicion {
     public:
         bool is_confirmed(bool holds, double seconds);
@@ -49,7 +49,7 @@ private:
     clock::time_point next_look_;
     scheduler_status last_{};
     scheduler_status at_standstill_{};  ///< No thread has got anywhere since this status.
-    u32 listing_ = 0;                   ///< It has been asked for, to confirm a stall.
+    u32 listing_ = 0;                   ///< The listing of this number was asked for, to confirm a stall.
     bool is_stall_reported_ = false;
     u32 last_launch_ = 0;
     clock::time_point last_poll_;

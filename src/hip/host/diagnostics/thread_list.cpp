@@ -1,4 +1,3 @@
-// hip::print_threads.
 #include "../life/runtime_table.h"
 #include "report_output.h"
 #include "stall_report.h"

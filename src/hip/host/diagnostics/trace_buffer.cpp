@@ -28,7 +28,7 @@ u64 trace_capacity() {
     return capacity;
 }
 
-/// Of memory that the device may be writing.
+/// Copies memory that the device may be writing.
 template <class T> T snapshot_of(const u64* source) {
     u64 words[sizeof(T) / sizeof(u64)];
     for (u64& word : words) word = __atomic_load_n(source++, __ATOMIC_RELAXED);

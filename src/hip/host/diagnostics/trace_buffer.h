@@ -1,4 +1,4 @@
-// The pinned memory in which one runtime's trace is recorded.
+// One runtime's trace is recorded in this pinned memory.
 #pragma once
 
 #include <hip/__host/guards.h>
@@ -13,24 +13,24 @@ namespace hipthreads::detail {
 
 class trace_buffer {
 public:
-    /// For the current device. Null unless HIPTHREADS_TRACE is set.
+    /// Makes a buffer for the current device, or returns null unless HIPTHREADS_TRACE is set.
     static std::unique_ptr<trace_buffer> make_if_wanted();
 
     trace_buffer();
     trace_buffer(const trace_buffer&) = delete;
     trace_buffer& operator=(const trace_buffer&) = delete;
-    /// Writes.
+    /// Writes the remaining events to the file.
     ~trace_buffer();
 
     trace_setup for_device() const;
-    /// Right after the device has noted its clock.
+    /// This must be called right after the device has noted its clock.
     void begin();
 
     /// Adds what each buffer has gained to the file. The device may still be running, or be lost.
     static void write_all() noexcept;
-    /// The same, and has the other libraries do so.
+    /// Does the same in every module that has made a thread.
     static void write_before_death() noexcept;
-    /// Writes if a lane is about to trap.
+    /// Writes the trace if a lane is about to trap.
     static void answer_requests() noexcept;
 
 private:
@@ -44,7 +44,7 @@ private:
     reset_witness memory_;
     int device_ = 0;
     u64 to_host_time_ = 0;
-    u64 written_ = 0;  ///< The number of the first event that is not in the file.
+    u64 written_ = 0;  ///< This is the number of the first event that is not in the file.
 };
 
 }  // namespace hipthreads::detail

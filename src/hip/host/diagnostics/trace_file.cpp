@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view empty_array = "[\n]\n";
 constexpr std::string_view array_end = empty_array.substr(1);
 
-// The bytes that are locked.
+// The locks are on these bytes of the file.
 constexpr off_t for_users = 0;
 constexpr off_t for_writer = 1;
 
@@ -42,7 +42,7 @@ bool write_at(int file, u64 offset, std::string_view text) {
     return true;
 }
 
-/// Drops all from `offset` on.
+/// Replaces all from `offset` on with `text`.
 bool end_at(int file, u64 offset, std::string_view text) {
     return ftruncate(file, static_cast<off_t>(offset)) == 0 && write_at(file, offset, text);
 }
@@ -58,7 +58,7 @@ int open_descriptor() {
     return file;
 }
 
-/// It stays open, for a trace that is written while the program exits.
+/// The file stays open, for a trace that is written while the program exits.
 std::atomic<int> open_file{-1};
 
 int descriptor() { return open_file.load(std::memory_order_relaxed); }
@@ -66,8 +66,8 @@ int descriptor() { return open_file.load(std::memory_order_relaxed); }
 }  // namespace
 
 void open() {
-    static auto* const opened =
-        new std::string;  // It is never destroyed, since static destructors may spawn.
+    // It is never destroyed, since static destructors may spawn.
+    static auto* const opened = new std::string;
     const std::string& path = settings::get().trace_path;
     if (path.empty() || path == *opened) return;
     const int last = open_file.exchange(open_descriptor(), std::memory_order_relaxed);
@@ -81,7 +81,7 @@ void leave_to_parent() noexcept {
 
 std::string quoted(std::string_view bytes) {
     static iconv_t const decoder = iconv_open("WCHAR_T//IGNORE", "UTF-8");  // NOLINT(misc-misplaced-const)
-    std::u32string points(bytes.size(), 0);                                 // Linux's wchar_t, but unsigned.
+    std::u32string points(bytes.size(), 0);  // char32_t is Linux's wchar_t, but unsigned.
     char* in = const_cast<char*>(bytes.data());
     char* out = reinterpret_cast<char*>(points.data());
     std::size_t in_left = bytes.size();

@@ -1,4 +1,4 @@
-// The file of HIPTHREADS_TRACE: a JSON array of Chrome trace events.
+// The file of HIPTHREADS_TRACE is a JSON array of Chrome trace events.
 //
 // Each shared library has a scheduler of its own, and ranks may be given one path. So all that have the file
 // open add to it, under a lock, and only one that finds no other there empties it first.
@@ -11,16 +11,16 @@
 
 namespace hipthreads::detail::trace_file {
 
-/// Each new runtime calls this, one at a time. Throws std::system_error if there is one, and it cannot be
-/// written.
+/// Each new runtime calls this, one at a time. It throws std::system_error if a trace is wanted, and the file
+/// cannot be written.
 void open();
-/// For a forked child, whose copy of the descriptor would keep the parent's locks alive.
+/// A forked child calls this, since its copy of the descriptor would keep the parent's locks alive.
 void leave_to_parent() noexcept;
 
-/// A JSON string. It leaves out bytes that are not UTF-8.
+/// Returns a JSON string, which leaves out the bytes that are not UTF-8.
 std::string quoted(std::string_view bytes);
 
-/// The events of one writer. Unless it is finished, the file is left as it was.
+/// A section holds the events of one writer. Unless it is finished, the file is left as it was.
 class section {
 public:
     section();
@@ -28,7 +28,7 @@ public:
     section& operator=(const section&) = delete;
     ~section();
 
-    /// Rises with each event, over all sections.
+    /// The position rises with each event, over all sections.
     u64 position() const { return written_ + pending_.size(); }
     /// `members` are those of a JSON object.
     void add(const std::string& members);

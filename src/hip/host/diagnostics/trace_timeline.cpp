@@ -18,12 +18,12 @@ std::string microseconds_text(u64 nanoseconds) {
     return std::to_string(nanoseconds / 1000) + '.' + std::to_string(1000 + nanoseconds % 1000).substr(1);
 }
 
-/// The JSON strings of a trace, each of which is made once.
+/// Makes each JSON string of a trace only once.
 class trace_phrases {
 public:
     explicit trace_phrases(const std::vector<std::string>& texts) : texts_(texts) {}
 
-    /// The thread's name, or else where it was made.
+    /// Returns the thread's name, or else where it was made.
     const std::string& title(const trace_event& begun, u32 name) {
         return name != 0 ? once({0, name, 0}, [&] { return texts_[name]; })
                          : once({1, begun.file, begun.line}, [&] { return short_place(begun); });
@@ -85,7 +85,7 @@ public:
 private:
     struct run {
         const trace_event* begun;
-        const trace_event* stopped;  ///< Null if it still ran.
+        const trace_event* stopped;  ///< It is null if the thread still ran.
         u64 start;
         u64 end;
         u64 end_of_waits;
@@ -99,7 +99,7 @@ private:
 
     u64 on_host(u64 device_time) const { return device_time + recorded_.to_host_time; }
 
-    /// The run of the event's thread that is under way, unless its beginning was dropped.
+    /// Returns the run of the event's thread that is under way, or null if its beginning was dropped.
     run* current_run(const trace_event& event) {
         const std::vector<std::size_t>& own = on_worker_[event.worker];
         run* const last = own.empty() ? nullptr : &runs_[own.back()];
@@ -147,8 +147,8 @@ private:
         runs_.push_back({&event, nullptr, time, no_time, time, event.name});
     }
 
-    /// The whole wait goes on a track for its line, and the parts for which it kept a worker under those
-    /// runs.
+    /// The whole wait goes on a track for its line. The parts for which it kept a worker also go under the
+    /// thread's runs.
     void add_wait(const trace_event& event, u64 end, bool is_unfinished) {
         const u64 start = std::min(on_host(event.other), end);
         const std::string name = R"("name":)" + phrases_.wait(event);
@@ -162,7 +162,7 @@ private:
         const std::vector<std::size_t>& own = threads_[event.thread].runs;
         for (auto index = own.rbegin(); index != own.rend() && runs_[*index].end > start; ++index) {
             run& each = runs_[*index];
-            // Strictly inside, so that a viewer cannot take it for the outer one.
+            // The slice lies strictly inside the run, so that a viewer cannot take it for the outer one.
             const u64 from = std::max(start, each.end_of_waits + 1);
             const u64 to = std::min(end, each.end);
             if (from >= to) continue;
@@ -185,7 +185,7 @@ private:
                         arguments + '}');
     }
 
-    /// A viewer ties each end to the slice around it.
+    /// A viewer ties each end of an arrow to the slice around it.
     void write_arrow(const run& target) {
         const trace_event& event = *target.begun;
         if (event.what == trace_event::resumed) return;
@@ -205,7 +205,7 @@ private:
         out_.add(R"("ph":"f","bp":"e",)" + shared + place_on(event.worker, target.start));
     }
 
-    /// Moves `time` into the worker's run at that time. False if that was dropped.
+    /// Moves `time` into the worker's run at that time. Returns false if that run was dropped.
     bool find_run_at(u32 worker, u64& time) {
         const std::vector<std::size_t>& own = on_worker_[worker];
         const auto later = std::partition_point(
@@ -242,7 +242,7 @@ private:
                  ',' + members);
     }
 
-    /// The host and the kernels come first.
+    /// The tracks of the host and the kernels come first.
     std::string ids_of(u32 track) const {
         return R"("pid":)" + std::to_string(process_) + R"(,"tid":)" +
                std::to_string(process_ + (track + 3) % 0x10000);
@@ -255,7 +255,7 @@ private:
     const recorded_trace& recorded_;
     trace_file::section& out_;
     trace_phrases phrases_;
-    const u64 process_;  ///< Each section is one, by a number that no other has.
+    const u64 process_;  ///< Each section is shown as a process, with a number that no other has.
     u64 end_ = 0;
     std::vector<run> runs_;
     std::unordered_map<u32, std::vector<std::size_t>> on_worker_;

@@ -12,10 +12,10 @@ namespace hipthreads::detail {
 
 struct recorded_trace {
     int device;
-    u64 to_host_time;  ///< Added to the device's.
-    u64 end;           ///< By the host's clock.
+    u64 to_host_time;  ///< Adding this to the device's time gives the host's.
+    u64 end;           ///< The trace ends at this time, by the host's clock.
     u64 dropped;
-    std::vector<trace_event> events;  ///< In their order.
+    std::vector<trace_event> events;  ///< They are in the order of their numbers.
     std::vector<std::string> texts;
 };
 

@@ -17,8 +17,8 @@ namespace {
 /// The low half counts the calls in progress, and the high half those that have returned.
 std::atomic<u64> watched_calls{0};
 
-/// It has a thread of its own, since a blocked call may hold any of the runtime's locks. And an ordinary
-/// kernel may be about to trap while the scheduler is down and its service thread asleep.
+/// The watchdog has a thread of its own, since a blocked call may hold any of the runtime's locks. And an
+/// ordinary kernel may be about to trap while the scheduler is down and its service thread asleep.
 void watch_calls(std::future<void> end) {
     using seconds = std::chrono::duration<double>;
     u64 returned = 0;
@@ -42,7 +42,7 @@ struct watchdog {
     std::thread thread{watch_calls, end.get_future()};
 };
 
-/// Not destroyed with the static objects, whose destructors may spawn.
+/// It is not destroyed with the static objects, whose destructors may spawn.
 watchdog* running_watchdog = nullptr;
 
 }  // namespace

@@ -1,15 +1,15 @@
-// Reports a HIP call of the library's that does not return, and writes the trace before a trap.
+// The watchdog reports a HIP call of the library's that does not return, and writes the trace before a trap.
 #pragma once
 
 #include <hip/__host/guards.h>
 
 namespace hipthreads::detail {
 
-/// Once, before the first watched call.
+/// This is called once, before the first watched call.
 void start_watchdog();
 void stop_watchdog() noexcept;
 
-/// Around calls that may wait for the user's kernels, or for the user's own calls.
+/// This guard goes around calls that may wait for the user's kernels, or for the user's own calls.
 class watched_time {
 public:
     watched_time() noexcept;
@@ -18,7 +18,7 @@ public:
     ~watched_time();
 };
 
-/// For those of them that could also break a stream capture.
+/// This guard goes around such calls if they could also break a stream capture.
 class watched_call {
     watched_time time_;
     relaxed_capture capture_;

@@ -1,4 +1,4 @@
-// The host thread that makes the HIP calls for which the scheduler asks: launches, and more storage.
+// The call thread makes the HIP calls for which the scheduler asks: launches, and more storage.
 #pragma once
 
 #include <thread>
@@ -7,7 +7,7 @@
 
 namespace hipthreads::detail {
 
-/// The service thread cannot make them, since a user's call can block these until the scheduler has left.
+/// The service thread cannot make these calls, as a user's call can block them until the scheduler has left.
 class call_thread {
 public:
     call_thread(dispatcher& threads, device_resources& resources)
@@ -25,7 +25,7 @@ public:
     /// Has a kernel launched after this call. The refreshing gate then shows the pass that is returned.
     gate_pass ask_for_refresh() noexcept;
 
-    /// Has a harmless call made. True if the last one has not returned.
+    /// Has a harmless HIP call made. Returns true if the previous one has not returned.
     bool probe_driver() noexcept;
 
 private:
@@ -42,7 +42,7 @@ private:
     std::mutex mutex_;
     std::condition_variable changed_;
     device_request ordered_{};
-    bool has_left_orders_ = false;  ///< It was called while the scheduler was down.
+    bool has_left_orders_ = false;  ///< The call thread was called while the scheduler was down.
     bool is_called_ = false;
     bool is_busy_ = false;
     bool is_ending_ = false;

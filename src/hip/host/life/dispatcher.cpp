@@ -189,7 +189,7 @@ bool dispatcher::try_to_dismiss(const leave_request& request, host_answer given,
         return false;
     }
     // As on the device, a wait is looked at less often as it ages. A launch that took long has woken a
-    // thread.
+    // thread, so the age starts again.
     const clock::time_point time = clock::now();
     if (time - launched_at_ > 4ms) first_pause_ = time;
     next_look_ = time + back_off(time - first_pause_, 100us, 10ms);

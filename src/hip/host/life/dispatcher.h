@@ -1,4 +1,4 @@
-// Gets the host's threads to the scheduler, and the scheduler up and down.
+// The dispatcher gets the host's threads to the scheduler, and brings the scheduler up and down.
 #pragma once
 
 #include <atomic>
@@ -46,14 +46,14 @@ public:
     void hold();
     void let_go() noexcept;
 
-    /// A kernel cannot launch the scheduler. So while a group has given out a spawner, it only pauses.
+    /// A kernel cannot launch the scheduler, so that only pauses while a group has given out a spawner.
     void count_group(int change) noexcept { groups_.fetch_add(change, std::memory_order_relaxed); }
     bool has_groups() const noexcept { return groups_.load(std::memory_order_relaxed) != 0; }
 
     /// The caller must hold the scheduler. There is no pause until that join's kernel has ended.
     void count_stream_join();
-    /// This comes before that. If many streams then wait for threads, it has the pool kept full until they
-    /// go on. True unless it was being kept so already.
+    /// This comes before count_stream_join. If many streams then wait for threads, it has the pool kept full
+    /// until they go on, and returns true unless the pool was being kept so already.
     bool begins_to_need_full_pool(hipStream_t stream);
 
     phase now() const noexcept { return phase_.load(std::memory_order_acquire); }
@@ -65,20 +65,21 @@ public:
 
     /// Returns the number of the launch that is up, or else of the next.
     u32 launch() const noexcept { return launch_.load(std::memory_order_relaxed); }
-    /// True once that launch has been told to leave.
+    /// Returns true if that launch is told to leave within that time, or has been already.
     bool leaves_within(u32 number, std::chrono::milliseconds time) noexcept;
 
     /// A launch that is due leaves as soon as it may, so that a wait for the device is not starved.
     bool is_due() const noexcept { return due_launch_.load(std::memory_order_relaxed) == launch(); }
     void make_due() noexcept { due_launch_.store(launch(), std::memory_order_relaxed); }
-    /// The launch has threads that keep it up. It becomes due again later.
+    /// A caller uses this when the launch has threads that keep it up. The launch becomes due again later.
     void put_off_leaving() noexcept { due_launch_.store(0, std::memory_order_relaxed); }
 
     /// Tells the scheduler to leave. The first reason stands.
     void fail(const error& reason) noexcept;
-    /// As `fail`, when the mailbox may be gone.
+    /// Works like `fail`, but does not touch the mailbox, which may be gone.
     void abandon(const error& reason) noexcept;
-    /// Takes no more threads, if the scheduler is down within that time. True if the dispatcher is over.
+    /// Takes no more threads, if the scheduler is down within that time. Returns whether the dispatcher is
+    /// over.
     bool try_to_close(bool drops_paused_threads, std::chrono::milliseconds time) noexcept;
 
     /// From now on only a post or a hold brings paused threads back. With `pauses`, they are paused whenever
@@ -90,15 +91,15 @@ public:
 
     /// Fills in the part of an answer that is the dispatcher's.
     void fill_in(host_answer& answer);
-    /// If the request holds, this calls `answer` with it filled in, and then tells the scheduler to leave.
-    /// The mailbox may be gone after that.
+    /// If the request holds, this fills in `given`, calls `answer` with it, and then tells the scheduler to
+    /// leave. The mailbox may be gone after that.
     bool try_to_dismiss(const leave_request& request, host_answer given,
                         const std::function<void(const host_answer&)>& answer);
 
     // These are for the service thread.
 
-    /// Waits that long, and then until the scheduler is up or paused threads are due for a look. False once
-    /// the dispatcher is over, or after `end`.
+    /// Waits that long, and then until the scheduler is up or paused threads are due for a look. Returns
+    /// false once the dispatcher is over, or after `end`.
     bool rest(std::chrono::nanoseconds period);
     /// Brings paused threads back.
     void look_at_paused();

@@ -8,7 +8,7 @@
 namespace hipthreads::detail {
 namespace {
 
-/// Written only while the child has one thread.
+/// It is written only while the child has one thread.
 bool was_forked = false;
 
 void enter_child() {

@@ -7,7 +7,8 @@
 
 namespace hipthreads::detail {
 
-/// Once, when the process first makes a runtime. A child that was forked before that is a process like any.
+/// This is called once, when the process first makes a runtime. A child that was forked before that is a
+/// process like any.
 void watch_for_forks();
 
 void refuse_in_forked_child();

@@ -8,13 +8,13 @@
 #include <atomic>
 #include <csetjmp>
 
-// The C++ ABI's name for this module, under which its static destructors are registered.
+// This is the C++ ABI's name for this module, under which its static destructors are registered.
 extern "C" __attribute__((visibility("hidden"))) void* handle_of_module __asm__("__dso_handle");
 
 namespace hipthreads::detail {
 namespace {
 
-/// Null in the program itself.
+/// Returns null in the program itself.
 const link_map* own_library() {
     Dl_info symbol{};
     void* found = nullptr;

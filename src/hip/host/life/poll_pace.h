@@ -17,7 +17,7 @@ inline std::chrono::nanoseconds back_off(std::chrono::nanoseconds waited, std::c
     return std::chrono::nanoseconds(back_off(count(waited), count(shortest), count(longest), share));
 }
 
-/// How the host passes the time between two polls: it spins at first, and then sleeps by the age of the wait.
+/// Passes the host's time between two polls: it spins at first, and then sleeps by the age of the wait.
 class poll_pace {
 public:
     std::chrono::nanoseconds so_far() const { return std::chrono::steady_clock::now() - start_; }

@@ -1,4 +1,4 @@
-// The host's end of the port. protocol/port.h has the rules.
+// This is the host's end of the port. protocol/port.h has the rules.
 #pragma once
 
 #include <memory>
@@ -7,17 +7,17 @@
 
 namespace hipthreads::detail {
 
-/// The service thread serves the port. So does any host thread that waits for the scheduler, since it is
+/// The service thread serves the port. So does any host thread that waits for the scheduler, since that is
 /// quicker.
 class port_server {
 public:
     port_server(dispatcher& dispatch, device_resources& resources, call_thread& calls)
         : dispatcher_(dispatch), resources_(resources), calls_(calls) {}
 
-    /// Answers a request, or calls for one if there is news. It makes no HIP call that can block. True while
-    /// the device waits for storage.
+    /// Answers a request, or calls for one if there is news. It makes no HIP call that can block. Returns
+    /// true while the device waits for storage.
     bool serve();
-    /// As `serve`, but it costs only a load if there is no request.
+    /// Works like `serve`, but costs only a load if there is no request.
     void serve_if_asked();
 
     /// Returns 0 until the keeper has counted the workers, which the first call asks for.
@@ -25,7 +25,7 @@ public:
 
     /// Returns a number for `listing_since`.
     u32 ask_for_listing();
-    /// Returns null until there is one that the keeper began after that call.
+    /// Returns null until there is a listing that the keeper began after `ask_for_listing` gave that number.
     std::shared_ptr<const thread_listing> listing_since(u32 number);
 
     /// Returns a word of the host's that a paused thread waits for, or null.

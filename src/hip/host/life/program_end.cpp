@@ -34,7 +34,7 @@ bool all_leave_within(std::chrono::milliseconds time) {
     });
 }
 
-/// False if a scheduler is still up.
+/// Returns false if a scheduler is still up.
 bool stop_schedulers() {
     const bool have_left = all_leave_within(time_to_finish);
     for (device_runtime* runtime : current_runtimes()) {
@@ -75,7 +75,7 @@ void at_exit(int status, void* /*unused*/) {
     stop_schedulers();  // Their threads may have brought one up again.
 }
 
-/// After the static destructors.
+/// This runs after the static destructors.
 __attribute__((destructor(101))) void end_of_program() {
     if (host::is_forked_child()) {
         // AMD's HIP would go on to wait for its thread that serves the kernels' output, which a child lacks.
@@ -96,13 +96,14 @@ __attribute__((destructor(101))) void end_of_program() {
 }  // namespace
 
 void prepare_for_exit(device_runtime& runtime) {
-    // Only now, so that it runs before the handlers with which HIP shuts down.
+    // The handler is registered only now, so that it runs before those with which HIP shuts down.
     [[maybe_unused]] static const int registration = on_exit(at_exit, nullptr);
     if (has_exit_begun.load(std::memory_order_relaxed))
         runtime.begin_exit(backend::traits.waits_for_kernels_at_exit);
 }
 
-/// Its thread-local objects are destroyed even before the handlers of a library that was opened after ours.
+/// The main thread's thread-local objects are destroyed even before the exit handlers of a library that was
+/// opened after ours.
 void watch_main_thread() {
     struct sentinel {
         sentinel() = default;

@@ -7,7 +7,7 @@ namespace hipthreads::detail {
 /// Tells whether a reset of the device has freed an allocation, even if another has its address by now.
 class reset_witness {
 public:
-    /// It watches nothing.
+    /// This witness watches nothing.
     reset_witness() = default;
     explicit reset_witness(const void* allocation) noexcept : allocation_(allocation) {
         static_cast<void>(backend::get_allocation_number(allocation, &number_));

@@ -13,7 +13,7 @@
 namespace hipthreads::detail {
 namespace {
 
-/// Each slot for a launch has one.
+/// Each slot for a launch has a stream.
 std::vector<backend::private_stream> make_streams(u32 extra_launches) {
     std::vector<backend::private_stream> streams;
     for (u32 slot = 0; slot <= extra_launches; ++slot)
@@ -24,7 +24,7 @@ std::vector<backend::private_stream> make_streams(u32 extra_launches) {
 buffer<mailbox, backend::lasting_memory> make_mailbox() {
     auto memory = zeroed_lasting<mailbox>(1);
     mailbox& box = *memory.data();
-    // As if an earlier lap of the ring had been read, and the first launch named.
+    // The mailbox starts as if an earlier lap of the ring had been read, and the first launch named.
     std::iota(std::begin(box.taken), std::end(box.taken), 1 - mailbox::ring_size);
     box.latest = posting(nullptr, 0, first_launch).word();
     return memory;
@@ -72,7 +72,7 @@ void device_resources::prepare() {
     if (needs.of_scheduler != 0 && stack_.try_to_shrink(needs.of_scheduler, needs.of_other_kernels))
         shape_.proved_stack = needs.of_scheduler;
     shape_.stack_size = stack_.size();
-    // Where bursts need it, making it later could wait for the scheduler.
+    // Where bursts need the side stream it is made now, since making it later could wait for the scheduler.
     if (backend::needs_launch_to_see_copies()) side_stream();
     const auto in_nanoseconds = [](double seconds) { return static_cast<u64>(seconds * 1e9); };
     const settings& given = settings::get();

@@ -1,4 +1,4 @@
-// What the scheduler holds on one device.
+// This class owns what the scheduler holds on one device.
 #pragma once
 
 #include <hip/__host/guards.h>
@@ -17,7 +17,7 @@ namespace hipthreads::detail {
 /// The streams must be idle before this is destroyed.
 class device_resources {
 public:
-    /// For the current device. It only allocates, so that a failure leaves nothing running.
+    /// It only allocates, on the current device, so that a failure leaves nothing running.
     device_resources();
 
     /// Loads every kernel that the library will need, and sets up the device's state.
@@ -27,9 +27,9 @@ public:
     void launch_opening(gate_pass pass, hipStream_t stream) const;
     thread_entry entry_for(host::entry_point& point);
 
-    /// For short work that must wait for none of the user's. The device must be current.
+    /// Returns a stream for short work that must wait for none of the user's. The device must be current.
     hipStream_t side_stream();
-    /// On that stream. Returns when it is done.
+    /// Clears the memory on that stream, and returns when it is done.
     void zero(void* memory, std::size_t size);
 
     /// Waits for all launches, and returns the first error.

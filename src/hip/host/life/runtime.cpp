@@ -96,8 +96,9 @@ unsigned device_runtime::hardware_concurrency() {
     return port_.concurrency();
 }
 
-/// Later work on such a stream blocks a hardware queue. Once all are blocked, no launch could add a worker,
-/// and the threads that those streams wait for might share a single one. So the pool is filled before that.
+/// Later work on a stream that waits for a thread blocks a hardware queue. Once all are blocked, no launch
+/// could add a worker, and the threads that those streams wait for might share a single one. So the pool is
+/// filled before that.
 void device_runtime::prepare_for_stream_join(hipStream_t stream) {
     constexpr std::chrono::milliseconds time_to_launch{2};
     if (!dispatcher_.begins_to_need_full_pool(stream)) return;
@@ -227,7 +228,7 @@ void device_runtime::flush_output() noexcept {
     if (!backend::traits.holds_back_output) return;
     while_alive([this] {
         const on_device scope(device_);
-        // An idle stream, so that a thread that still runs is not waited for.
+        // An idle stream is synchronised, so that a thread that still runs is not waited for.
         try {
             static_cast<void>(
                 hipStreamSynchronize(dispatcher_.is_up() ? resources_->side_stream() : resources_->stream()));

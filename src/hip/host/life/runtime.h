@@ -1,4 +1,4 @@
-// The life cycle of the scheduler on one device.
+// A runtime manages the life cycle of the scheduler on one device.
 #pragma once
 
 #include <atomic>
@@ -13,19 +13,19 @@
 
 namespace hipthreads::detail {
 
-/// How often a wait for the scheduler asks whether a fault has stopped it.
+/// A wait for the scheduler asks this often whether a fault has stopped it.
 inline constexpr std::chrono::milliseconds query_period{10};
 
 /// Once its dispatcher is over, the runtime is not used for new threads. Each *user*, such as a handle, keeps
 /// the pinned pool alive, and after a failure all else too. The object itself is never destroyed.
 class device_runtime {
 public:
-    /// For the current device, whose number is `device`. The caller must keep it for ever.
+    /// `device` must be the current device. The caller must keep the runtime for ever.
     explicit device_runtime(int device);
     device_runtime(const device_runtime&) = delete;
     device_runtime& operator=(const device_runtime&) = delete;
 
-    /// False if this runtime is no longer usable.
+    /// Returns false if this runtime is no longer usable.
     bool try_to_add_user() noexcept;
     void drop_user() noexcept;
     std::size_t users() const noexcept { return users_.load(std::memory_order_acquire) - 1; }
@@ -39,7 +39,7 @@ public:
     pinned_pool& pinned() const noexcept { return *pinned_; }
     /// With this lock, and if the dispatcher is not over by then, the caller may use the members below.
     std::shared_lock<std::shared_mutex> keep_resources() { return std::shared_lock(in_use_); }
-    /// As above, but throws if the dispatcher is over.
+    /// Does the same, but throws if the dispatcher is over.
     std::shared_lock<std::shared_mutex> keep_live_resources() {
         auto kept = keep_resources();
         dispatcher_.throw_if_over();
@@ -56,7 +56,7 @@ public:
     /// Throws if a trap or a fault has stopped the kernel.
     void check_kernel();
     unsigned hardware_concurrency();
-    /// Under a hold, before a stream is made to wait for a thread.
+    /// A caller that holds the scheduler calls this before it makes a stream wait for a thread.
     void prepare_for_stream_join(hipStream_t stream);
 
     /// Clears device memory, and waits for no other work. The device must be current.
@@ -69,18 +69,18 @@ public:
 
     /// Throws if a trap or a fault has stopped the device.
     void check_for_fault();
-    /// The text of hip::print_threads.
+    /// Returns the text of hip::print_threads.
     std::string list_threads();
     /// Returns when the launch that is up has been told to leave, or is lost.
     void wait_before_free() noexcept;
     /// Takes a pinned_buffer's memory, if threads would hold up its release.
     bool try_to_defer(void* pinned, std::size_t bytes) noexcept;
-    /// The caller is about to wait for the device anyway.
+    /// Frees what `try_to_defer` took. The caller is about to wait for the device anyway.
     void free_deferred() noexcept;
     host_waits& waits() noexcept { return waits_; }
     /// Waits for the threads, and takes no more. Throws if they are lost.
     void close(bool drops_paused_threads);
-    /// Once the dispatcher is over: waits for the scheduler to leave, and releases what no handle needs.
+    /// Waits for the scheduler to leave, and releases what no handle needs. The dispatcher must be over.
     void retire() noexcept;
 
     /// See dispatcher::begin_exit.
@@ -89,7 +89,7 @@ public:
     bool has_exit_begun() const noexcept { return has_exit_begun_.load(std::memory_order_relaxed); }
     /// CUDA holds back what threads printed until a stream is synchronised, and drops it at exit.
     void flush_output() noexcept;
-    /// At the program's end, if the scheduler is down.
+    /// This is called at the program's end, if the scheduler is down.
     void end() noexcept;
 
 private:
@@ -113,7 +113,7 @@ private:
     stall_watch stalls_;
     service_thread service_;
 
-    /// The runtime itself counts as one until it has retired.
+    /// The runtime itself counts as one user until it has retired.
     std::atomic<std::size_t> users_{1};
     std::atomic<bool> has_exit_begun_{false};
     std::shared_mutex in_use_;
@@ -123,7 +123,7 @@ private:
     bool is_abandoned_ = false;  ///< The device is lost or reset, so nothing can be released.
 };
 
-/// Keeps a runtime's pinned memory alive.
+/// A runtime_user keeps a runtime's pinned memory alive.
 struct user_dropper {
     void operator()(device_runtime* runtime) const noexcept { runtime->drop_user(); }
 };

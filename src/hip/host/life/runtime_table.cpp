@@ -17,13 +17,13 @@ namespace {
 
 class runtime_table {
 public:
-    /// Never destroyed: handles may have static storage duration.
+    /// The table is never destroyed, since handles may have static storage duration.
     static runtime_table& get() {
         static auto* const table = new runtime_table;
         return *table;
     }
 
-    /// Null until the first spawn, and in a forked child.
+    /// Returns null until the first spawn, and in a forked child.
     static runtime_table* if_made() {
         return host::is_forked_child() ? nullptr : instance.load(std::memory_order_acquire);
     }
@@ -41,7 +41,7 @@ public:
         return runtimes;
     }
 
-    /// Also those that are over, which may still hold records. With no device, those of all.
+    /// Returns the runtimes of one device or of all, even those that are over, which may still hold records.
     std::vector<device_runtime*> all_on(std::optional<int> device) {
         const std::lock_guard<std::mutex> lock(mutex_);
         std::vector<device_runtime*> runtimes;

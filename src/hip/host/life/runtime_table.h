@@ -1,4 +1,4 @@
-// A runtime for each device, made on first use, and what becomes of them at a shutdown, a reset or a free.
+// Each device gets a runtime on first use. The table sees to them at a shutdown, a reset or a free.
 #pragma once
 
 #include <vector>
@@ -12,7 +12,7 @@ namespace hipthreads::detail {
 /// storage.
 void wait_for_all_schedulers(int device) noexcept;
 
-/// Each device's newest.
+/// Returns each device's newest runtime.
 std::vector<device_runtime*> current_runtimes();
 
 }  // namespace hipthreads::detail

@@ -1,5 +1,5 @@
-// The host thread that answers the scheduler: it lets it leave and brings it back, releases held threads, and
-// prints reports.
+// The service thread answers the scheduler, lets it leave and brings it back. It also releases held threads,
+// and prints reports.
 #pragma once
 
 #include <thread>
@@ -9,7 +9,7 @@
 
 namespace hipthreads::detail {
 
-/// While the scheduler is up, it makes no HIP call that can block.
+/// While the scheduler is up, the service thread makes no HIP call that can block.
 class service_thread {
 public:
     service_thread(dispatcher& dispatch, device_resources& resources, port_server& port, start_gate& gate,
@@ -23,12 +23,12 @@ public:
 
     /// `was_reset` tells whether the resources are gone.
     void start(int device, std::function<bool()> was_reset);
-    /// After the dispatcher is over or has ended.
+    /// The dispatcher must be over or have ended.
     void join() noexcept;
 
 private:
     void run(const std::function<bool()>& was_reset);
-    /// True if the device waits for storage, and the next look should come soon.
+    /// Returns true if the device waits for storage, so that the next look should come soon.
     bool serve();
     void bring_back();
     void deliver_fatal_report();

@@ -23,7 +23,7 @@ u64 choose_workers(u32 wave_size) {
     if (given.workers) return std::min(*given.workers, std::max<u64>(room, 3) - 2);
     // HIP counts pairs of compute units on RDNA, and single ones on CDNA, whose waves are 64 wide.
     const u64 pairs = wave_size == 64 ? (units + 1) / 2 : units;
-    // Half of each unit's registers, so that a light block of 1,024 lanes still fits beside a full pool.
+    // The pool takes half of each unit's registers, so a light block of 1,024 lanes still fits beside it.
     const u64 places = std::min(given.workers_per_unit_pair * pairs, std::max<u64>(room / 2, 1));
     // With the keeper on top, one unit would get a wave more than the rest, and finish a quarter later.
     return places > 64 ? places - 1 : places;

@@ -1,11 +1,11 @@
-// How large the scheduler is on the current device.
+// The host chooses here how large the scheduler is on the current device.
 #pragma once
 
 #include "../../protocol/kernels.h"
 
 namespace hipthreads::detail {
 
-/// The stack is left for the caller to fill in. Throws if the device cannot run the scheduler.
+/// Leaves the stack's sizes for the caller to fill in. Throws if the device cannot run the scheduler.
 scheduler_shape choose_shape();
 
 }  // namespace hipthreads::detail

@@ -1,4 +1,4 @@
-// The memory of pinned_buffers that were released while threads ran.
+// This class keeps the memory of pinned_buffers that were released while threads ran.
 #pragma once
 
 #include <hip/__host/guards.h>
@@ -12,7 +12,7 @@ namespace hipthreads::detail {
 /// meanwhile, and a kernel may be waiting for one. So it is freed by a call of the user's that waits anyway.
 class deferred_frees {
 public:
-    /// False if so much is waiting that the caller must wait for the threads after all.
+    /// Returns false if so much is waiting that the caller must wait for the threads after all.
     bool try_to_add(void* memory, std::size_t bytes) noexcept try {
         constexpr std::size_t most_bytes = 256 << 20;
         constexpr std::size_t page = 4096;

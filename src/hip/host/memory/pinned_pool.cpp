@@ -18,10 +18,10 @@ namespace {
 constexpr std::size_t smallest_chunk = 64 << 10;
 constexpr std::size_t largest_chunk = 8 << 20;
 
-/// How long a spawn waits for detached threads to make room.
+/// A spawn waits this long for detached threads to make room.
 constexpr std::chrono::seconds longest_wait_for_room{2};
 
-/// The device's accesses have taken a free block out of the host's cache.
+/// The pool prefetches this far ahead, as the device's accesses take a block out of the host's cache.
 constexpr std::size_t prefetch_distance = 4;
 
 /// Pinned memory cannot be paged out, so a runaway program must not get all of it.
@@ -51,7 +51,7 @@ void* pinned_pool::allocate(std::size_t size, std::unique_lock<std::mutex>& lock
     const std::size_t index = class_of(size);
     std::vector<void*>& free = classes_.at(index).free;
     for (std::chrono::milliseconds waited{0}; free.empty();) {
-        // A search goes through all that are lent. To search only when they have doubled keeps the time
+        // A search goes through all the lent blocks. To search only when they have doubled keeps the time
         // linear.
         if (lent_.size() >= 2 * lent_at_last_search_) reclaim_lent();
         if (!free.empty() || grow(index, lock)) continue;

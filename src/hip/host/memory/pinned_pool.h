@@ -1,4 +1,4 @@
-// The pinned memory that a runtime hands out: for the host's threads, futures, stop requests and channels.
+// A runtime hands out this pinned memory for the host's threads, futures, stop requests and channels.
 #pragma once
 
 #include <hip/__base/source_location.h>
@@ -23,10 +23,10 @@ public:
     /// The block is aligned to 256 bytes. Throws std::system_error if thread storage is used up.
     void* allocate(std::size_t size);
     void deallocate(void* block, std::size_t size) noexcept;
-    /// As `deallocate`, for a block that the device may still use.
+    /// Works like `deallocate`, for a block that the device may still use.
     void deallocate_when(void* block, std::size_t size, is_left is_free) noexcept;
 
-    /// False if a reset has freed the memory.
+    /// Returns false if a reset has freed the memory.
     bool is_mapped() noexcept;
 
     /// Returns a copy of a place in the host's code that the device can read.
@@ -35,7 +35,7 @@ public:
 private:
     static constexpr std::size_t smallest_block = 256;
 
-    /// Its blocks have the smallest size times a power of two.
+    /// The blocks of a class have the smallest size times a power of two.
     struct size_class {
         std::vector<void*> free;
         std::size_t made = 0;

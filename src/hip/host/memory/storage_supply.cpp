@@ -54,7 +54,7 @@ void storage_supply::grow_to(u32 wanted) noexcept {
 }
 
 void storage_supply::provide_for(u32 workers) noexcept {
-    // The first storage has enough to spare for a few.
+    // The first storage has enough to spare for a few workers.
     constexpr u32 few = 128;
     if (workers > provided_workers_ + few)
         static_cast<void>(add(slabs_for_worker * (workers - std::exchange(provided_workers_, workers))));

@@ -1,4 +1,4 @@
-// The memory of thread storage, which grows when the device asks.
+// The host supplies the memory of thread storage, and adds to it when the device asks.
 #pragma once
 
 #include <hip/__host/guards.h>
@@ -10,7 +10,7 @@
 
 namespace hipthreads::detail {
 
-/// From hipMalloc. Unlike a device_buffer's, its release gives it back to the device at once.
+/// This memory is from hipMalloc. Unlike a device_buffer's, its release gives it back to the device at once.
 struct owned_device_memory {
     static hipError_t try_to_allocate(void** memory, std::size_t bytes) {
         // If CUDA finds no room, it too waits for the running kernels before it gives up.
@@ -26,12 +26,12 @@ struct owned_device_memory {
 
 class storage_supply {
 public:
-    /// It allocates the first slabs on the current device, and lists the segments' addresses in `segments`.
+    /// Allocates the first slabs on the current device, and writes the segments' addresses to `segments`.
     storage_supply(u64* segments, const scheduler_shape& shape);
 
     storage_grant grant() const noexcept;
 
-    // These are for one host thread, on that device.
+    // Only one host thread calls these, with that device current.
 
     void grow_to(u32 wanted) noexcept;
     /// A new worker needs slabs before it can do anything. It could not get them later if the user has called

@@ -1,4 +1,4 @@
-// The host's end of a channel.
+// This is the host's end of a channel.
 #include <hip/__parallel/channel.h>
 #include <hip/__thread/spawn.h>
 
@@ -13,7 +13,7 @@
 
 namespace hipthreads::detail {
 
-// Short threads that act for the host.
+// These short threads act for the host.
 
 struct channel_waker {
     __device__ void operator()() const { unpark(key); }
@@ -54,8 +54,8 @@ public:
         port_ = port({words, capacity, direction}, ends_.pair, ends_.generation);
     }
 
-    /// Has every port find the channel closed. False if one may still touch the ring by then, and the caller
-    /// must try again.
+    /// Has every port find the channel closed. Returns false if one may still touch the ring at the deadline,
+    /// and the caller must then try again.
     bool try_to_cut_off_ports(deadline limit) noexcept try {
         device_runtime& known = last_runtime();
         if (destroyer_ == nullptr && known.dispatch().has_failed()) return true;
@@ -143,7 +143,7 @@ private:
         }
     }
 
-    /// Until a word has changed, or it is time to look for a fault.
+    /// Waits until a word has changed, or it is time to look for a fault.
     void rest(u64 seen, deadline limit) const {
         const auto has_changed = [&] {
             return items().acquire(items().word_of(!sends())) != seen ||
@@ -207,8 +207,8 @@ private:
     };
 
     std::size_t item_size_;
-    pinned_block
-        pinned_;  ///< It is the ring if the host uses that, and else has room for the device's answer.
+    /// It is the ring if the host uses that, and else has room for the device's answer.
+    pinned_block pinned_;
     device_buffer<char> on_device_;
     channel_ends ends_{};
     port port_;

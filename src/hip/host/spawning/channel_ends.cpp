@@ -11,14 +11,14 @@ struct spare_ends {
 };
 
 struct channel_leftovers {
-    /// Never destroyed: channels may have static storage duration.
+    /// It is never destroyed, since channels may have static storage duration.
     static channel_leftovers& get() {
         static auto* const instance = new channel_leftovers;
         return *instance;
     }
 
     std::mutex mutex;
-    std::map<int, spare_ends> spare;  ///< For each device.
+    std::map<int, spare_ends> spare;  ///< The key is the device.
     std::vector<std::function<bool(deadline)>> dying;
 };
 

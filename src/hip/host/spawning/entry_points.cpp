@@ -50,7 +50,7 @@ void entry_table::fetch_missing(hipStream_t stream, thread_entry* pinned, std::s
 
 thread_entry entry_table::find(host::entry_point& point) {
     unsigned number = point.number.load(std::memory_order_relaxed);
-    if (number == 0) number = host::register_entry_point(point);  // Before main.
+    if (number == 0) number = host::register_entry_point(point);  // This can happen before main.
     const std::lock_guard<std::mutex> lock(mutex_);
     return number <= entries_.size() ? entries_[number - 1] : nullptr;
 }

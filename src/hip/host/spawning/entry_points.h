@@ -1,4 +1,4 @@
-// The device addresses of the thread functions that the host can start.
+// The host looks up here the device addresses of the thread functions that it can start.
 #pragma once
 
 #include <hip/__thread/scheduler.h>
@@ -8,14 +8,14 @@
 
 namespace hipthreads::detail {
 
-/// For one device.
+/// Each device has its own table.
 class entry_table {
 public:
     /// Fetches the address of every registered entry point that is not yet known, with a kernel launch each.
-    /// For one host thread at a time.
+    /// Only one host thread at a time may call it.
     void fetch_missing(hipStream_t stream, thread_entry* pinned, std::size_t pinned_count);
 
-    /// Null if it is not yet known.
+    /// Returns null if the address is not yet known.
     thread_entry find(host::entry_point& point);
 
 private:

@@ -1,4 +1,4 @@
-// Ordered threads that share one launch.
+// Ordered threads share one launch by waiting in these lines.
 #pragma once
 
 #include <functional>
@@ -9,15 +9,15 @@
 
 namespace hipthreads::detail {
 
-/// What a report says of a thread that waits for its stream.
+/// A report says this of a thread that waits for its stream.
 struct held_since {
     source_location made_at;
     std::chrono::steady_clock::time_point time;
     bool is_by_default;
 };
 
-/// A stream, with the host thread, as one handle may name a stream for each. The default stream's is all
-/// zero.
+/// A key is a stream with a host thread, as one handle may name another stream in each host thread. The
+/// default stream's key is all zero.
 using line_key = std::pair<const void*, std::thread::id>;
 
 /// An event is recorded for each thread, and the thread stays on the host. Whoever finds that event complete,
@@ -41,8 +41,8 @@ public:
 
     /// Posts the threads that may start. It only makes HIP calls that no other host thread can block.
     void release_due() noexcept;
-    /// For the service thread, which would otherwise get in the way of a loop of spawns. True if it had to,
-    /// and some are still held.
+    /// The service thread calls this, so as not to get in the way of a loop of spawns. It returns true if it
+    /// had to look, and some threads are still held.
     bool release_due_unless_tended() noexcept;
 
 private:
@@ -54,14 +54,14 @@ private:
         held_since since;
     };
 
-    /// Threads whose events are complete, and the refresh that they wait for.
+    /// A batch holds threads whose events are complete, and the refresh that they wait for.
     struct batch {
         std::vector<thread_record*> records;
         gate_pass refresh;
         clock::time_point asked_at;
     };
 
-    /// The threads behind one stream or event, oldest first.
+    /// A line holds the threads behind one stream or event, oldest first.
     struct line {
         std::deque<batch> due;
         std::deque<held_thread> held;
@@ -74,7 +74,8 @@ private:
     const mailbox& box_;
     call_thread& calls_;
     std::atomic<bool> holds_any_{false};
-    std::atomic<bool> is_tended_{false};  ///< By another host thread, since the service thread last looked.
+    /// Another host thread has tended the lines since the service thread last looked.
+    std::atomic<bool> is_tended_{false};
 
     /// Keeps the default stream's line in the order of its events. Its holder may be blocked in HIP.
     std::mutex recording_;

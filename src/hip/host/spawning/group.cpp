@@ -1,4 +1,4 @@
-// The host's thread_group.
+// This is the host's side of thread_group.
 //
 // A kernel cannot launch the scheduler, so it only queues its threads. Once a group has given out a spawner,
 // the dispatcher counts it. The scheduler then pauses when it is idle, and comes back now and then.
@@ -35,7 +35,7 @@ public:
     ~group() {
         for (thread_record* thread : threads_) detach(*thread);
         if (runtime_ == nullptr) return;
-        // Those that go on still count themselves out.
+        // The threads that go on still count themselves out, so their count is leaked.
         if (!is_drained_ && !runtime_->dispatch().has_failed())
             static_cast<void>(new (std::nothrow) device_buffer<char>(std::move(live_)));
         runtime_->dispatch().count_group(-1);
@@ -86,7 +86,7 @@ private:
         int device = 0;
         HIPTHREADS_CHECK(hipGetDevice(&device));
         const on_device scope(runtime != nullptr ? runtime->device() : device);
-        // To synchronise would break the capture, and a thread knows another way.
+        // To synchronise would break the capture, so this joins a thread that is ordered after the stream.
         if (is_captured(nullptr))
             return join(*spawn<false>({{}, runtime}, plain_role{}, {1, where}, group_waiter{}));
         const relaxed_capture capture;
@@ -101,7 +101,7 @@ private:
         return thread;
     }
 
-    /// So that a group that is never waited for does not keep a record for each thread that it ever had.
+    /// Without this a group that is never waited for would keep a record for each thread that it ever had.
     void release_finished() {
         const auto is_released = [](thread_record* thread) {
             return is_finished(*thread) && (release(*thread), true);

@@ -1,4 +1,4 @@
-// How the host waits for a thread, and lets go of it.
+// The host waits for a thread here, and lets go of it.
 #include <hip/__base/values.h>
 
 #include <chrono>
@@ -35,7 +35,7 @@ bool poll_for_end(device_runtime& runtime, const thread_record& thread, deadline
             runtime.dispatch().hold();
             is_holding = true;
         }
-        // Also on a timeout, or a loop of short waits would never learn of a fault.
+        // This is done on a timeout too, or a loop of short waits would never learn of a fault.
         if (const auto age = waited.so_far(); age >= next_query || is_late) {
             runtime.check_kernel();
             next_query = age + query_period;

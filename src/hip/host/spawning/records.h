@@ -15,7 +15,7 @@ inline u32 state_of(const void* record) {
 
 inline bool is_finished(const thread_record& record) { return state_of(&record) == thread_record::finished; }
 
-/// As host::deallocate, but the memory is used again only when `is_free` says so.
+/// Works like host::deallocate, but the memory is used again only when `is_free` says so.
 void deallocate_when(void* memory, std::size_t size, device_runtime& runtime,
                      pinned_pool::is_left is_free) noexcept;
 

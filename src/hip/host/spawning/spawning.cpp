@@ -1,4 +1,4 @@
-// How the host makes a thread.
+// The host makes a thread here.
 #include <hip/__host/settings.h>
 
 #include <cstdio>
@@ -12,7 +12,7 @@
 namespace hipthreads::detail {
 namespace {
 
-/// A place that makes threads, with what the device needs of it.
+/// Holds a place in the source that makes threads, with what the device needs of it.
 struct spawn_site {
     const device_runtime* runtime;
     const host::entry_point* point;

@@ -18,7 +18,7 @@ bool is_idle(hipStream_t stream) {
     return is_ready(hipStreamQuery(stream), "hipStreamQuery");
 }
 
-/// The ordered spawns that a host thread makes with less than a launch's time between them.
+/// A burst is the ordered spawns that a host thread makes with less than a launch's time between them.
 class spawn_burst {
 public:
     static spawn_burst& own() {
@@ -26,7 +26,7 @@ public:
         return burst;
     }
 
-    /// True if the burst is so long that sharing launches makes up for the wait for one.
+    /// Returns true if the burst is so long that sharing launches makes up for the wait for one.
     bool begin_spawn() {
         constexpr std::chrono::microseconds longest_gap{2};
         constexpr u64 shortest = 16;
@@ -104,7 +104,7 @@ void start_gate::admit_after_event(thread_record& thread, hipEvent_t event, cons
 }
 
 void start_gate::post_now(thread_record& thread) {
-    if (lines_.holds_any()) lines_.release_due();  // Those that were made before it go first.
+    if (lines_.holds_any()) lines_.release_due();  // The threads that were made earlier go first.
     thread.pass = gate_pass::already_open;
     dispatcher_.post(thread);
 }

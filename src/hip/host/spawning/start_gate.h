@@ -1,4 +1,4 @@
-// Has a thread from the host start in the order of a stream.
+// The start gate has a thread from the host start in the order of a stream.
 #pragma once
 
 #include <hip/__thread/start_order.h>
@@ -22,7 +22,7 @@ public:
     void admit(thread_record& thread, start_order order);
 
     event_lines& lines() noexcept { return lines_; }
-    /// How many threads wait for their stream.
+    /// Returns how many threads wait for their stream.
     u64 count_held();
     /// Reports a thread that has been the oldest held one for the stall time.
     void watch();
@@ -37,13 +37,13 @@ private:
     /// The threads that are given one `handle` start in the order made.
     void admit_after_event(thread_record& thread, hipEvent_t event, const void* handle);
     void admit_after_other_device(thread_record& thread, hipStream_t stream, int device);
-    /// For a thread whose earlier work is done, where the workers need no launch to see what that wrote.
+    /// Posts a thread whose earlier work is done, where the workers need no launch to see what that wrote.
     void post_now(thread_record& thread);
     /// `stream` is the one to use, and `key` names the one that the user gave.
     void hold(thread_record& thread, hipStream_t stream, line_key key, bool is_in_burst);
-    /// False if every gate is in use.
+    /// Returns false if every gate is in use.
     bool try_to_post_with_gate(thread_record& thread, hipStream_t stream, held_since since);
-    /// With `mutex_` held.
+    /// The caller must hold `mutex_`.
     bool is_in_use(u32 gate) const;
 
     dispatcher& dispatcher_;
@@ -53,7 +53,7 @@ private:
     /// Its holder may be blocked in HIP.
     std::mutex relaying_;
     std::optional<unique_stream> stand_in_;
-    /// Each waits for a user's event, which may be gone or recorded anew by the time that it is due.
+    /// Each stream waits for a user's event, which may be gone or recorded anew by the time that it is due.
     std::vector<std::pair<const void*, unique_stream>> relays_;
 
     std::mutex mutex_;
@@ -61,7 +61,7 @@ private:
     u32 last_gate_ = 0;
     u64 passes_ = 0;
 
-    // For the service thread.
+    // Only the service thread uses these.
     std::chrono::steady_clock::time_point last_report_;
     std::chrono::steady_clock::time_point oldest_made_;
     std::chrono::steady_clock::time_point oldest_since_;

@@ -1,4 +1,4 @@
-// How a jthread on the host stops its thread.
+// A jthread on the host stops its thread through a stop channel.
 #include <hip/__thread/spawn.h>
 #include <hip/__thread/stop_state.h>
 

@@ -1,4 +1,3 @@
-// What the runtime asks of the user's streams.
 #pragma once
 
 #include <hip/__host/queries.h>
