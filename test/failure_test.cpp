@@ -278,6 +278,27 @@ TEST_CASE("no allocation is tried that would fail, since it would wait for the t
     CHECK_THAT(recorder, hip::reported_only(hip::misuse::out_of_resources));
 }
 
+TEST_CASE("thread storage that could not grow does so once memory has been freed", "[rocm]") {
+    HIPTHREADS_CHECK(hipDeviceReset());
+    hip::cpu::set_memory_size(std::size_t{200} << 20);
+    const hip::scope_exit no_limit([] {
+        static_cast<void>(hipDeviceReset());
+        hip::cpu::set_memory_size(0);
+    });
+    const auto make_threads = [](std::size_t count) {
+        std::vector<hip::wthread> threads(count);
+        for (hip::wthread& thread : threads) thread = hip::wthread([] {});
+        for (hip::wthread& thread : threads) thread.join();
+        return threads.size();
+    };
+    hip::wthread([] {}).join();
+    hip::cpu::set_memory_size(1);
+    // So many make the first storage ask for more, but still fit in it.
+    hip::wthread([make_threads] { make_threads(50'000); }).join();
+    hip::cpu::set_memory_size(std::size_t{200} << 20);
+    CHECK(hip::async(make_threads, 200'000).get() == 200'000);
+}
+
 TEST_CASE("a worklist grows until the device is full, and is then stopped and not left to hang", "[rocm]") {
     HIPTHREADS_CHECK(hipDeviceReset());
     hip::cpu::set_memory_size(std::size_t{200} << 20);

@@ -158,3 +158,19 @@ TEST_CASE("a pinned_buffer's release does not wait for a thread, which can go on
     value = {};
     signals.to_device()->set();
 }
+
+TEST_CASE("a free returns beside a long kernel that keeps making threads and waiting for them", "[leaving]") {
+    const watch device;
+    on_device<signal_word> ended;
+    hip::thread_group group;
+    constexpr unsigned rounds = 200;
+    launch(1, 1, [more = group.spawner(), count = ended.get()] __device__ {
+        for (unsigned round = 1; round <= rounds; ++round) {
+            more.run([count] { count->add(); });
+            count->spin_until(round);
+            hip::this_thread::sleep_for(200us);
+        }
+    });
+    free_something();
+    CHECK(ended->get() == rounds);
+}

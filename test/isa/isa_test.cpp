@@ -167,7 +167,7 @@ TEST_CASE("each write-back of the L2 cache is waited for before anything is publ
 TEST_CASE("polling loops leave the caches alone", "[isa]") {
     for (const target& gpu : targets()) {
         CHECK(function_code(gpu, "wait_at_barrier").polls_without_cache_operations());
-        for (const char* poll : {"lock_queuer", "5latch4wait", "9wait_long", "13sleep_in_line"}) {
+        for (const char* poll : {"lock_queuer", "wait_word", "9wait_long", "13sleep_in_line"}) {
             INFO(gpu.name << ' ' << poll);
             CHECK(function_code(gpu, "17spin_until_review", poll).polls_without_cache_operations());
         }

@@ -21,13 +21,13 @@ bool is_held, has_group;
 /* The port. */
 bool is_asked, has_called;
 mtype request = no_wish;
-byte request_launch, request_seen;
+byte request_seen;
 bool answer_dismisses;
 
 /* The device's end of the port. */
 bool is_open, has_news, is_dismissed;
 mtype wish = no_wish;
-byte wish_launch, wish_seen;
+byte wish_seen;
 
 /* The scheduler. Launches on its stream run one after another. */
 byte launched, own_launch = 3, present, admitted, blocks;
@@ -61,7 +61,10 @@ inline exchange_messages() {
         is_open = has_news || has_called;
         if
         :: is_open ->
-            request = wish; request_launch = wish_launch; request_seen = wish_seen;
+            request = wish; request_seen = wish_seen;
+#ifndef WITHOUT_ASKING_ONCE
+            wish = no_wish;
+#endif
             has_news = false; has_called = false; is_asked = true
         :: else
         fi
@@ -92,9 +95,6 @@ end:
     :: atomic {
         phase == up && is_asked ->
         answer_dismisses = request != no_wish && !is_held;
-#ifndef WITHOUT_LAUNCH_CHECK
-        answer_dismisses = answer_dismisses && request_launch == launch;
-#endif
 #ifndef WITHOUT_COUNT_CHECK
         answer_dismisses = answer_dismisses && request_seen == posted;
 #endif
@@ -174,7 +174,7 @@ end:
             what = HOW_TO_LEAVE;
             if
             :: what != no_wish ->
-                atomic { wish = what; wish_launch = own_launch; wish_seen = seen_before; has_news = true; is_dismissed = false; exchange_messages() };
+                atomic { wish = what; wish_seen = seen_before; has_news = true; is_dismissed = false; exchange_messages() };
                 do
                 :: atomic { read_mailbox() };
                     if
@@ -185,8 +185,7 @@ end:
                     :: !is_open && !is_dismissed -> break
                     :: else
                     fi
-                od;
-                atomic { wish = no_wish; exchange_messages() }
+                od
             :: else
             fi;
             atomic { is_closed = has_left; what = no_wish; seen_before = 0 }

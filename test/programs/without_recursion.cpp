@@ -23,11 +23,11 @@ struct fib {
 /// Each link has a large frame, and the last parks on top of all that run in place.
 struct chain {
     __device__ int operator()(int left) const {
-        volatile int words[128];
+        volatile int words[384];
         for (volatile int& word : words) word = left;
         if (left == 1) hip::this_thread::sleep_for(1ms);
         const int below = left == 1 ? 0 : hip::async(chain(), left - 1).get();
-        return below + (words[left % 128] == left ? 1 : 0);
+        return below + (words[left % 384] == left ? 1 : 0);
     }
 };
 

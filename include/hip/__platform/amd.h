@@ -164,6 +164,12 @@ __device__ inline void full_fence() {
 }
 __device__ __forceinline__ void call_unseen(void (*function)(void*), void* data) { function(data); }
 
+__device__ inline u32 stack_address() {
+    u32 here = 0;
+    here = static_cast<u32>(reinterpret_cast<u64>(&here));
+    return here;
+}
+
 __device__ inline void system_fence() {
     __threadfence_system();
     await_write_back();

@@ -67,10 +67,4 @@ __device__ inline void* dynamic_shared() {
     return hipthreads_dynamic_shared;
 }
 
-__device__ inline u32 stack_address() {
-    u32 here = 0;
-    here = static_cast<u32>(reinterpret_cast<u64>(&here));
-    return here;
-}
-
 }  // namespace hipthreads::detail::platform

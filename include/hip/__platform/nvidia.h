@@ -121,6 +121,13 @@ __device__ inline bool is_in_loop() {
 inline constexpr bool overruns_stack_in_silence = false;
 __device__ inline bool has_dynamic_stack() { return false; }
 
+/// The address of a local would leave out the part of the caller's frame that lies under it.
+__device__ inline u32 stack_address() {
+    u64 address;
+    asm volatile("stacksave.u64 %0;" : "=l"(address));
+    return static_cast<u32>(address);
+}
+
 __device__ inline u32 stack_capacity(u32 configured) { return configured; }
 inline constexpr u32 stack_guard_size = 0;
 __device__ inline bool is_stack_guard_intact(u32 /*size*/) { return true; }

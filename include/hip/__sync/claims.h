@@ -51,7 +51,7 @@ public:
     }
 
     __device__ void prepare_release(const caller& self) {
-        line_ = word_->stop_listening(self);
+        line_ = anywhere::load<order::relaxed, scope::device>(word_->serving_);
         owner_ = platform::load_own(&word_->owner_);
         stays_held_ = is_recursive_ && owner_ == (self.id | lock_word::held) &&
                       mutex_access::try_to_drop_level(*reinterpret_cast<basic_recursive_mutex*>(word_));
@@ -80,14 +80,13 @@ public:
 
     /// Returns false if the caller no longer held the mutex.
     __device__ bool release(const caller& self) const {
-        const bool is_owner = owner_ == (self.id | lock_word::held);
-        if (is_owner && !stays_held_) {
+        if (owner_ != (self.id | lock_word::held)) return false;
+        if (stays_held_) {
+            self.count_lock();  // The user's function has left the mutex locked.
+        } else {
             word_->release(self.id, line_);
-        } else if (self.is_thread) {
-            set_flag(word_->serving_, line_ & lock_word::waking_flags, true);
         }
-        if (stays_held_) self.count_lock();  // The user's function has left the mutex locked.
-        return is_owner;
+        return true;
     }
 
     __device__ void set_reserved(bool is_set) const {

@@ -122,6 +122,7 @@ private:
         if (lease_ <= longest_lease) return;
         lease_ = first_lease;
         since_ = now >> 10;
+        so_far_.since = larger(static_cast<u32>(since_), 1U);
     }
 
     __device__ HIPTHREADS_INNER_STEP void step_down() {

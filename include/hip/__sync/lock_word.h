@@ -12,6 +12,7 @@ namespace hipthreads::detail {
 ///
 /// owner_             | meaning
 /// id                 | free; `id` is the last holder, or 0 if there has been none
+/// named              | free; the last holder is not known
 /// id | taken         | won by, or handed to, a lane that has yet to write its name
 /// id | taken | named | held by `id`
 ///
@@ -112,7 +113,10 @@ public:
     __device__ void unlock(const caller& self) {
         // The access to the flags overlaps the fence, where an exchange of owner_ would add a round trip.
         if (platform::has_atomics(&owner_)) {
-            const u32 line = stop_listening(self);
+            const u32 line =
+                self.is_thread
+                    ? fetch_and<order::relaxed, scope::device>(serving_, ~waking_flags) & has_parked
+                    : load<order::relaxed, scope::device>(serving_);
             platform::release_fence();
             release(self.id, line);
         } else {
@@ -182,12 +186,8 @@ private:
     }
 
     /// The caller must acquire first, or the last holder's clearing of the flag could land after this.
-    __device__ void listen() { anywhere::fetch_or<order::relaxed, scope::device>(serving_, is_listening); }
-
-    /// Returns what serving_ held.
-    __device__ __forceinline__ u32 stop_listening(const caller& self) {
-        return self.is_thread ? anywhere::fetch_and<order::relaxed, scope::device>(serving_, ~waking_flags)
-                              : anywhere::load<order::relaxed, scope::device>(serving_);
+    __device__ HIPTHREADS_INNER_STEP void listen() {
+        anywhere::fetch_or<order::relaxed, scope::device>(serving_, is_listening);
     }
 
     /// Listens at once, since on AMD the winner of a timed lock may stand still while a sibling waits.
@@ -197,9 +197,9 @@ private:
         listen();
     }
 
-    /// A release fence must come first. `line` is the result of `stop_listening`.
+    /// A release fence must come first. `line` is a late value of serving_.
     __device__ void release(lane_id self, u32 line) {
-        if ((line & has_parked) != 0) return unlock_and_wake(self);
+        if ((line & waking_flags) != 0) return unlock_and_wake(self, line);
         anywhere::store<order::relaxed, scope::device>(owner_, self);
     }
 
@@ -305,10 +305,10 @@ private:
         if (own_lot().may_have(this)) mark_parked();
     }
 
-    __device__ HIPTHREADS_OUTLINED void unlock_and_wake(lane_id self) {
-        if (!is_fiber(self)) anywhere::fetch_and<order::relaxed, scope::device>(serving_, ~has_parked);
+    __device__ HIPTHREADS_OUTLINED void unlock_and_wake(lane_id self, u32 line) {
+        line |= anywhere::fetch_and<order::relaxed, scope::device>(serving_, ~waking_flags);
         platform::full_fence();
-        parking_lot* const lot = lot_for(this);
+        parking_lot* const lot = (line & has_parked) != 0 ? lot_for(this) : nullptr;
         seat* const next = lot != nullptr ? lot->take_one(this) : nullptr;
         const bool hands_over = next != nullptr && platform::nanoseconds() >= next->starves_at;
         // The new holder may have to wait for a worker, so threads that want the lock meanwhile must be able

@@ -144,8 +144,11 @@ public:
                 store<order::relaxed, scope::device>(listener.status, stop_listener::abandoned);
                 return;
             }
-            wait_until({wait_kind::stop_callback, this, where}, deadline::never(),
-                       {&listener, watch::equals(listener.status, stop_listener::done)}, needs_no_mark());
+            const wait_result result =
+                wait_until({wait_kind::stop_callback, this, where}, deadline::never(),
+                           {&listener, watch::equals(listener.status, stop_listener::done)}, needs_no_mark());
+            // If the wait was skipped as misuse, the callback still runs, so the listener must stay.
+            if (result == wait_result::skipped) return;
             acquire_after<scope::device>(listener.status);
         }
         listener.destroy({}, listener);

@@ -33,9 +33,10 @@ struct scheduler_link {
     /// These threads are seated with no deadline, and their waker is not known to be the host.
     wait_count for_device;
     wait_count for_host;   ///< These are seated and wait for the host, with or without a deadline.
-    wait_count for_clock;  ///< These are in any other wait with a deadline, seated or not.
+    wait_count for_clock;  ///< These are in any other wait with a deadline. A wide one must be seated.
 
     alignas(128) u32 has_polled;  ///< A thread has timed out or yielded since the keeper last looked.
+    u32 has_kernel_acted;         ///< An ordinary kernel has made or woken a thread since then.
     u64 word_of_host;             ///< If this is not 0, a seated thread waits for the host to write there.
 
     alignas(128) u32 is_open;  ///< This is 0 if the parking lot's memory may be gone.
@@ -65,7 +66,7 @@ __device__ inline u32 idle_workers() {
 /// Returns how many seats share the time that the sweep spends on waits like this one. The waits for the host
 /// have a budget of their own, so that other threads do not delay them.
 __device__ inline u32 swept_beside(waker whom) {
-    return whom == waker::device ? stacks_in_use() : scheduler().for_host.threads();
+    return may_be_host(whom) ? scheduler().for_host.threads() : stacks_in_use();
 }
 
 /// The period grows with the number of seats, so that sweeping never keeps more than a few workers busy.
@@ -96,17 +97,23 @@ __device__ inline bool is_turn_over(u64 now) {
 
 __device__ inline void note_poll() { store<order::relaxed, scope::device>(scheduler().has_polled, 1); }
 
-__device__ inline void count_seat(waker whom, bool is_untimed) {
-    if (whom == waker::host && !is_untimed) scheduler().for_clock.add(-1);
-    if (whom == waker::host || is_untimed)
-        (whom == waker::host ? scheduler().for_host : scheduler().for_device).add(1);
+__device__ inline wait_count& count_for(waker whom, bool is_untimed) {
+    return whom == waker::host ? scheduler().for_host
+           : is_untimed        ? scheduler().for_device
+                               : scheduler().for_clock;
 }
 
-/// A wait with a deadline counts as progress when it ends, and only if it did not time out.
-__device__ inline void uncount_seat(waker whom, bool is_untimed, bool is_progress = true) {
-    if (whom == waker::host && !is_untimed) scheduler().for_clock.add(1);
-    if (whom == waker::host || is_untimed)
-        (whom == waker::host ? scheduler().for_host : scheduler().for_device).end(is_untimed && is_progress);
+/// Counts a thread that sits down. It `is_on_clock` if its wait is in `for_clock` already.
+__device__ inline void count_seat(waker whom, bool is_untimed, bool is_on_clock) {
+    if (is_on_clock && whom != waker::host) return;
+    count_for(whom, is_untimed).add(1);
+    if (is_on_clock) scheduler().for_clock.add(-1);
+}
+
+__device__ inline void uncount_seat(waker whom, const seat& place, bool is_progress) {
+    if (place.is_on_clock && whom != waker::host) return;
+    count_for(whom, place.is_untimed).end(is_progress);
+    if (place.is_on_clock) scheduler().for_clock.add(1);
 }
 
 }  // namespace hipthreads::detail

@@ -40,6 +40,7 @@ struct seat {
     u32 keeps_worker;  ///< This is set while the thread's other fibers are where they cannot be suspended.
     bool is_local;     ///< This is set if only the thread itself can read the first watch.
     bool is_watched;   ///< This is set if another wave can read one of the watches.
+    bool is_on_clock;  ///< The wait was counted in scheduler_link::for_clock before the thread sat down.
     bool is_untimed;
 
     const void* object;

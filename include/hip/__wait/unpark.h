@@ -12,8 +12,9 @@ __device__ inline parking_lot* lot_for(const void* key) {
     if (is_in_thread()) return &own_lot();
     // The acquire drops cached constants of an earlier runtime. No test sees it, since the CPU has no such
     // cache.
-    return load<order::acquire, scope::device>(scheduler().is_open) != 0 ? &scheduler().constants.lot
-                                                                         : nullptr;
+    if (load<order::acquire, scope::device>(scheduler().is_open) == 0) return nullptr;
+    store<order::relaxed, scope::device>(scheduler().has_kernel_acted, 1);
+    return &scheduler().constants.lot;
 }
 
 /// The first of the lanes that name one key gets the sum of their counts, and the others 0.

@@ -46,7 +46,7 @@ __device__ inline u32 stand_up() {
     seat& place = seat_of_worker();
     const u32 status = own_lot().stand_up(place);
     if (place.style.whom == waker::host) store<order::relaxed, scope::device>(scheduler().word_of_host, 0);
-    uncount_seat(place.style.whom, place.is_untimed);
+    uncount_seat(place.style.whom, place, place.is_untimed || status >= seat::changed);
     give_up_seat();
     return status;
 }
@@ -121,7 +121,6 @@ public:
 
     /// Spins and then parks until the seat is signalled. It reads nothing of the caller's condition variable.
     __device__ __forceinline__ wait_result stay_seated() {
-        count_if_timed();
         const wait_result result = wait_in_seat<true>();
         // The seat has what a trace needs, so it need not be kept on the stack that parks.
         start_ = now_;
@@ -156,11 +155,13 @@ private:
     __device__ HIPTHREADS_INNER_STEP void enter_lot(u64 starves_at) const {
         // Everything is read before anything is written, so that the loads are in flight together.
         const wait_site site = site_;
-        const u64 period = sweep_period(swept_beside(site.style.whom));
+        // If a kernel has missed this waiter, it is just about to unlock, so the first look comes soon.
+        const u64 period = sweep_period(site.style.whom == waker::kernel ? 0 : swept_beside(site.style.whom));
         const u64 alarm = next_alarm();
         const u64 now = now_;
         const u64 since = start_;
         const bool is_untimed = !limit_.is_set();
+        const bool is_on_clock = is_counted_;
 
         seat& place = seat_of_worker();
         place.style = site.style;
@@ -169,9 +170,10 @@ private:
         place.since = since;
         place.starves_at = starves_at;
         place.is_untimed = is_untimed;
+        place.is_on_clock = is_on_clock;
         place.keeps_worker = 0;
         place.alarm = alarm;
-        count_seat(site.style.whom, is_untimed);
+        count_seat(site.style.whom, is_untimed, is_on_clock);
         const u64 first_look = site.style.whom == waker::clock ? no_time : now + period;
         own_lot().sit_down(place, starves_at != no_time, smaller(first_look, alarm));
     }
@@ -237,9 +239,10 @@ private:
         if (this_worker().is_traced && now_ != start_) trace_wait(site_.style.kind, site_.where, start_);
     }
 
-    /// Only the first fiber counts the wait, on behalf of its thread.
+    /// A short sleep never sits down, and must not seem to be work. The fibers of a wide thread would each
+    /// count.
     __device__ void count_if_timed() {
-        if (limit_.is_set() && threadIdx.x == 0 && !detail::replace(is_counted_, true))
+        if (limit_.is_set() && this_worker().width == 1 && !detail::replace(is_counted_, true))
             scheduler().for_clock.add(1);
     }
 

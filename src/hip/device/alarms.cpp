@@ -38,8 +38,8 @@ __device__ HIPTHREADS_OUTLINED void find_waker(seat& place) {
         return store<order::relaxed, scope::device>(state().has_word_questions, 1);
     }
     if (whom == waker::host) {
-        count_seat(whom, place.is_untimed);
-        uncount_seat(waker::unknown, place.is_untimed, false);
+        count_seat(whom, place.is_untimed, place.is_on_clock);
+        uncount_seat(waker::unknown, place, false);
     }
     place.style.whom = whom;
 }

@@ -56,6 +56,8 @@ private:
         if (!is_open_) return;
         has_news_ = false;
         words_->request = request_;
+        request_
+            .leave = {};  // If it were sent again after a refusal, it could be granted with the pool open.
         store<order::relaxed, scope::device>(asked_, asked_ + 1);
         store<order::release, scope::system>(words_->asked, asked_);
     }

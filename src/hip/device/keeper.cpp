@@ -20,6 +20,7 @@ struct keeper_state {
     bool is_counted;
 
     u64 quiet_since;  ///< A thread last started, ended, was woken or timed out at this time.
+    u64 kernel_acted_at;
     u32 seen_from_host;
     bool was_read;  ///< A worker found postings in the last round.
     u32 listing;
@@ -125,6 +126,9 @@ __device__ void watch_threads(head_count workers, u32 without_worker, u64 now) {
     if (has_polled) store<order::relaxed, scope::device>(scheduler().has_polled, 0);
     if (replace(status.progress, progress) != progress || has_polled) own.quiet_since = now;
 
+    if (exchange<order::relaxed, scope::device>(scheduler().has_kernel_acted, 0) != 0)
+        own.kernel_acted_at = now;
+
     status.waiting_for_device = all.for_device.threads();
     status.waiting_for_host = all.for_host.threads();
     const u32 waiting = status.waiting_for_device + status.waiting_for_host + all.for_clock.threads();
@@ -167,13 +171,18 @@ __device__ u32 how_to_leave() {
 /// A launch costs more than this much idling. The scheduler stays longer still where the host may wake a
 /// thread at any time.
 __device__ bool is_time_to_leave(u64 now) {
-    if (host_says().due_launch == this_worker().launch) return true;
+    constexpr u64 patience = 5 * millisecond;
+    const keeper_state& own = keeper();
     const bool expects_more = stacks_in_use() != 0 || host_says().has_groups != 0;
-    return now >= keeper().quiet_since + (expects_more ? 5 * millisecond : idle_time);
+    // A kernel that uses threads may wait for them, and a free that waits for it would keep them from coming
+    // back.
+    if (expects_more && now < own.kernel_acted_at + patience) return false;
+    return host_says().due_launch == this_worker().launch ||
+           now >= own.quiet_since + (expects_more ? patience : idle_time);
 }
 
-/// The pool is closed first, and stays so until the host has answered. Otherwise a thread could start just as
-/// the keeper goes. test/models/leaving.pml is a model of this.
+/// The pool is closed first, and stays so until the host has answered or has posted another thread. Otherwise
+/// a thread could start just as the keeper goes. test/models/leaving.pml is a model of this.
 __device__ HIPTHREADS_OUTLINED void ask_to_leave() {
     keeper_state& own = keeper();
     worker_pool& pool = state().workers;
@@ -192,17 +201,13 @@ __device__ HIPTHREADS_OUTLINED void ask_to_leave() {
     if (const u32 what = is_empty ? how_to_leave() : u32{leave_request::none}; what != leave_request::none) {
         const u64 word = load<order::relaxed, scope::device>(scheduler().word_of_host);
         tell_host([&](device_request& request) {
-            request.leave = {what,
-                             this_worker().launch,
-                             seen,
-                             ended_stream_joins(),
-                             {static_cast<u32>(word), static_cast<u32>(word >> 32)}};
+            request.leave = {
+                what, seen, ended_stream_joins(), {static_cast<u32>(word), static_cast<u32>(word >> 32)}};
         });
         for (bool is_refused = false; !is_refused && !has_news();) {
             state().port.tend(own.port);
             is_refused = own.port.is_answered && host_says().dismissed_launch != this_worker().launch;
         }
-        state().port.ask([](device_request& request) { return request.leave = {}, false; });
     }
     if (!pool.has_left()) return pool.reopen();
     own.workers_to_recall = host_says().due_launch == this_worker().launch ? workers : 0;

@@ -52,6 +52,7 @@ __device__ HIPTHREADS_OUTLINED thread_record* device::create_in_kernel(thread_en
                                                                        source_location where) {
     const lane_group group(u64{task_size});
     const u64 number = group.rank() + group.once([&] {
+        store<order::relaxed, scope::device>(scheduler().has_kernel_acted, 1);
         return fetch_add<order::relaxed, scope::device>(state().made_by_kernels, group.size());
     });
     void* const task = task_size <= thread_record::inline_capacity ? nullptr

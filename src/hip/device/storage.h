@@ -133,12 +133,15 @@ private:
 
     /// Asks for more slabs ahead of need. Returns false if the host cannot add the slab of that number.
     __device__ HIPTHREADS_OUTLINED bool wait_for_slab(u32 number, u32 step) {
+        // An earlier refusal does not count, since the user may have freed memory in the meantime.
+        const u32 needed =
+            number < granted() ? 0 : larger(number, load<order::relaxed, scope::device>(answered_)) + 1;
         for (const u64 start = platform::nanoseconds();; platform::pause(20 * microsecond)) {
             const u64 now = platform::nanoseconds();
             // Of the thousands that may wait here, one looks at the port every 16 microseconds.
             if (fetch_max<order::relaxed, scope::device>(last_look_, now >> 14) < now >> 14)
-                look_at_port(number, step);
-            const bool is_answered = load<order::acquire, scope::device>(answered_) > number;
+                look_at_port(number, step, needed);
+            const bool is_answered = load<order::acquire, scope::device>(answered_) >= needed;
             if (number < granted()) return true;
             if (is_answered) return false;
             if (now - start > patience_) break;
@@ -147,10 +150,11 @@ private:
         return false;
     }
 
-    __device__ HIPTHREADS_OUTLINED void look_at_port(u32 number, u32 step) {
+    __device__ HIPTHREADS_OUTLINED void look_at_port(u32 number, u32 step, u32 needed) {
         port_->ask([&](device_request& request) {
-            const bool needs_more = request.slabs <= smaller(number + step / 2, most_);
-            if (needs_more) request.slabs = smaller(number + step, most_) + 1;
+            const bool needs_more =
+                request.slabs < needed || request.slabs <= smaller(number + step / 2, most_);
+            if (needs_more) request.slabs = larger(smaller(number + step, most_) + 1, needed);
             return needs_more;
         });
         port_view view{};

@@ -22,7 +22,6 @@ struct leave_request {
     enum : u32 { none, with_no_threads, with_threads };
 
     u32 what;
-    u32 launch;
     u32 seen_threads;        ///< The request holds only if the host has posted no more than this.
     u32 ended_stream_joins;  ///< If threads stay behind, the host must have launched no more joins.
     u32 word_of_host[2];     ///< These are the halves of scheduler_link::word_of_host.

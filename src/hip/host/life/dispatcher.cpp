@@ -184,7 +184,7 @@ bool dispatcher::try_to_dismiss(const leave_request& request, host_answer given,
     const lock_type lock(mutex_);
     fill_in(given, lock);
     const bool has_threads = request.what == leave_request::with_threads;
-    if (!is_up() || request.launch != launch() || given.is_held != 0 || request.seen_threads != posted_ ||
+    if (!is_up() || given.is_held != 0 || request.seen_threads != posted_ ||
         (has_threads && request.ended_stream_joins != stream_joins_)) {
         return false;
     }

@@ -38,8 +38,9 @@ bool port_server::serve() {
 
 bool port_server::is_news(host_answer answer) const {
     // These only keep the scheduler from asking to leave. It learns of them soon enough when it is refused.
+    // At exit it may keep closing the pool and never get as far as asking.
     answer.stream_joins = given_.stream_joins;
-    answer.is_held &= given_.is_held;
+    if (answer.is_ending == 0) answer.is_held &= given_.is_held;
     return std::memcmp(&answer, &given_, sizeof answer) != 0;
 }
 

@@ -57,12 +57,19 @@ void device_runtime::help_out() {
 
 void device_runtime::make_way() {
     constexpr std::chrono::microseconds time_to_leave{300};
+    const bool has_frees = waits_.frees.load(std::memory_order_relaxed) != 0;
     const poll_pace waited;
     while (dispatcher_.is_due() && dispatcher_.is_up() && waited.so_far() < time_to_leave) {
         port_.serve();
         backend::relax();
     }
-    if (dispatcher_.is_due()) dispatcher_.put_off_leaving();
+    if (dispatcher_.is_due()) return dispatcher_.put_off_leaving();
+    // A free that has been waiting must get to the driver before the next launch does. If it waited there for
+    // that launch instead, the launch could get no more workers or storage.
+    if (!has_frees) return;
+    while (waits_.frees.load(std::memory_order_relaxed) != 0 && waited.so_far() < query_period)
+        std::this_thread::yield();
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
 }
 
 void device_runtime::check_kernel() {

@@ -59,7 +59,8 @@ public:
     /// A caller that holds the scheduler calls this before it makes a stream wait for a thread.
     void prepare_for_stream_join(hipStream_t stream);
 
-    /// Clears device memory, and waits for no other work. The device must be current.
+    /// Clears device memory, and waits for no other work. It takes that lock itself. The device must be
+    /// current.
     void zero(void* memory, std::size_t size) {
         const auto kept = keep_live_resources();
         resources_->zero(memory, size);

@@ -21,9 +21,9 @@ struct held_since {
 using line_key = std::pair<const void*, std::thread::id>;
 
 /// An event is recorded for each thread, and the thread stays on the host. Whoever finds that event complete,
-/// a later spawn, a join or the service thread, asks for a launch that refreshes the workers' caches. Once
-/// that has run, the thread is posted. Meanwhile it holds the scheduler up, so that a wait for the device
-/// waits for it too.
+/// a later spawn, a join or the service thread, asks for a launch that refreshes the workers' caches, where
+/// the platform needs that. Once that has run, the thread is posted. Meanwhile it holds the scheduler up, so
+/// that a wait for the device waits for it too.
 ///
 /// The event must be recorded by the spawn itself. A later one would cover later work too, which may be
 /// waiting for the thread.
