@@ -112,15 +112,16 @@ public:
     /// The caller must hold the lock, or have synchronised with the sibling that does.
     __device__ void unlock(const caller& self) {
         // The access to the flags overlaps the fence, where an exchange of owner_ would add a round trip.
-        if (platform::has_atomics(&owner_)) {
-            const u32 line =
-                self.is_thread
-                    ? fetch_and<order::relaxed, scope::device>(serving_, ~waking_flags) & has_parked
-                    : load<order::relaxed, scope::device>(serving_);
+        const auto release_with = [&](u32 line) {
             platform::release_fence();
-            release(self.id, line);
-        } else {
+            release<has_parked>(self.id, line);
+        };
+        if (!platform::has_atomics(&owner_)) {
             owner_ = self.id;
+        } else if (self.is_thread) {
+            release_with(fetch_and<order::relaxed, scope::device>(serving_, ~waking_flags));
+        } else {
+            release_with(load<order::relaxed, scope::device>(serving_));
         }
         if (!keeps_books(self)) return;
         self.count_unlock();
@@ -198,8 +199,9 @@ private:
     }
 
     /// A release fence must come first. `line` is a late value of serving_.
-    __device__ void release(lane_id self, u32 line) {
-        if ((line & waking_flags) != 0) return unlock_and_wake(self, line);
+    /// Any of `Flags` there sends it the slow way, which also clears them.
+    template <u32 Flags = waking_flags> __device__ void release(lane_id self, u32 line) {
+        if ((line & Flags) != 0) return unlock_and_wake(self, line);
         anywhere::store<order::relaxed, scope::device>(owner_, self);
     }
 

@@ -79,7 +79,6 @@ struct worker_state : thread_identity {
     u32 next_victim;
     u32 next_in_rotation;
     u32 next_slab_with_room;
-    u32 next_postponed_slab;
     u64 next_look_at_host;
     u64 last_work;
 

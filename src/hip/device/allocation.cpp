@@ -86,6 +86,8 @@ __device__ HIPTHREADS_OUTLINED void* try_allocate(slab_claim& claim, std::size_t
     return memory;
 }
 
+__device__ bool try_to_stock(slab_claim& claim) { return claim.spare != 0 || refill(claim, 1); }
+
 __device__ void* try_allocate(std::size_t size) {
     if (!is_in_thread() || size > slab_pool::largest) return allocate_on_heap(size);
     return try_allocate(this_worker().cache.records, size);

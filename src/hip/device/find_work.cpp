@@ -118,8 +118,9 @@ __device__ void list_blocks(slab& own, u64 blocks) {
 /// threads still start in the end.
 __device__ HIPTHREADS_OUTLINED void list_postponed(bool is_crowded) {
     u32 looks = 64;
-    const u32 number =
-        state().postponed.take(state().pool.slabs_in_use(), this_worker().next_postponed_slab, looks);
+    // Workers that each went on from their last find would end up at one place, and contend for it.
+    u32 cursor = random_bits();
+    const u32 number = state().postponed.take(state().pool.slabs_in_use(), cursor, looks);
     if (number == slab_set::none) return;
     slab& own = state().pool.slab_at(number);
     const u64 waiting = load<order::relaxed, scope::device>(own.queued);

@@ -135,7 +135,8 @@ __device__ void watch_threads(head_count workers, u32 without_worker, u64 now) {
     ++status.rounds;
     status.working_rounds += static_cast<int>(running - waiting) > 0 ? 1 : 0;
     status.polls += has_polled ? 1 : 0;
-    if (now < own.next_status) return;
+    // The host decides from the joins whether the pool must be full, so it hears of them at once.
+    if (now < own.next_status && status.ended_stream_joins == ended_stream_joins()) return;
     own.next_status = now + 250 * microsecond;
     status.launch = this_worker().launch;
     status.milliseconds = static_cast<u32>(now / millisecond);

@@ -95,6 +95,8 @@ inline constexpr const char* heap_advice = "the device heap is used up; raise hi
 __device__ void* try_allocate(slab_claim& claim, std::size_t size);
 /// Allocates from the pool if the caller is a thread and the size fits, and else from the device heap.
 __device__ void* try_allocate(std::size_t size);
+/// Sees that the claim has a spare block. Returns false if there is no room.
+__device__ bool try_to_stock(slab_claim& claim);
 /// Frees what the buffer has, and allocates anew. Returns false if there is no room.
 __device__ bool try_reserve(paged_buffer& buffer, u32 size);
 __device__ void free_buffer(paged_buffer& buffer);

@@ -23,25 +23,30 @@ __device__ void measure_stack(worker_state& worker) {
     worker.depth_for_inline_join = worker.is_traced ? 0 : worker.depth_for_thread;
 }
 
-__device__ HIPTHREADS_OUTLINED void check_in_first_time(worker_state& worker) {
+/// Returns false if there is no storage for a further worker. The others can still run the threads.
+__device__ HIPTHREADS_OUTLINED bool try_to_check_in_first_time(worker_state& worker) {
+    const bool has_room = try_to_stock(worker.cache.seats) && try_to_stock(worker.cache.records);
+    if (!has_room && worker.slot != 0) return false;
+    if (!has_room) report_fatal(misuse::out_of_resources, state().pool.advice(), source_location::current());
     worker.cache.last_id = state().first_id + before_first_id(worker.index + 1);
     take_new_seat();
-    const source_location here = source_location::current();
-    device::deallocate(device::allocate(block_size, here), block_size);  // This gives it a home slab.
+    return true;
 }
 
-__device__ void take_up_cache(worker_state& worker) {
+__device__ bool try_to_take_up_cache(worker_state& worker) {
     worker.cache = state().tables.caches[worker.index];
-    if (worker.cache.own_seat == nullptr) check_in_first_time(worker);
+    if (worker.cache.own_seat == nullptr && !try_to_check_in_first_time(worker)) return false;
     worker.queued_at_home = &worker.cache.records.home->queued;
+    return true;
 }
 
 /// Returns false if the block is to end.
 __device__ HIPTHREADS_OUTLINED bool rest_until_called() {
     worker_state& worker = this_worker();
-    state().tables.caches[worker.index] = worker.cache;
-    if (!state().workers.check_out_until_called()) return false;
-    take_up_cache(worker);
+    do {
+        state().tables.caches[worker.index] = worker.cache;
+        if (!state().workers.check_out_until_called()) return false;
+    } while (!try_to_take_up_cache(worker));
     return true;
 }
 
@@ -127,12 +132,9 @@ __device__ HIPTHREADS_OUTLINED bool context::check_in(u32 block, u32 launch) {
     }
     worker.sign = state().tables.signs + worker.index;
     worker.next_victim = worker.index;
-    worker.next_in_rotation = worker.next_slab_with_room = worker.next_postponed_slab =
-        worker.index * blocks_per_slab;
+    worker.next_in_rotation = worker.next_slab_with_room = worker.index * blocks_per_slab;
     if (worker.is_keeper) return true;
-    if (!state().workers.arrive()) return false;
-    take_up_cache(worker);
-    return true;
+    return state().workers.arrive() && (try_to_take_up_cache(worker) || rest_until_called());
 }
 
 __device__ void context::run_fiber() {
