@@ -108,7 +108,7 @@ TEST_CASE("a free returns beside a timed wait for the host, however long its tim
     const watch device;
     leaving::free_beside_server(std::chrono::nanoseconds::max());
     leaving::free_beside_server(std::chrono::duration<float>(std::numeric_limits<float>::infinity()));
-    leaving::free_beside_server(3ms);
+    leaving::free_beside_server(50ms);
 }
 
 TEST_CASE("a timed wait for the host times out while the scheduler is paused", "[leaving]") {
@@ -129,8 +129,9 @@ TEST_CASE("a free returns while another host thread keeps making threads", "[lea
     CHECK(*runs >= 6);
 }
 
-TEST_CASE("a free returns while another host thread sends a message every 2 ms", "[leaving]") {
+TEST_CASE("a free returns while another host thread keeps sending messages", "[leaving]") {
     const watch device;
+    const auto gap = GENERATE(2ms, 0ms);
     hip::channel<int> in(1, hip::flow::to_device);
     on_device<int> sum;
     hip::jthread server([port = in.port(), total = sum.get()] __device__ {
@@ -139,7 +140,7 @@ TEST_CASE("a free returns while another host thread sends a message every 2 ms",
     int sent = 0;
     leaving::free_beside([&] {
         sent += in.send(1) ? 1 : 0;
-        std::this_thread::sleep_for(2ms);
+        std::this_thread::sleep_for(gap);
     });
     in.close();
     server.join();

@@ -55,6 +55,9 @@ hipError_t look_for_fault(hipStream_t stream) noexcept;
 /// Returns whether all workers are resident by default.
 bool wants_fixed_pool();
 
+/// Returns whether a run must repeat exactly, so that the host's clock may decide nothing for the device.
+bool follows_seed();
+
 /// Allocates coherent host memory that, where the back end allows, a reset leaves readable.
 struct lasting_memory {
     static void* allocate(std::size_t bytes);

@@ -142,6 +142,7 @@ hipError_t look_for_fault(hipStream_t stream) noexcept {
     return code != hipSuccess || platform::is_rocm_7_or_later() ? code : hipStreamQuery(stream);
 }
 
+bool follows_seed() { return false; }
 void relax() {}
 void before_only_thread(hipStream_t /*stream*/) {}
 

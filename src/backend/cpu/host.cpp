@@ -33,6 +33,7 @@ hipError_t look_for_fault(hipStream_t stream) noexcept { return hipStreamQuery(s
 
 /// Growth depends on the host's timing, and ThreadSanitizer finds no race between the threads of one worker.
 bool wants_fixed_pool() { return cpu::is_seeded || cpu::has_thread_sanitizer(); }
+bool follows_seed() { return cpu::is_seeded; }
 
 void* lasting_memory::allocate(std::size_t bytes) { return ::operator new(bytes, std::align_val_t{4096}); }
 void lasting_memory::operator()(void* memory) const noexcept {

@@ -96,6 +96,7 @@ private_stream make_private_stream(bool /*is_urgent*/) { return make_stream_of_p
 std::optional<u32> queues_shared_with_user() { return settings::get().cuda_queues; }
 hipError_t look_for_fault(hipStream_t stream) noexcept { return cudaStreamQuery(stream); }
 bool wants_fixed_pool() { return false; }
+bool follows_seed() { return false; }
 void relax() {}
 void before_only_thread(hipStream_t /*stream*/) {}
 void end_of_program() noexcept {}

@@ -169,17 +169,20 @@ __device__ u32 how_to_leave() {
                : leave_request::none;
 }
 
-/// A launch costs more than this much idling. The scheduler stays longer still where the host may wake a
-/// thread at any time.
+/// The host or a kernel may make work at any time, and the scheduler then stays for this long without any.
+constexpr u64 time_to_expect_more = 5 * millisecond;
+
+__device__ bool expects_more() { return stacks_in_use() != 0 || host_says().has_groups != 0; }
+
+/// Such a kernel may wait for threads, and a free that waits for the kernel would keep them from coming back.
+__device__ bool is_used_by_kernel(u64 now) {
+    return now < keeper().kernel_acted_at + time_to_expect_more && expects_more();
+}
+
+/// A launch costs more than this much idling.
 __device__ bool is_time_to_leave(u64 now) {
-    constexpr u64 patience = 5 * millisecond;
-    const keeper_state& own = keeper();
-    const bool expects_more = stacks_in_use() != 0 || host_says().has_groups != 0;
-    // A kernel that uses threads may wait for them, and a free that waits for it would keep them from coming
-    // back.
-    if (expects_more && now < own.kernel_acted_at + patience) return false;
     return host_says().due_launch == this_worker().launch ||
-           now >= own.quiet_since + (expects_more ? patience : idle_time);
+           now >= keeper().quiet_since + (expects_more() ? time_to_expect_more : idle_time);
 }
 
 /// The pool is closed first, and stays so until the host has answered or has posted another thread. Otherwise
@@ -241,8 +244,10 @@ __device__ HIPTHREADS_OUTLINED duty do_round() {
 
     const bool is_idle =
         workers.present != 0 && workers.are_all_idle() && own_lot().alarms().time_of(alarm_tree::root) > now;
-    if ((host_says().is_ending != 0 || (is_idle && is_time_to_leave(now))) && host_says().is_held == 0 &&
-        !state().workers.keeps_idle_workers() && how_to_leave() != leave_request::none) {
+    const bool is_ending = host_says().is_ending != 0;
+    own.status.may_leave = host_says().is_held == 0 && !state().workers.keeps_idle_workers() &&
+                           (is_ending || !is_used_by_kernel(now)) && how_to_leave() != leave_request::none;
+    if (own.status.may_leave != 0 && (is_ending || (is_idle && is_time_to_leave(now)))) {
         ask_to_leave();
         return state().workers.has_left() ? go : look_again;
     }

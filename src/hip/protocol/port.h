@@ -81,6 +81,7 @@ struct scheduler_status {
     u32 without_worker;  ///< This many threads wait for a worker that the pool could still add.
     u32 taken_items;     ///< The workers have taken this many from the run queue.
     u32 ended_stream_joins;
+    u32 may_leave;  ///< Nothing kept the scheduler up in the keeper's last round.
 };
 
 /// Calls `copy(to, from)` for each word of a message.

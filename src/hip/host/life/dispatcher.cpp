@@ -227,7 +227,7 @@ void dispatcher::tend() {
     const clock::time_point time = clock::now();
     if (time < last_due_ + back_off(last_due_ - launched_at_, 10ms, 250ms, 1)) return;
     last_due_ = time;
-    make_due();
+    if (!backend::follows_seed()) make_due();
 }
 
 void dispatcher::end() noexcept {

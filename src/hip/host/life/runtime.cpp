@@ -55,11 +55,19 @@ void device_runtime::help_out() {
     if (gate_->lines().holds_any()) gate_->lines().release_due();
 }
 
+void device_runtime::make_way_for_message() {
+    if (dispatcher_.is_due()) while_alive([this] { make_way(); });
+}
+
 void device_runtime::make_way() {
-    constexpr std::chrono::microseconds time_to_leave{300};
+    using namespace std::chrono_literals;
+    // Leaving takes less than the shorter time, unless the device is slow or busy.
+    const auto patience = [this] {
+        return __atomic_load_n(&resources_->box().status.may_leave, __ATOMIC_RELAXED) != 0 ? 20'000us : 300us;
+    };
     const bool has_frees = waits_.frees.load(std::memory_order_relaxed) != 0;
     const poll_pace waited;
-    while (dispatcher_.is_due() && dispatcher_.is_up() && waited.so_far() < time_to_leave) {
+    while (dispatcher_.is_due() && dispatcher_.is_up() && waited.so_far() < patience()) {
         port_.serve();
         backend::relax();
     }

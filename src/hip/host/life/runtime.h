@@ -68,6 +68,8 @@ public:
 
     // These are for anyone.
 
+    /// A message that would keep a thread from parking calls `make_way` through this.
+    void make_way_for_message();
     /// Throws if a trap or a fault has stopped the device.
     void check_for_fault();
     /// Returns the text of hip::print_threads.

@@ -132,6 +132,7 @@ private:
         host_waits::note_use_of_channel();
         for (bool is_in_time = true;; is_in_time = limit.left() != 0) {
             std::unique_lock<std::mutex> lock(mutex_);
+            if (sends() && may_wait) last_runtime().make_way_for_message();
             const transfer result = attempt();
             if (result == transfer::done) wake_device();
             if (result != transfer::blocked) return result == transfer::done;
