@@ -7,6 +7,7 @@
 #include <limits>
 #include <thread>
 
+#include "support/backend.h"
 #include "support/device_test.h"
 #include "support/threads.h"
 
@@ -55,7 +56,9 @@ template <class Step> void free_beside(Step step) {
 TEST_CASE("a free returns when one of many waiters at a line waits for the host", "[leaving]") {
     const watch device;
     constexpr unsigned page = 1024;
-    const unsigned waiters = is_large_gpu() ? 1500 : 100;
+    // An emulator and a sanitizer are too slow for many.
+    const unsigned waiters =
+        is_large_gpu() || (backend == "cpu" && !HIPTHREADS_TEST_IS_SANITIZED) ? 1500 : 100;
     const hip::device_buffer<unsigned> words(waiters * page);
     HIPTHREADS_CHECK(hipMemset(words.data(), 0, words.size() * sizeof(unsigned)));
     const hip::pinned_buffer<unsigned> request(1);

@@ -42,8 +42,8 @@ __device__ __forceinline__ thread_record* fill_in(thread_record& thread, u64 id,
 __device__ __forceinline__ thread_record* create(thread_entry entry, std::size_t task_size, u32 width,
                                                  source_location where) {
     if (task_size <= thread_record::inline_capacity && is_in_thread()) {
-        worker_cache& own = this_worker().cache;
-        if (all_of(this_worker().width == 1, stack_depth() < this_worker().depth_for_inline_spawn,
+        spawning_worker& own = this_spawning_worker();
+        if (all_of(this_worker().width == 1, stack_depth() < this_spawning_worker().depth_for_inline_spawn,
                    own.records.spare != 0)) {
             auto& thread = *static_cast<thread_record*>(platform::in_global_memory(take_spare(own.records)));
             return fill_in(thread, own.last_id += id_step, entry, thread.inline_task, task_size, width,
@@ -56,7 +56,7 @@ __device__ __forceinline__ thread_record* create(thread_entry entry, std::size_t
 /// Thieves look only in the workers' home slabs.
 __device__ __forceinline__ void start(thread_record& thread) {
     slab::of(&thread).enqueue(&thread);
-    if (this_worker().width != 1 || !is_at_home(this_worker().cache.records, &thread)) list(thread);
+    if (this_worker().width != 1 || !is_at_home(this_spawning_worker().records, &thread)) list(thread);
 }
 
 __device__ __forceinline__ void make_current(thread_frame& thread, lane_id id) {
@@ -67,12 +67,12 @@ __device__ __forceinline__ void make_current(thread_frame& thread, lane_id id) {
 /// Runs the current thread to its end, on a worker of its own or on top of its joiner. Each of its fibers
 /// calls this, and the last to finish gets true. The worker may be another by then.
 template <bool IsInPlace> __device__ __forceinline__ bool run_thread(thread_record& thread) {
-    if (IsInPlace && this_worker().shared_size != 0) borrow_shared_memory(thread);
+    if (IsInPlace && this_spawning_worker().shared_size != 0) borrow_shared_memory(thread);
     IsInPlace ? platform::call_unseen(thread.entry, thread.task) : thread.entry(thread.task);
     if constexpr (!IsInPlace) check_shared_guard(thread);
     check_stack_guard<IsInPlace ? platform::stack_guard_size / 8 : platform::stack_guard_size>(
         thread.made_at);
-    worker_state& worker = this_worker();
+    spawning_worker& worker = this_spawning_worker();
     if (!IsInPlace && worker.width != 1) {
         const lane_mask own = bit(threadIdx.x);
         // No test sees this order, since the CPU's model keeps a block's lanes in order.
@@ -90,7 +90,8 @@ __device__ __forceinline__ bool run_in_place(thread_record& thread, source_locat
     if (!is_in_thread()) return false;
     const lane_id id = thread.id;  // Read first, so that the load overlaps the atomic.
     if (!all_of(this_worker().width == 1, thread.width == 1,
-                IsTraced ? has_stack_for_thread() : stack_depth() < this_worker().depth_for_inline_join) ||
+                IsTraced ? has_stack_for_thread()
+                         : stack_depth() < this_spawning_worker().depth_for_inline_join) ||
         !slab::of(&thread).try_to_take(&thread)) {
         return false;
     }
@@ -108,7 +109,7 @@ __device__ __forceinline__ bool run_in_place(thread_record& thread, source_locat
 /// Waits for the thread, running it in place if it can, and frees its record. False if skipped as misuse.
 __device__ __forceinline__ bool join(thread_record& thread, source_location where) {
     if (!run_in_place(thread, where)) return wait_and_free(thread, where);
-    slab_claim& records = this_worker().cache.records;
+    slab_claim& records = this_spawning_worker().records;
     if (all_of(thread.task_size <= thread_record::inline_capacity, is_at_home(records, &thread))) {
         keep_spare(records, &thread);
     } else {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <hip/__thread/slab.h>
+#include <hip/__thread/spawning_worker.h>
 #include <hip/__wait/caller.h>
 
 namespace hipthreads::detail {

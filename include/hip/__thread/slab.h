@@ -42,6 +42,12 @@ struct slab {
 
 static_assert(sizeof(slab) <= block_size);
 
+/// A claim holds blocks of one slab that are marked as used but are free, so its worker needs no atomic.
+struct slab_claim {
+    slab* home;
+    u64 spare;
+};
+
 // These fast paths take and give back one block. No other lane of the worker may be running.
 
 /// The claim must have a spare block.

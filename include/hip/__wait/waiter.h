@@ -27,7 +27,7 @@ enum class wait_result {
     handed_over,  ///< A park has ended, and the waker has given the caller what it waits for.
 };
 
-__device__ inline seat& seat_of_worker() { return *platform::in_global_memory(this_worker().cache.own_seat); }
+__device__ inline seat& seat_of_worker() { return *platform::in_global_memory(this_worker().own_seat); }
 
 /// Returns whether the calling fiber has its thread's seat, which one fiber has at a time.
 __device__ inline bool has_seat() {

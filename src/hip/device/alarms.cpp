@@ -92,7 +92,7 @@ __device__ HIPTHREADS_OUTLINED void ring_alarms(u32 node) {
         }
     }
     sweep_bucket(own_lot().alarms().bucket_of(node));
-    this_worker().last_work = platform::nanoseconds();
+    own_worker().last_work = platform::nanoseconds();
 }
 
 __device__ HIPTHREADS_OUTLINED void ring_due_alarms(u64 now) {

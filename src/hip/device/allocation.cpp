@@ -21,11 +21,11 @@ __device__ void* allocate_on_heap(std::size_t size) {
 __device__ bool is_on_heap(const void* memory) { return reinterpret_cast<u64>(memory) % block_size != 0; }
 
 /// A thread of width 1 has its worker's spare blocks to itself.
-__device__ bool is_lone_fiber() { return is_in_thread() && this_worker().width == 1; }
+__device__ bool is_lone_fiber() { return is_in_thread() && own_worker().width == 1; }
 
 __device__ void move_home(slab_claim next) {
-    worker_state& worker = this_worker();
-    worker.cache.records = next;
+    scheduler_worker& worker = own_worker();
+    worker.records = next;
     worker.queued_at_home = &next.home->queued;
     store<order::release, scope::device>(state().tables.homes[worker.index],
                                          reinterpret_cast<u64>(next.home));
@@ -34,10 +34,10 @@ __device__ void move_home(slab_claim next) {
 __device__ HIPTHREADS_OUTLINED bool refill(slab_claim& claim, u32 count) {
     if (claim.home != nullptr) claim.spare |= slab_pool::claim_free(*claim.home);
     if (slab_pool::has_run(claim, count)) return true;
-    const slab_claim next = state().pool.claim_another(count, this_worker().next_slab_with_room);
+    const slab_claim next = state().pool.claim_another(count, own_worker().next_slab_with_room);
     if (next.home == nullptr) return false;
     const slab_claim old = claim;
-    if (&claim == &this_worker().cache.records) {
+    if (&claim == &own_worker().records) {
         if (old.home != nullptr) list_queued(*old.home);
         move_home(next);
     } else {
@@ -61,8 +61,8 @@ __device__ HIPTHREADS_OUTLINED void* allocate_slow(std::size_t size, source_loca
 __device__ HIPTHREADS_OUTLINED void deallocate_slow(void* memory, std::size_t size) {
     if (is_on_heap(memory)) return ::free(static_cast<void**>(memory)[-1]);
     const u64 blocks = low_bits(slab_pool::size_in_blocks(size)) << slab::index_of(memory);
-    if (is_lone_fiber() && is_at_home(this_worker().cache.stacks, memory)) {
-        this_worker().cache.stacks.spare |= blocks;
+    if (is_lone_fiber() && is_at_home(own_worker().stacks, memory)) {
+        own_worker().stacks.spare |= blocks;
     } else {
         state().pool.release(slab::of(memory), blocks);
     }
@@ -80,9 +80,9 @@ __device__ u32 size_of_page(const paged_buffer& buffer, u32 page) {
 
 __device__ HIPTHREADS_OUTLINED void* try_allocate(slab_claim& claim, std::size_t size) {
     const u32 count = slab_pool::size_in_blocks(size);
-    if (this_worker().width == 1) return take_blocks(claim, count);
+    if (own_worker().width == 1) return take_blocks(claim, count);
     void* memory = nullptr;
-    spin_locked<scope::wave>(this_worker().is_allocating, [&] { memory = take_blocks(claim, count); });
+    spin_locked<scope::wave>(own_worker().is_allocating, [&] { memory = take_blocks(claim, count); });
     return memory;
 }
 
@@ -90,25 +90,24 @@ __device__ bool try_to_stock(slab_claim& claim) { return claim.spare != 0 || ref
 
 __device__ void* try_allocate(std::size_t size) {
     if (!is_in_thread() || size > slab_pool::largest) return allocate_on_heap(size);
-    return try_allocate(this_worker().cache.records, size);
+    return try_allocate(own_worker().records, size);
 }
 
 __device__ void* device::allocate(std::size_t size, source_location where) {
-    const bool has_spare = size <= block_size && is_lone_fiber() && this_worker().cache.records.spare != 0;
-    return has_spare ? take_spare(this_worker().cache.records) : allocate_slow(size, where);
+    const bool has_spare = size <= block_size && is_lone_fiber() && own_worker().records.spare != 0;
+    return has_spare ? take_spare(own_worker().records) : allocate_slow(size, where);
 }
 
 __device__ void device::deallocate(void* memory, std::size_t size) {
-    const bool is_kept =
-        size <= block_size && is_lone_fiber() && is_at_home(this_worker().cache.records, memory);
+    const bool is_kept = size <= block_size && is_lone_fiber() && is_at_home(own_worker().records, memory);
     if (!is_kept) return deallocate_slow(memory, size);
-    keep_spare(this_worker().cache.records, memory);
+    keep_spare(own_worker().records, memory);
 }
 
 __device__ void answer_storage_request(own_signature /*tag*/) {
     // Where lanes are in lockstep, all of them get here.
     if (!platform::lanes_in_lockstep || is_first_lane()) {
-        u64& request = this_worker().storage_request;
+        u64& request = own_worker().storage_request;
         void* const memory =
             device::allocate(load<order::relaxed, scope::wave>(request), this_worker_thread().made_at);
         store<order::relaxed, scope::wave>(request, reinterpret_cast<u64>(memory));
@@ -118,7 +117,7 @@ __device__ void answer_storage_request(own_signature /*tag*/) {
 
 __device__ HIPTHREADS_OUTLINED bool try_reserve(paged_buffer& buffer, u32 size) {
     free_buffer(buffer);
-    slab_claim& stacks = this_worker().cache.stacks;
+    slab_claim& stacks = own_worker().stacks;
     buffer.capacity = slab_pool::size_in_blocks(size) * block_size;
     buffer.data = try_allocate(stacks, buffer.is_paged() ? pages_of(buffer) * sizeof(void*) : size);
     bool has_room = buffer.data != nullptr;

@@ -9,7 +9,7 @@ namespace hipthreads::detail {
 namespace {
 
 __device__ bool has_queued_at_home() {
-    return platform::load<order::relaxed, scope::device>(this_worker().queued_at_home) != 0;
+    return platform::load<order::relaxed, scope::device>(own_worker().queued_at_home) != 0;
 }
 
 __device__ work_item start_posted(thread_record* original) {
@@ -65,7 +65,7 @@ __device__ work_item take_from_queue() {
 
 /// The first few workers stay longer, so that a handful of threads need not grow the pool at each wake-up.
 __device__ bool has_idled_enough(u64 now) {
-    const worker_state& worker = this_worker();
+    const scheduler_worker& worker = own_worker();
     const u64 idle = time_since(worker.last_work, now);
     return idle >= 2 * millisecond && worker.slot != 0 && idle * worker.index >= 10 * millisecond &&
            !state().workers.keeps_idle_workers();
@@ -136,8 +136,8 @@ __device__ void list_or_postpone(slab& own, u64 blocks) {
 /// A busy worker calls this between two threads, so that no source of work is starved.
 __device__ work_item tend_other_sources(const glance& seen, u64 now) {
     constexpr u32 turns_between_rotations = 16;
-    worker_state& worker = this_worker();
-    if (seen.has_own_threads) list_queued(*worker.cache.records.home);
+    scheduler_worker& worker = own_worker();
+    if (seen.has_own_threads) list_queued(*worker.records.home);
     if (seen.is_closed) return work_item();
     const bool rotates = ++worker.turn % turns_between_rotations == 0;
     if (const bool is_crowded = seen.has_postponed && is_queue_crowded();
@@ -167,7 +167,7 @@ __device__ HIPTHREADS_OUTLINED void device::list(thread_record& thread) {
 }
 
 __device__ work_item find_work() {
-    const u64 idle_since = this_worker().last_work = platform::nanoseconds();
+    const u64 idle_since = own_worker().last_work = platform::nanoseconds();
     glance seen(idle_since);
     if (const work_item found = tend_other_sources(seen, idle_since)) return found;
 
@@ -202,11 +202,11 @@ __device__ bool gather_runnable_threads() {
     // Idle workers will take whatever there is.
     if (idle_workers() != 0) return false;
     if (state().workers.is_closed()) return true;
-    list_queued(*this_worker().cache.records.home);
+    list_queued(*own_worker().records.home);
     state().from_host.catch_up();
     ring_due_alarms(platform::nanoseconds());
-    const home_batch batch(this_worker().next_victim);
-    this_worker().next_victim = batch.next();
+    const home_batch batch(own_worker().next_victim);
+    own_worker().next_victim = batch.next();
     for (u32 occupied = batch.occupied(); occupied != 0; occupied &= occupied - 1)
         list_queued(home_of(batch.first + lowest_bit(occupied)));
     return run_queue::length() > 0 || state().postponed.size() != 0;

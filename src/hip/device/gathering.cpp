@@ -16,13 +16,13 @@
 namespace hipthreads::detail {
 namespace {
 
-__device__ fiber_gathering& gathering() { return this_worker().gathering; }
+__device__ fiber_gathering& gathering() { return own_worker().gathering; }
 __device__ lane_mask own_fiber() { return bit(platform::lane_index()); }
 
 __device__ void suspend_fibers(lane_mask fibers, bool is_leader) {
     if (is_leader) {
         own_seat().fibers = fibers;
-        this_worker().is_suspending = 1;
+        own_worker().is_suspending = 1;
     }
     context::suspend(fibers, is_leader);
 }
@@ -38,7 +38,7 @@ __device__ lane_mask held_up_by(lane_mask waiting) {
 
 /// Returns the fibers that must be saved, or 0 if another fiber is still running.
 __device__ lane_mask party_around(lane_mask waiting) {
-    worker_state& worker = this_worker();
+    scheduler_worker& worker = own_worker();
     const lane_mask party = waiting | held_up_by(waiting);
     const lane_mask absent =
         load<order::relaxed, scope::wave>(worker.ended_fibers) | context::blocked_fibers();
@@ -155,7 +155,7 @@ __device__ HIPTHREADS_OUTLINED void vote_when_fetched(u32 own_meeting) {
 }  // namespace
 
 __device__ void suspend_thread(own_signature /*tag*/) {
-    if (!platform::lanes_in_lockstep && this_worker().width != 1) return gather_and_suspend();
+    if (!platform::lanes_in_lockstep && own_worker().width != 1) return gather_and_suspend();
     suspend_fibers(1, is_first_lane());
 }
 
@@ -165,7 +165,7 @@ __device__ void wait_beside_seat(own_signature /*tag*/, const wake_condition& co
     // The wait ends now and then, so that the caller can look for a deadlock.
     const u64 until = smaller(limit.time(), start + 10 * millisecond);
     const auto gives_up = [until] {
-        return load<order::relaxed, scope::wave>(this_worker().seat_holder) == 0 ||
+        return load<order::relaxed, scope::wave>(own_worker().seat_holder) == 0 ||
                platform::nanoseconds() >= until;
     };
     // The seat is woken only for the leader's key, so a fiber with another one polls.

@@ -35,7 +35,7 @@ public:
             if (is_reader_) return true;
             const u64 word = load<order::relaxed, scope::device>(queue_.reader_);
             if ((word & is_taken) != 0) return false;
-            const u64 taken = word | is_taken | (this_worker().is_keeper ? by_keeper : 0);
+            const u64 taken = word | is_taken | (own_worker().is_keeper ? by_keeper : 0);
             seen_ = static_cast<u32>(word);
             is_reader_ = compare_exchange<order::relaxed, scope::device>(queue_.reader_, word, taken) == word;
             return is_reader_;
@@ -56,7 +56,7 @@ public:
             const u64& word = queue_.box_->latest;
             const posting latest(load<order::relaxed, scope::system>(word));
             const bool keeps_first = all_of(run_queue::length() <= 0, may_keep);
-            if (!latest.is_for(this_worker().launch)) return leave();
+            if (!latest.is_for(own_worker().launch)) return leave();
             const u32 fresh = latest.news_since(seen_);
             if (fresh == 0) return nullptr;
             const u32 first = replace(seen_, seen_ + fresh);

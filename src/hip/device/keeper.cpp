@@ -138,7 +138,7 @@ __device__ void watch_threads(head_count workers, u32 without_worker, u64 now) {
     // The host decides from the joins whether the pool must be full, so it hears of them at once.
     if (now < own.next_status && status.ended_stream_joins == ended_stream_joins()) return;
     own.next_status = now + 250 * microsecond;
-    status.launch = this_worker().launch;
+    status.launch = own_worker().launch;
     status.milliseconds = static_cast<u32>(now / millisecond);
     status.present_workers = workers.present;
     status.idle_workers = workers.idle;
@@ -181,7 +181,7 @@ __device__ bool is_used_by_kernel(u64 now) {
 
 /// A launch costs more than this much idling.
 __device__ bool is_time_to_leave(u64 now) {
-    return host_says().due_launch == this_worker().launch ||
+    return host_says().due_launch == own_worker().launch ||
            now >= keeper().quiet_since + (expects_more() ? time_to_expect_more : idle_time);
 }
 
@@ -210,11 +210,11 @@ __device__ HIPTHREADS_OUTLINED void ask_to_leave() {
         });
         for (bool is_refused = false; !is_refused && !has_news();) {
             state().port.tend(own.port);
-            is_refused = own.port.is_answered && host_says().dismissed_launch != this_worker().launch;
+            is_refused = own.port.is_answered && host_says().dismissed_launch != own_worker().launch;
         }
     }
     if (!pool.has_left()) return pool.reopen();
-    own.workers_to_recall = host_says().due_launch == this_worker().launch ? workers : 0;
+    own.workers_to_recall = host_says().due_launch == own_worker().launch ? workers : 0;
     own.left_at = platform::nanoseconds();
 }
 

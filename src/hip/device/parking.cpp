@@ -9,7 +9,7 @@ namespace {
 static_assert(sizeof(suspended_thread) <= block_size);
 
 __device__ bool moves_shared_memory() {
-    return context::leaves_shared_memory_behind() && this_worker().shared_size != 0;
+    return context::leaves_shared_memory_behind() && own_worker().shared_size != 0;
 }
 
 __device__ bool is_about_right(const paged_buffer& buffer, u32 size) {
@@ -22,7 +22,7 @@ __device__ void reserve(paged_buffer& buffer, u32 size) {
 }
 
 __device__ HIPTHREADS_OUTLINED seat* make_seat() {
-    worker_cache& own = this_worker().cache;
+    scheduler_worker& own = own_worker();
     void* const memory = try_allocate(own.seats, sizeof(suspended_thread));
     if (memory == nullptr) {
         report_fatal(misuse::out_of_resources, state().pool.advice(),
@@ -36,8 +36,7 @@ __device__ HIPTHREADS_OUTLINED seat* make_seat() {
 
 /// A worker keeps one spare seat, with its buffers, since a resumed thread is likely to park again.
 __device__ void put_away(suspended_thread& unused) {
-    auto* const extra =
-        static_cast<suspended_thread*>(replace<seat*>(this_worker().cache.spare_seat, &unused));
+    auto* const extra = static_cast<suspended_thread*>(replace<seat*>(own_worker().spare_seat, &unused));
     if (extra == nullptr) return;
     free_buffer(extra->stack);
     free_buffer(extra->shared);
@@ -54,13 +53,13 @@ __device__ void context::report_no_room_to_park(const char* what) {
 }
 
 __device__ void take_new_seat() {
-    worker_cache& own = this_worker().cache;
+    scheduler_worker& own = own_worker();
     own.own_seat = own.spare_seat != nullptr ? take(own.spare_seat) : make_seat();
 }
 
 __device__ void save_suspended() {
     const lane_mask wave = low_bits(context::worker_lanes());
-    worker_state& worker = this_worker();
+    scheduler_worker& worker = own_worker();
     suspended_thread& thread = own_seat();
     check_shared_guard(this_worker_thread());
     check_stack_guard(thread.where);
@@ -87,7 +86,7 @@ __device__ void save_suspended() {
 }
 
 __device__ void take_up(suspended_thread& thread) {
-    worker_state& worker = this_worker();
+    scheduler_worker& worker = own_worker();
     if (is_first_lane()) {
         put_away(own_seat());
         const suspended_thread& saved = *platform::in_global_memory(&thread);
@@ -96,7 +95,7 @@ __device__ void take_up(suspended_thread& thread) {
         platform::note_fibers(low_bits(saved.width));
         worker.ended_fibers = saved.ended_fibers;
         worker.seat_holder = saved.seat_holder;
-        worker.cache.own_seat = &thread;
+        worker.own_seat = &thread;
         if (worker.is_traced) trace_resumption(thread);
     }
     platform::sync_lanes(low_bits(context::worker_lanes()));
@@ -117,7 +116,7 @@ __device__ HIPTHREADS_OUTLINED void device::yield() {
             place.style = wait_kind::yield;
             place.status = seat::unparked;
             place.where = where;
-            platform::call_to_suspend(this_worker().constants.suspend);
+            platform::call_to_suspend(own_worker().constants.suspend);
         } else {
             platform::pause(short_rest);
         }

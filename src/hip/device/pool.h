@@ -1,7 +1,7 @@
 // The pool knows which workers there are, and lets a block become a worker and stop being one.
 #pragma once
 
-#include "../protocol/kernels.h"
+#include "own_worker.h"
 
 namespace hipthreads::detail {
 
@@ -52,7 +52,7 @@ public:
     }
 
     __device__ bool has_left() const { return is_past(left_launch_); }
-    __device__ void leave() { store<order::relaxed, scope::device>(left_launch_, this_worker().launch); }
+    __device__ void leave() { store<order::relaxed, scope::device>(left_launch_, own_worker().launch); }
 
     /// In a closed pool each worker checks out between two threads. Once none is present, none can check in.
     __device__ bool is_closed() const {
@@ -60,11 +60,11 @@ public:
         return is_past(closed_launch_) || is_left;
     }
     __device__ void close() {
-        store<order::relaxed, scope::device>(closed_launch_, this_worker().launch);
+        store<order::relaxed, scope::device>(closed_launch_, own_worker().launch);
         platform::full_fence();
     }
     __device__ void reopen() {
-        store<order::relaxed, scope::device>(closed_launch_, this_worker().launch - 1);
+        store<order::relaxed, scope::device>(closed_launch_, own_worker().launch - 1);
         call_reserves();
     }
 
@@ -88,22 +88,22 @@ public:
     __device__ bool check_out_until_called() {
         // The worker's number is freed first: a launch that the keeper orders after this one's last `may_end`
         // must get it.
-        store<order::release, scope::device>(is_present_[this_worker().index], 0);
+        store<order::release, scope::device>(is_present_[own_worker().index], 0);
         count_out();
-        return wait_for_call(this_worker().slot == 0);  // It may have missed the call of `reopen`.
+        return wait_for_call(own_worker().slot == 0);  // It may have missed the call of `reopen`.
     }
 
 private:
     static constexpr u64 one_present = bit(32);
 
-    __device__ launch_slot& own_slot() { return slots_[this_worker().slot]; }
+    __device__ launch_slot& own_slot() { return slots_[own_worker().slot]; }
 
     __device__ static bool is_past(const u32& launch) {
-        return static_cast<int>(load<order::relaxed, scope::device>(launch) - this_worker().launch) >= 0;
+        return static_cast<int>(load<order::relaxed, scope::device>(launch) - own_worker().launch) >= 0;
     }
 
     __device__ void count_out() {
-        if (this_worker().slot != 0) fetch_sub<order::acq_rel, scope::device>(own_slot().word, 1);
+        if (own_worker().slot != 0) fetch_sub<order::acq_rel, scope::device>(own_slot().word, 1);
         fetch_sub<order::release, scope::device>(scheduler().workers, one_present);
     }
 
@@ -112,13 +112,13 @@ private:
     /// A resident worker has its number to itself. It skips the accesses that claim one, since the first
     /// thread waits for it.
     __device__ entry try_to_check_in() {
-        const bool is_resident = this_worker().slot == 0;
+        const bool is_resident = own_worker().slot == 0;
         const u32 word = is_resident ? 0 : fetch_add<order::acq_rel, scope::device>(own_slot().word, 1);
         fetch_add<order::relaxed, scope::device>(scheduler().workers, one_present);
         platform::full_fence();
         const bool is_open = (word & launch_slot::is_over) == 0 && !is_closed();
-        if (is_open && (is_resident ||
-                        exchange<order::acquire, scope::device>(is_present_[this_worker().index], 1) == 0))
+        if (is_open &&
+            (is_resident || exchange<order::acquire, scope::device>(is_present_[own_worker().index], 1) == 0))
             return entry::granted;
         count_out();
         return is_open ? entry::number_is_taken : entry::closed;

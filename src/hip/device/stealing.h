@@ -76,7 +76,7 @@ __device__ inline u32 appeal_of(u64 queued) {
 /// all the home slabs.
 __device__ HIPTHREADS_OUTLINED inline work_item steal() {
     constexpr u32 candidates = 32;
-    u32& next = this_worker().next_victim;
+    u32& next = own_worker().next_victim;
     u32 best = 0;
     HIPTHREADS_ROLLED
     for (u32 seen = 0; seen < smaller(candidates, state().shape.workers); seen += home_batch::most) {
@@ -91,7 +91,7 @@ __device__ HIPTHREADS_OUTLINED inline work_item steal() {
 
 /// Goes round all the blocks of all the home slabs, so that no thread is passed over for ever.
 __device__ HIPTHREADS_OUTLINED inline work_item steal_in_rotation() {
-    u32& next = this_worker().next_in_rotation;
+    u32& next = own_worker().next_in_rotation;
     const home_batch batch(next / blocks_per_slab);
     const u32 occupied = batch.occupied();
     if (occupied == 0) {

@@ -6,7 +6,7 @@
 namespace hipthreads::detail {
 
 __device__ void show_running(thread_frame* thread) {
-    running_thread_sign& sign = *platform::in_global_memory(this_worker().sign);
+    running_thread_sign& sign = *platform::in_global_memory(own_worker().sign);
     if (thread == nullptr)
         return platform::store<order::relaxed, scope::device, const char*>(&sign.file, nullptr);
     const source_location made_at = static_cast<thread_record*>(thread)->made_at;
@@ -15,7 +15,7 @@ __device__ void show_running(thread_frame* thread) {
     const thread_name* const name = thread->name();
     if (name != nullptr) platform::release_fence();
     platform::store<order::relaxed, scope::device>(&sign.name, name);
-    platform::store<order::relaxed, scope::device, const seat*>(&sign.place, this_worker().cache.own_seat);
+    platform::store<order::relaxed, scope::device, const seat*>(&sign.place, own_worker().own_seat);
     platform::store<order::relaxed, scope::device>(&sign.line, made_at.line);
     platform::store<order::relaxed, scope::device>(&sign.file, made_at.file);
 }
@@ -34,7 +34,7 @@ __device__ HIPTHREADS_OUTLINED void device::set_name(const char* text, source_lo
     for (std::size_t end = sizeof copy - 1; writer.room() == 0 && end != 0 && (text[end] & 0xc0) == 0x80;)
         copy[--end] = '\0';
     show_running(&thread);
-    if (this_worker().is_traced) trace_thread(trace_event::named, 0);
+    if (own_worker().is_traced) trace_thread(trace_event::named, 0);
 }
 
 }  // namespace hipthreads::detail

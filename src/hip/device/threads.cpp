@@ -5,12 +5,12 @@ namespace hipthreads::detail {
 namespace {
 
 __device__ paged_buffer borrowed_buffer(void* data) {
-    return {data, slab_pool::size_in_blocks(this_worker().shared_size) * block_size};
+    return {data, slab_pool::size_in_blocks(own_worker().shared_size) * block_size};
 }
 
 __device__ HIPTHREADS_OUTLINED bool wait_for_end(thread_record& thread, deadline limit,
                                                  source_location where) {
-    if (!expect(!is_in_thread() || this_worker().top != &thread, misuse::self_join,
+    if (!expect(!is_in_thread() || own_worker().top != &thread, misuse::self_join,
                 "a thread is waiting for its own end; join it from another thread, or detach it", where)) {
         return false;
     }
@@ -29,7 +29,7 @@ __device__ HIPTHREADS_OUTLINED bool trace_in_place(thread_record& thread, source
 
 /// The inline code declines to run a thread in place during a trace, so this is tried after it.
 __device__ bool runs_in_place_in_trace(thread_record& thread, source_location where) {
-    return is_in_thread() && this_worker().is_traced && trace_in_place(thread, where);
+    return is_in_thread() && own_worker().is_traced && trace_in_place(thread, where);
 }
 
 /// The caller must have made a release fence. Returns the earlier state.
@@ -62,13 +62,13 @@ __device__ HIPTHREADS_OUTLINED thread_record* device::create_slow(thread_entry e
     auto* const thread = static_cast<thread_record*>(try_allocate(sizeof(thread_record)));
     const bool needs_task = thread != nullptr && task_size > thread_record::inline_capacity;
     void* const task = needs_task ? try_allocate(task_size) : nullptr;
-    const u64 last_id = fetch_add<order::relaxed, scope::wave>(this_worker().cache.last_id, id_step);
+    const u64 last_id = fetch_add<order::relaxed, scope::wave>(own_worker().last_id, id_step);
     return complete_record(thread, task, last_id + id_step, entry, task_size, width, where);
 }
 
 __device__ HIPTHREADS_OUTLINED void device::borrow_shared_memory(thread_record& borrower) {
     paged_buffer saved{};
-    if (!try_reserve(saved, this_worker().shared_size))
+    if (!try_reserve(saved, own_worker().shared_size))
         report_fatal(misuse::out_of_resources, state().pool.advice(), borrower.made_at);
     borrower.borrowed_shared = saved.data;
     save_shared_memory(saved, 1);
@@ -87,7 +87,7 @@ __device__ HIPTHREADS_OUTLINED void device::end_slow(thread_record& thread) {
             deallocate(action, sizeof(stored_name));
         }
     }
-    if (thread.joiner == nullptr || this_worker().shared_size == 0) return;
+    if (thread.joiner == nullptr || own_worker().shared_size == 0) return;
     paged_buffer saved = borrowed_buffer(thread.borrowed_shared);
     restore_shared_memory(saved, 1);
     free_buffer(saved);

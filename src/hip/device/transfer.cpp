@@ -32,7 +32,7 @@ __device__ void expose_shared_memory() { asm volatile("" ::: "memory"); }
 template <class Copy> __device__ void for_shared_memory(paged_buffer buffer, u32 lanes, Copy copy) {
     expose_shared_memory();
     auto* const shared = static_cast<char*>(platform::shared_memory().data);
-    const u32 size = this_worker().shared_size;
+    const u32 size = own_worker().shared_size;
     const u32 whole = size - size % sizeof(any_word);
     for (u32 offset = platform::lane_index() * sizeof(any_word); offset < whole;
          offset += lanes * sizeof(any_word))

@@ -5,7 +5,7 @@
 namespace hipthreads::detail {
 namespace {
 
-__device__ void measure_stack(worker_state& worker) {
+__device__ void measure_stack(scheduler_worker& worker) {
     constexpr u32 kernel_frame = 256;  // At most this many bytes lie under stack_base.
     const u32 capacity = platform::stack_capacity(state().shape.stack_size);
     const auto less_frame = [](u32 depth) { return depth - smaller(depth, u32{kernel_frame}); };
@@ -24,27 +24,34 @@ __device__ void measure_stack(worker_state& worker) {
 }
 
 /// Returns false if there is no storage for a further worker. The others can still run the threads.
-__device__ HIPTHREADS_OUTLINED bool try_to_check_in_first_time(worker_state& worker) {
-    const bool has_room = try_to_stock(worker.cache.seats) && try_to_stock(worker.cache.records);
+__device__ HIPTHREADS_OUTLINED bool try_to_check_in_first_time(scheduler_worker& worker) {
+    const bool has_room = try_to_stock(worker.seats) && try_to_stock(worker.records);
     if (!has_room && worker.slot != 0) return false;
     if (!has_room) report_fatal(misuse::out_of_resources, state().pool.advice(), source_location::current());
-    worker.cache.last_id = state().first_id + before_first_id(worker.index + 1);
+    worker.last_id = state().first_id + before_first_id(worker.index + 1);
     take_new_seat();
     return true;
 }
 
-__device__ bool try_to_take_up_cache(worker_state& worker) {
-    worker.cache = state().tables.caches[worker.index];
-    if (worker.cache.own_seat == nullptr && !try_to_check_in_first_time(worker)) return false;
-    worker.queued_at_home = &worker.cache.records.home->queued;
+__device__ bool try_to_take_up_cache(scheduler_worker& worker) {
+    const worker_cache& kept = state().tables.caches[worker.index];
+    worker.records = kept.records;
+    worker.seats = kept.seats;
+    worker.stacks = kept.stacks;
+    worker.last_id = kept.last_id;
+    worker.own_seat = kept.own_seat;
+    worker.spare_seat = kept.spare_seat;
+    if (worker.own_seat == nullptr && !try_to_check_in_first_time(worker)) return false;
+    worker.queued_at_home = &worker.records.home->queued;
     return true;
 }
 
 /// Returns false if the block is to end.
 __device__ HIPTHREADS_OUTLINED bool rest_until_called() {
-    worker_state& worker = this_worker();
+    scheduler_worker& worker = own_worker();
     do {
-        state().tables.caches[worker.index] = worker.cache;
+        state().tables.caches[worker.index] = {worker.records, worker.seats,    worker.stacks,
+                                               worker.last_id, worker.own_seat, worker.spare_seat};
         if (!state().workers.check_out_until_called()) return false;
     } while (!try_to_take_up_cache(worker));
     return true;
@@ -55,12 +62,12 @@ __device__ void keep_constants_fresh() {
     if constexpr (platform::can_refresh_constants) {
         const u32 starts =
             state().from_host.seen() + load<order::relaxed, scope::device>(state().gate_openings);
-        if (replace(this_worker().constants_as_of, starts) != starts) platform::refresh_constants();
+        if (replace(own_worker().constants_as_of, starts) != starts) platform::refresh_constants();
     }
 }
 
 __device__ u64 next_work_item() {
-    this_worker().top = nullptr;
+    own_worker().top = nullptr;
     show_running(nullptr);
     work_item found;
     while (!(found = find_work()) && rest_until_called()) {
@@ -71,7 +78,7 @@ __device__ u64 next_work_item() {
 
 /// Reading the host's record is slow, so `made_at` is read only if the allocation might fail.
 __device__ void* allocate_copy_of(const thread_record& original) {
-    slab_claim& records = this_worker().cache.records;
+    slab_claim& records = own_worker().records;
     return records.spare != 0 ? take_spare(records) : device::allocate(sizeof original, original.made_at);
 }
 
@@ -89,30 +96,30 @@ __device__ bool prepare_to_start(work_item found) {
     }
     if (is_first_lane()) {
         device::make_current(*thread, thread->id);
-        this_worker().width = thread->width;
+        own_worker().width = thread->width;
         platform::note_fibers(low_bits(thread->width));
-        this_worker().ended_fibers = 0;
+        own_worker().ended_fibers = 0;
         show_running(thread);
         // The gate comes last, so that all else is done while its kernel is on the way.
         if (is_posted && thread->pass != gate_pass::none) {
             if (!pass_gate(*thread)) {
-                this_worker().top = nullptr;
-                this_worker().width = 1;
+                own_worker().top = nullptr;
+                own_worker().width = 1;
             }
             keep_constants_fresh();
         }
-        if (this_worker().is_traced && this_worker().top != nullptr)
+        if (own_worker().is_traced && own_worker().top != nullptr)
             trace_thread(trace_event::started, thread->maker);
     }
     platform::sync_lanes(wave);
-    return this_worker().top != nullptr;
+    return own_worker().top != nullptr;
 }
 
 }  // namespace
 
 __device__ HIPTHREADS_OUTLINED bool context::check_in(u32 block, u32 launch) {
     const scheduler_shape& shape = state().shape;
-    worker_state& worker = this_worker();
+    scheduler_worker& worker = own_worker();
     worker = {};
     worker.constants = scheduler().constants;
     worker.is_traced = own_trace().events != nullptr;
@@ -140,22 +147,22 @@ __device__ HIPTHREADS_OUTLINED bool context::check_in(u32 block, u32 launch) {
 __device__ void context::run_fiber() {
     thread_record& thread = this_worker_thread();
     if (!device::run_thread<false>(thread)) return;
-    this_worker().width = 1;
+    own_worker().width = 1;
     announce_end(thread);
-    if (this_worker().is_traced) trace(trace_event::ended, 0, 0, 0);
+    if (own_worker().is_traced) trace(trace_event::ended, 0, 0, 0);
     count_end();
 }
 
 __device__ void context::work() {
     const lane_mask wave = low_bits(worker_lanes());
     platform::sync_lanes(wave);
-    if (this_worker().is_keeper) {
+    if (own_worker().is_keeper) {
         keep_pool();
         return leave();
     }
     for (;;) {
         platform::sync_lanes(wave);
-        if (this_worker().is_suspending != 0) save_suspended();
+        if (own_worker().is_suspending != 0) save_suspended();
         const work_item found(from_first_lane(next_work_item));
         if (!found) break;
         if (is_first_lane()) begin_turn(platform::nanoseconds());
@@ -163,7 +170,7 @@ __device__ void context::work() {
             take_up(found.subject<suspended_thread>());
             resume(found.subject<suspended_thread>().fibers);
         } else if (prepare_to_start(found)) {
-            start(this_worker().width);
+            start(own_worker().width);
         }
     }
     leave();

@@ -30,6 +30,16 @@ struct running_thread_sign {
     u32 line;
 };
 
+/// A worker keeps these members of its state from one launch to the next.
+struct worker_cache {
+    slab_claim records;
+    slab_claim seats;
+    slab_claim stacks;
+    u64 last_id;
+    seat* own_seat;
+    seat* spare_seat;
+};
+
 /// The tables are in zeroed device memory, and have the sizes that the shape implies.
 struct scheduler_tables {
     seat_bucket* buckets;
