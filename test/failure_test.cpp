@@ -294,7 +294,7 @@ TEST_CASE("thread storage that could not grow does so once memory has been freed
     hip::wthread([] {}).join();
     hip::cpu::set_memory_size(1);
     // So many make the first storage ask for more, but still fit in it.
-    hip::wthread([make_threads] { make_threads(50'000); }).join();
+    hip::wthread([make_threads] { make_threads(58'000); }).join();
     hip::cpu::set_memory_size(std::size_t{200} << 20);
     CHECK(hip::async(make_threads, 200'000).get() == 200'000);
 }

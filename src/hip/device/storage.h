@@ -120,8 +120,9 @@ private:
             fetch_sub<order::relaxed, scope::device>(next_fresh_, 1);
             number = most_;
         }
-        // Small storage doubles. Large storage grows by a sixteenth, since all of the step may go unused.
-        const u32 step = larger(number / 16, smaller(number, 8 * slabs_per_segment));
+        // Small storage grows by half. Large storage grows by a sixteenth, since all of the step may go
+        // unused.
+        const u32 step = larger(number / 16, smaller(number / 2, 2 * slabs_per_segment));
         if (number + step / 2 >= granted() && !wait_for_slab(number, step)) return {};
         slab& fresh = slab_at(number);
         fresh.number = number;
