@@ -202,11 +202,7 @@ template <class State> HIPTHREADS_PER_MODULE State& device_state() {
     return *reinterpret_cast<State*>(cpu::device_state() + offset);
 }
 
-/// The scheduler passes on what hip::configure has set. Until then the environment counts.
-inline stall_rule kernel_stall_rule() {
-    const stall_rule given = device_state<stall_rule>();
-    return given.nanoseconds != 0 ? given : stall_rule{cpu::stall_nanoseconds(), cpu::is_stall_fatal()};
-}
+inline stall_rule first_stall_rule() { return {cpu::stall_nanoseconds(), cpu::is_stall_fatal() ? 1U : 0U}; }
 
 #ifndef __clang__
 template <class T> words_of<T> mark_value_words() {

@@ -35,11 +35,8 @@ template <class State> static __device__ State state_of_device;
 
 template <class State> __device__ State& device_state() { return state_of_device<State>; }
 
-/// The device cannot read the environment. It learns of the settings when the scheduler is first set up.
-__device__ inline stall_rule kernel_stall_rule() {
-    const stall_rule given = device_state<stall_rule>();
-    return given.nanoseconds != 0 ? given : stall_rule{10'000'000'000, false};
-}
+/// The device cannot read the environment, so this holds until the scheduler is first set up.
+__device__ inline stall_rule first_stall_rule() { return {10'000'000'000, 0}; }
 
 __device__ constexpr bool is_known_device_memory(const void* /*address*/) { return false; }
 __device__ inline bool may_be_host_memory(const void* /*address*/) { return true; }

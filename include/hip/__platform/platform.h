@@ -30,7 +30,7 @@
 // may_drop_atomics             whether a read-modify-write of host memory may do nothing
 // prints_by_hostcall           whether a kernel that can print needs PCIe atomics
 // is_private(address), is_shared(address), may_be_host_memory(address)
-// kernel_stall_rule()
+// first_stall_rule()           for an ordinary kernel, until the scheduler has passed on the settings
 // is_known_device_memory(address)  true only where the host need not be asked
 // refresh_constants()          has __constant__ memory read anew, if can_refresh_constants
 // in_global_memory(address)    the address, with that promise to the optimiser

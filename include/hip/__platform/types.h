@@ -64,7 +64,7 @@ using suspend_function = void (*)(own_signature);
 /// When the wait of an ordinary kernel is reported, and whether it then traps.
 struct stall_rule {
     u64 nanoseconds;
-    bool is_fatal;
+    u32 is_fatal;
 };
 
 /// What `platform::doubtful_words` is for a type whose addresses are all known.

@@ -36,7 +36,8 @@ public:
 
     __device__ poll_result operator()() {
         if (!has_ticket_) {
-            if (!Word::is_won(claimed_ = word_.claim_if_open())) return soon;
+            claimed_ = word_.claim_if_open();
+            if (!Word::is_won(claimed_)) return soon;
             word_.listen_early();
             return ready;
         }

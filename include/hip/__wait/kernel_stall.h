@@ -6,6 +6,14 @@
 
 namespace hipthreads::detail {
 
+/// The scheduler may be set up, and write the rule, while the caller runs.
+__device__ inline stall_rule current_stall_rule() {
+    const stall_rule& given = platform::device_state<stall_rule>();
+    const u64 nanoseconds = platform::peek(&given.nanoseconds);
+    return nanoseconds != 0 ? stall_rule{nanoseconds, platform::peek(&given.is_fatal)}
+                            : platform::first_stall_rule();
+}
+
 class kernel_stall_watch {
 public:
     __device__ static kernel_stall_watch& get() { return platform::device_state<kernel_stall_watch>(); }
@@ -24,18 +32,18 @@ public:
 
     /// Returns true for only one of the lanes that have waited at a source line since about `quiet_since`.
     __device__ bool elects_caller(const wait_site& site, u64 quiet_since, u64 now) {
-        const stall_rule rule = platform::kernel_stall_rule();
+        const stall_rule rule = current_stall_rule();
         u64& last_report = last_reports_[site.where.line % lines];
         return now >= quiet_since + rule.nanoseconds &&
                load<order::relaxed, scope::device>(last_report) <= quiet_since &&
                (!may_be_host(site.style.whom) || !platform::may_be_host_memory(site.object)) &&
-               exchange<order::relaxed, scope::device>(last_report, rule.is_fatal ? no_time : now) <=
+               exchange<order::relaxed, scope::device>(last_report, rule.is_fatal != 0 ? no_time : now) <=
                    quiet_since;
     }
 
     __device__ HIPTHREADS_OUTLINED static void report(const wait_site& site) {
         spin_locked<scope::device>(get().is_text_taken_, [&] { print(site); });
-        if (!platform::kernel_stall_rule().is_fatal) return;
+        if (current_stall_rule().is_fatal == 0) return;
         const bool has_threads = platform::peek(&scheduler().constants.sweep_cost) != 0;
         const u64 end = platform::nanoseconds() + time_for_host;
         while (has_threads && platform::nanoseconds() < end) platform::pause(100 * microsecond);
@@ -50,7 +58,7 @@ private:
 
     __device__ HIPTHREADS_OUTLINED static void print(const wait_site& site) {
         kernel_stall_watch& own = get();
-        const auto tenths = static_cast<u32>(platform::kernel_stall_rule().nanoseconds / (100 * millisecond));
+        const auto tenths = static_cast<u32>(current_stall_rule().nanoseconds / (100 * millisecond));
         text_writer text(own.text_);
         write_heading(text, "STALL", "");
         text << "an ordinary kernel has been waiting for " << u64{tenths / 10};

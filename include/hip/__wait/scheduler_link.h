@@ -12,11 +12,10 @@ public:
     __device__ void add(int threads) { change(static_cast<u64>(static_cast<long long>(threads))); }
     __device__ void end(bool is_progress) { change(is_progress ? bit(32) - 1 : ~u64{0}); }
 
-    __device__ u32 threads() const { return static_cast<u32>(word()); }
-    __device__ u32 progress() const { return static_cast<u32>((word() + bit(31)) >> 32); }
+    __device__ u32 threads() const { return static_cast<u32>(load<order::relaxed, scope::device>(word_)); }
+    __device__ u32 progress() const { return static_cast<u32>((platform::peek(&word_) + bit(31)) >> 32); }
 
 private:
-    __device__ u64 word() const { return load<order::relaxed, scope::device>(word_); }
     __device__ void change(u64 by) { fetch_add<order::relaxed, scope::device>(word_, by); }
 
     alignas(128) u64 word_;

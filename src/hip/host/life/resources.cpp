@@ -80,7 +80,7 @@ void device_resources::prepare() {
                           shape_,
                           {},
                           trace_ != nullptr ? trace_->for_device() : trace_setup{},
-                          {in_nanoseconds(given.stall_seconds), given.is_stall_fatal},
+                          {in_nanoseconds(given.stall_seconds), given.is_stall_fatal ? 1U : 0U},
                           given.sweeps_all,
                           in_nanoseconds(given.seconds_for_hip()),
                           first_id_of_module(),
