@@ -119,20 +119,19 @@ TEST_CASE("a kernel makes more threads than the run queue holds", "[crowd][large
     const watch device;
     const unsigned lanes = is_large_gpu() ? 1'000'000 : 10;
     const unsigned each = is_large_gpu() ? 30 : HIPTHREADS_TEST_IS_SANITIZED ? 300 : 220'000;
-    const host_signals signals;
+    const on_device<signal_word> may_end;
     on_device<unsigned> runs;
     hip::thread_group group;
     const hip::spawner more = group.spawner();
     // No thread can end, and so make room, until the kernel has.
-    launch(lanes / 10, 10, [more, each, count = runs.get(), go = signals.to_device()] __device__ {
+    launch(lanes / 10, 10, [more, each, count = runs.get(), go = may_end.get()] __device__ {
         for (unsigned index = 0; index < each; ++index) {
             more.run([count, go] {
                 if (atomicAdd(count, 1U) < 20'000) go->spin_until();
             });
         }
     });
-    HIPTHREADS_CHECK(hipStreamSynchronize(nullptr));
-    signals.to_device()->set();
+    launch(1, 1, [go = may_end.get()] __device__ { go->add(); });
     group.wait();
     CHECK(*runs == lanes * each);
 }
