@@ -133,7 +133,8 @@ __device__ void watch_threads(head_count workers, u32 without_worker, u64 now) {
     status.waiting_for_host = all.for_host.threads();
     const u32 waiting = status.waiting_for_device + status.waiting_for_host + all.for_clock.threads();
     ++status.rounds;
-    status.working_rounds += static_cast<int>(running - waiting) > 0 ? 1 : 0;
+    // A thread whose time has come is still counted as waiting while it is queued behind another.
+    status.working_rounds += static_cast<int>(running - waiting) > 0 || queued_threads() != 0 ? 1 : 0;
     status.polls += has_polled ? 1 : 0;
     // The host decides from the joins whether the pool must be full, so it hears of them at once.
     if (now < own.next_status && status.ended_stream_joins == ended_stream_joins()) return;
