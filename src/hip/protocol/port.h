@@ -74,7 +74,7 @@ struct scheduler_status {
     u32 waiting_for_device;
     u32 waiting_for_host;
     u32 rounds;          ///< The keeper has looked at the threads this often.
-    u32 working_rounds;  ///< It has this often found a thread that was in no wait.
+    u32 working_rounds;  ///< It has this often found a thread that was in no wait, or queued.
     u32 polls;           ///< It changes when a thread times out or yields.
     u32 present_workers;
     u32 idle_workers;
