@@ -45,8 +45,8 @@ struct wave_piles {
     static constexpr u32 most_gifts = 15;
 
     chunk_supply supply;
-    pile near;
-    pile far;
+    pile near_items;
+    pile far_items;
     pile gifts[most_gifts];
     pile later;           ///< Of `deferred` entries.
     u32 highest;          ///< The highest priority that is near.
@@ -109,7 +109,10 @@ public:
 template <class T> class feeder : public detail::cancellable {
 public:
     __device__ feeder(detail::u32& is_cancelled, detail::wave_piles& piles, bool is_for_block)
-        : cancellable(is_cancelled), items_(piles.near), later_(piles.later), is_for_block_(is_for_block) {}
+        : cancellable(is_cancelled),
+          items_(piles.near_items),
+          later_(piles.later),
+          is_for_block_(is_for_block) {}
 
     __device__ void add(const T& item, detail::source_location where = detail::source_location::current()) {
         detail::add_entry(items_, item, where);
@@ -154,8 +157,8 @@ template <class T> class priority_feeder : public detail::cancellable {
 public:
     __device__ priority_feeder(u32& is_cancelled, detail::wave_piles& piles, bool /*is_for_block*/)
         : cancellable(is_cancelled),
-          near_(piles.near),
-          far_(piles.far),
+          near_(piles.near_items),
+          far_(piles.far_items),
           highest_(piles.highest),
           inverted_lowest_(&piles.inverted_lowest) {}
 

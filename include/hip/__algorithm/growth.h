@@ -101,7 +101,8 @@ private:
         std::size_t all = 0;
         // The CPU back end would go on giving memory until the system had none.
         if (hipMemGetInfo(&free, &all) != hipSuccess) return 0;
-        for (std::size_t size = std::min(total_, all - std::min(all, total_)); size >= smallest; size /= 2) {
+        for (std::size_t size = (std::min)(total_, all - (std::min)(all, total_)); size >= smallest;
+             size /= 2) {
             try {
                 segments_.emplace_back(size);
                 total_ += size;

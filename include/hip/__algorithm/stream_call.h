@@ -58,7 +58,7 @@ public:
 
     template <class Constant> u32 device_constant() const {
         u32 value = 0;
-        require(platform::device_constant<Constant>::get(&value), no_code_advice);
+        check_step(platform::device_constant<Constant>::get(&value), no_code_advice);
         return value;
     }
 
@@ -91,16 +91,16 @@ public:
         }
         // An odd size could pass for the mark of a loop.
         dynamic_shared_size_ += dynamic_shared_size_ % 2;
-        require(platform::allow_dynamic_shared(platform::launchable(Kernel::get()), most));
+        check_step(platform::allow_dynamic_shared(platform::launchable(Kernel::get()), most));
     }
 
     /// How many blocks to launch, if they are to run at once. While there are threads, half of the device is
     /// left to their scheduler. The kernel must not assume that they all do run at once.
     template <class Kernel> u32 resident_blocks() const {
         int fit = 0;
-        require(::hipOccupancyMaxActiveBlocksPerMultiprocessor(
-                    &fit, Kernel::get(), static_cast<int>(block_.x * block_.y), dynamic_shared_size_),
-                no_code_advice);
+        check_step(::hipOccupancyMaxActiveBlocksPerMultiprocessor(
+                       &fit, Kernel::get(), static_cast<int>(block_.x * block_.y), dynamic_shared_size_),
+                   no_code_advice);
         const u32 all = static_cast<u32>(fit) * attribute(hipDeviceAttributeMultiprocessorCount);
         return larger(leaves_room_ ? all / 2 : all, 1U);
     }
@@ -172,7 +172,7 @@ public:
         if (is_dynamic.load(std::memory_order_relaxed) == kernel_facts::unknown) {
             const borrowed_line line;
             launch_with(&line.on_device()->has_dynamic_stack, 1);
-            require(hipStreamSynchronize(place_.stream_));
+            check_step(hipStreamSynchronize(place_.stream_));
             is_dynamic.store(static_cast<int>(line.on_host().has_dynamic_stack), std::memory_order_relaxed);
         }
         if (is_dynamic.load(std::memory_order_relaxed) == 0) return launch_with(nullptr, blocks);
@@ -187,7 +187,7 @@ public:
     void finish() {
         if (!waits()) return;
         if (growth_) growth_->serve(place_.stream_);
-        require(hipStreamSynchronize(place_.stream_), fault_advice);
+        check_step(hipStreamSynchronize(place_.stream_), fault_advice);
     }
 
     /// As above, for a call with a result in its workspace.
@@ -197,7 +197,7 @@ public:
         const hipError_t code =
             hipMemcpyAsync(result.bytes, on_device, sizeof result, hipMemcpyDeviceToHost, place_.stream_);
         const hipError_t waited = hipStreamSynchronize(place_.stream_);
-        require(waited != hipSuccess ? waited : code, fault_advice);
+        check_step(waited != hipSuccess ? waited : code, fault_advice);
         return result.get();
     }
 
@@ -210,7 +210,7 @@ private:
         std::atomic<int>& known = Kernel::facts.shared_size;
         if (known.load(std::memory_order_relaxed) == kernel_facts::unknown) {
             std::size_t size = 0;
-            require(platform::get_shared_size(&size, Kernel::get()), no_code_advice);
+            check_step(platform::get_shared_size(&size, Kernel::get()), no_code_advice);
             known.store(static_cast<int>(size), std::memory_order_relaxed);
         }
         return static_cast<std::size_t>(known.load(std::memory_order_relaxed));
@@ -228,7 +228,9 @@ private:
         return devices == 1 || is_captured(stream) ? current : device_of(stream, current);
     }
 
-    void require(hipError_t code, const char* advice = "") const { check(code, name_, advice, where_); }
+    void check_step(hipError_t code, const char* advice = "") const {
+        check_call(code, name_, advice, where_);
+    }
 
     /// Of the caller's memory, if that has `least` bytes, or else of `wanted` new ones.
     carver acquire(std::size_t least, std::size_t wanted) {
@@ -239,9 +241,9 @@ private:
         if (!place_.has_workspace_) {
             // Asking how much is free takes longer than a small call does.
             const bool may_fit = wanted <= (1 << 20) || may_fit_on_device(wanted);
-            require(may_fit ? platform::allocate_workspace(&allocated_, wanted, place_.stream_,
-                                                           worklist_budget::kept_by_pool)
-                            : hipErrorOutOfMemory);
+            check_step(may_fit ? platform::allocate_workspace(&allocated_, wanted, place_.stream_,
+                                                              worklist_budget::kept_by_pool)
+                               : hipErrorOutOfMemory);
             memory = allocated_;
             size = wanted;
         } else if (std::align(alignment, least, memory, size) == nullptr) {
@@ -255,16 +257,17 @@ private:
 
     void zero(const carver& parts) const {
         if (parts.end_of_zeroed() == 0) return;
-        require(hipMemsetAsync(reinterpret_cast<void*>(start_), 0, parts.end_of_zeroed() - start_,
-                               place_.stream_));
+        check_step(hipMemsetAsync(reinterpret_cast<void*>(start_), 0, parts.end_of_zeroed() - start_,
+                                  place_.stream_));
     }
 
     template <class... Parameters>
     void launch_plainly(void (*kernel)(Parameters...), dim3 grid, dim3 block, std::size_t shared_size,
                         const same_as<Parameters>&... arguments) const {
         void* addresses[] = {const_cast<void*>(detail::address_of(arguments))...};
-        require(platform::launch(kernel, grid, block, addresses, shared_size, place_.stream_, leaves_room_),
-                no_code_advice);
+        check_step(
+            platform::launch(kernel, grid, block, addresses, shared_size, place_.stream_, leaves_room_),
+            no_code_advice);
     }
 
     const relaxed_capture capture_;

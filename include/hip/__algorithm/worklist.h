@@ -56,8 +56,8 @@ public:
     __device__ __forceinline__ void start(u64 gift) {
         if (threadIdx.x == 0) {
             own_.supply = {sharing_.pool(), 0, 0, {}};
-            own_.near.set_up(own_.supply);
-            own_.far = own_.later = own_.near;
+            own_.near_items.set_up(own_.supply);
+            own_.far_items = own_.later = own_.near_items;
             own_.highest = own_.inverted_lowest = 0;
         }
         sync_wave<Lanes>();
@@ -75,7 +75,7 @@ public:
 
     /// After that, unless the chunks go with the workspace.
     __device__ static void release_chunks(const Sharing& sharing, wave_piles& own) {
-        piles::drop(sharing, own.near);
+        piles::drop(sharing, own.near_items);
         if (threadIdx.x == 0) own.supply.release_spares(sharing, pile_writer<entry>::chunk_size);
     }
 
@@ -87,7 +87,7 @@ public:
             item_bytes<deferred<item>> call{};
             while (const u32 taken = piles_of<deferred<item>, Lanes>::pop(sharing_, own_.later,
                                                                           wave_width<Lanes>(), call)) {
-                pile_writer<item> to_near(own_.near);
+                pile_writer<item> to_near(own_.near_items);
                 sync_wave<Lanes>();
                 if (threadIdx.x < taken && take_last(*call.get().missing, call.get().where))
                     to_near.push(call.get().item);
@@ -112,8 +112,8 @@ private:
             learn_of_band();
             if ((gift & is_unsorted) != 0) return sort(reinterpret_cast<chunk*>(gift - is_unsorted));
         }
-        piles::drop(sharing_, own_.near);
-        if (threadIdx.x == 0) own_.near.attach(reinterpret_cast<chunk*>(gift));
+        piles::drop(sharing_, own_.near_items);
+        if (threadIdx.x == 0) own_.near_items.attach(reinterpret_cast<chunk*>(gift));
         sync_wave<Lanes>();
     }
 
@@ -121,9 +121,9 @@ private:
     __device__ __forceinline__ u32 fill_round(item_bytes<entry>& own) {
         // It is looked at last, so that the wave need not wait for this load.
         const u32 is_cancelled = load<order::relaxed, scope::device>(shared_.is_cancelled);
-        while (own_.near.size > round_size() && give_shares()) {
+        while (own_.near_items.size > round_size() && give_shares()) {
         }
-        u32 taken = piles::pop(sharing_, own_.near, round_size(), own);
+        u32 taken = piles::pop(sharing_, own_.near_items, round_size(), own);
         if (taken < round_size() && has_range_) taken += take_from_range(taken, own);
         tally_.ran += taken;
         if (lanes_where<Lanes>(is_cancelled != 0) == 0) return taken;
@@ -170,16 +170,16 @@ private:
     /// the waves busy with gifts.
     __device__ __forceinline__ bool give_shares() {
         if (is_spreading_) is_spreading_ = from_lane_0<Lanes>([&] { return sharing_.is_spreading(); }) != 0;
-        const u32 most = is_spreading_ ? smaller(own_.near.size - 1, u32{wave_piles::most_gifts}) : 1;
+        const u32 most = is_spreading_ ? smaller(own_.near_items.size - 1, u32{wave_piles::most_gifts}) : 1;
         const bool gives = threadIdx.x < most && sharing_.claim_taker(threadIdx.x);
         const lane_mask givers = lanes_where<Lanes>(gives);
         if (givers == 0) return false;
         pile& gift = own_.gifts[gives ? rank_in(givers) : 0];
         if (gives) gift.set_up(own_.supply);
-        piles::deal(sharing_, piles::detach(own_.near), own_.supply,
+        piles::deal(sharing_, piles::detach(own_.near_items), own_.supply,
                     [this, takers = count_bits(givers)](const entry& /*dealt*/, u32 index) -> pile& {
                         const u32 share = index % (takers + 1);
-                        return share == 0 ? own_.near : own_.gifts[share - 1];
+                        return share == 0 ? own_.near_items : own_.gifts[share - 1];
                     });
         if (gives) give(reinterpret_cast<u64>(gift.detach()));
         sync_fibers(whole_wave<Lanes>());
@@ -195,8 +195,8 @@ private:
 
     /// The far items too, so after a cancellation the next band is the last.
     __device__ void drop_all() {
-        piles::drop(sharing_, own_.near);
-        piles::drop(sharing_, own_.far);
+        piles::drop(sharing_, own_.near_items);
+        piles::drop(sharing_, own_.far_items);
         if (has_range_) claim_batch(count_);
         next_ = end_;
     }
@@ -226,14 +226,14 @@ private:
     }
 
     __device__ void sort(chunk* unsorted) {
-        const u32 near_before = own_.near.size;
+        const u32 near_before = own_.near_items.size;
         tally_.sorted += unsorted->pile_size;
         piles::deal(sharing_, unsorted, own_.supply, [this](const entry& dealt, u32 /*index*/) -> pile& {
-            if (dealt.priority <= own_.highest) return own_.near;
+            if (dealt.priority <= own_.highest) return own_.near_items;
             fetch_max<order::relaxed, scope::block>(own_.inverted_lowest, ~dealt.priority);
-            return own_.far;
+            return own_.far_items;
         });
-        tally_.entered += own_.near.size - near_before;
+        tally_.entered += own_.near_items.size - near_before;
     }
 
     /// A bin holds one pile, so that few chunks are partly filled. The smaller of two is dealt onto the
@@ -241,23 +241,23 @@ private:
     __device__ void put_far_items_away() {
         if (threadIdx.x == 0) bands_->add(tally_);
         tally_ = {};
-        if (own_.far.size == 0) return;
+        if (own_.far_items.size == 0) return;
         u64& bin = *reinterpret_cast<u64*>(from_lane_0<Lanes>([&] {
             return reinterpret_cast<u64>(
                 &bands_->choose_bin(detail::take(own_.inverted_lowest), sharing_.size()));
         }));
         for (;;) {
             auto* const lesser = reinterpret_cast<chunk*>(from_lane_0<Lanes>([&] {
-                chunk* const mine = own_.far.detach();
+                chunk* const mine = own_.far_items.detach();
                 chunk* const theirs = leave_or_pair(bin, mine);
                 if (theirs == nullptr) return u64{0};
                 const bool is_mine_larger = mine->pile_size > theirs->pile_size;
-                own_.far.attach(is_mine_larger ? mine : theirs);
+                own_.far_items.attach(is_mine_larger ? mine : theirs);
                 return reinterpret_cast<u64>(is_mine_larger ? theirs : mine);
             }));
             if (lesser == nullptr) return;
             piles::deal(sharing_, lesser, own_.supply,
-                        [this](const entry& /*dealt*/, u32 /*index*/) -> pile& { return own_.far; });
+                        [this](const entry& /*dealt*/, u32 /*index*/) -> pile& { return own_.far_items; });
         }
     }
 

@@ -31,7 +31,7 @@ template <class T> __host__ __device__ constexpr T smaller(T a, T b) { return b 
 template <class T> __host__ __device__ constexpr T larger(T a, T b) { return a < b ? b : a; }
 
 /// Unlike `&&`, it lets the conditions' loads be in flight together, and takes one branch.
-template <class... Bool> __device__ bool all_of(Bool... conditions) { return (conditions & ...); }
+template <class... Flag> __device__ bool all_of(Flag... conditions) { return (conditions & ...); }
 
 /// Multiplying by this spreads neighbouring numbers over the high bits: 2^64 over the golden ratio.
 inline constexpr u64 scatter = 0x9e3779b97f4a7c15;

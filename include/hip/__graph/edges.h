@@ -52,7 +52,7 @@ inline std::vector<u32> starting_order(const task_lists& before, const task_list
     std::vector<u64> ready_at_first;
     for (u32 task = before.size(); task-- != 0;) {
         u64 longest = 0;
-        for (const u32 later : after.of(task)) longest = std::max(longest, (keys[later] >> 32) + 1);
+        for (const u32 later : after.of(task)) longest = (std::max)(longest, (keys[later] >> 32) + 1);
         keys[task] = longest << 32 | ~task;
         missing[task] = before.of(task).size();
         if (missing[task] == 0) ready_at_first.push_back(keys[task]);

@@ -37,8 +37,8 @@ inline constexpr const char* no_code_advice =
     "if there is no code for this GPU, build the program and the archive for it (CMAKE_HIP_ARCHITECTURES or "
     "CMAKE_CUDA_ARCHITECTURES); before main, the code may not be loaded yet";
 
-inline void check(hipError_t code, const char* call, const char* advice = "",
-                  source_location where = source_location::current()) {
+inline void check_call(hipError_t code, const char* call, const char* advice = "",
+                       source_location where = source_location::current()) {
     if (code == hipSuccess) return;
     // The exception now carries the error, so the user's next hipGetLastError must not find it.
     static_cast<void>(hipGetLastError());
@@ -65,4 +65,4 @@ HIPTHREADS_NEEDS_COPYABLE HIPTHREADS_OUTLINED inline void reject_callable() {
 }  // namespace hipthreads
 
 /// Makes a HIP call, and throws hip::error if it fails.
-#define HIPTHREADS_CHECK(...) ::hipthreads::detail::check((__VA_ARGS__), #__VA_ARGS__)
+#define HIPTHREADS_CHECK(...) ::hipthreads::detail::check_call((__VA_ARGS__), #__VA_ARGS__)

@@ -157,9 +157,9 @@ struct device_memory {
         const unique_stream stream(hipStreamNonBlocking);
         void* memory = nullptr;
         if (!may_fit_on_device(bytes)) platform::trim_pool();
-        check(may_fit_on_device(bytes) ? platform::allocate_from_pool(&memory, bytes, stream.get())
-                                       : hipErrorOutOfMemory,
-              "hipMallocAsync");
+        check_call(may_fit_on_device(bytes) ? platform::allocate_from_pool(&memory, bytes, stream.get())
+                                            : hipErrorOutOfMemory,
+                   "hipMallocAsync");
         std::unique_ptr<void, device_memory> owner(memory);
         HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
         return owner.release();
@@ -211,7 +211,7 @@ template <class T, class Memory> class buffer {
 public:
     buffer() = default;
     explicit buffer(std::size_t count) : size_(count) {
-        if (count > std::numeric_limits<std::size_t>::max() / sizeof(T)) {
+        if (count > (std::numeric_limits<std::size_t>::max)() / sizeof(T)) {
             throw std::length_error("hipThreads: a buffer of " + std::to_string(count) +
                                     " elements is too large");
         }

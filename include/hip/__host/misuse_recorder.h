@@ -139,7 +139,7 @@ inline std::ostream& operator<<(std::ostream& out, const misuse_recorder& record
     const std::size_t count = recorder.count();
     const std::vector<misuse_report> reports = recorder.reports();
     out << count << (count == 1 ? " misuse report" : " misuse reports");
-    for (std::size_t index = 0; index < std::min(reports.size(), most_listed); ++index) {
+    for (std::size_t index = 0; index < (std::min)(reports.size(), most_listed); ++index) {
         out << "\n  " << reports[index];
     }
     if (count > most_listed) out << "\n  and " << count - most_listed << " more";

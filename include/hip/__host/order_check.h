@@ -44,7 +44,7 @@ public:
         u32 count = 0;
         HIPTHREADS_CHECK(
             hipMemcpy(&count, &log_.data()->found.pair_count, sizeof count, hipMemcpyDeviceToHost));
-        return read_all(log_.data()->pairs, std::min(count, order_log::most_pairs));
+        return read_all(log_.data()->pairs, (std::min)(count, order_log::most_pairs));
     }
 
     void clear() { HIPTHREADS_CHECK(hipMemset(&log_.data()->found, 0, sizeof(order_log::findings))); }

@@ -25,7 +25,7 @@ inline bool is_captured(hipStream_t stream) {
         static_cast<void>(hipGetLastError());
         return true;
     }
-    check(code, "hipStreamIsCapturing");
+    check_call(code, "hipStreamIsCapturing");
     return status != hipStreamCaptureStatusNone;
 }
 
@@ -38,7 +38,7 @@ inline int device_of(hipStream_t stream, int current) {
 
 /// For the result of a query.
 inline bool is_ready(hipError_t code, const char* call) {
-    if (code != hipErrorNotReady) check(code, call);
+    if (code != hipErrorNotReady) check_call(code, call);
     return code == hipSuccess;
 }
 

@@ -51,10 +51,10 @@ public:
     std::uint64_t trace_events = read_number("HIPTHREADS_TRACE_EVENTS", 16, 1 << 26).value_or(1 << 20);
     unsigned cpu_wave_size = read_cpu_wave_size();
     number cpu_queues = read_number("HIPTHREADS_CPU_QUEUES", 1, 1024);
-    number cpu_seed = read_number("HIPTHREADS_CPU_SEED", 0, std::numeric_limits<std::uint64_t>::max());
+    number cpu_seed = read_number("HIPTHREADS_CPU_SEED", 0, (std::numeric_limits<std::uint64_t>::max)());
 
     /// The stall time for a call or a launch, which may take seconds when HIP starts up.
-    double seconds_for_hip() const { return std::max(stall_seconds, 3.0); }
+    double seconds_for_hip() const { return (std::max)(stall_seconds, 3.0); }
 
     /// Empty unless Open MPI, MPICH or Slurm started this process.
     std::string rank{first_text({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"})};

@@ -84,7 +84,7 @@ inline stack_limit::stack_limit() {
     const settings::number& given = settings::get().stack_size;
     const std::size_t promised = given.value_or(std::size_t{platform::default_stack_size});
     const std::size_t needed = promised + promised / promise_over_nesting + platform::stack_guard_size;
-    size_ = static_cast<u32>(given ? needed : std::max(needed, current_limit()));
+    size_ = static_cast<u32>(given ? needed : (std::max)(needed, current_limit()));
 }
 
 inline bool stack_limit::try_to_shrink(u32 proved, u32 others) {
@@ -92,7 +92,7 @@ inline bool stack_limit::try_to_shrink(u32 proved, u32 others) {
     const u32 enough = std::max<u32>(proved + 1536, 5120);
     if (enough >= size_) return false;
     const limit_lock lock;
-    size_ = std::max({enough, others, static_cast<u32>(current_limit())});
+    size_ = (std::max)({enough, others, static_cast<u32>(current_limit())});
     return true;
 }
 
@@ -111,11 +111,12 @@ inline void stack_limit::raise_for(const std::function<void()>& launch) {
     // Each time, since the user or another library may have lowered it.
     const std::size_t limit = current_limit();
     // The workers go by the stack of the first launch.
-    if (!std::exchange(has_launched_, true)) size_ = std::max(size_, static_cast<u32>(limit));
+    if (!std::exchange(has_launched_, true)) size_ = (std::max)(size_, static_cast<u32>(limit));
     if (limit < size_) {
-        check(hipDeviceSetLimit(hipLimitStackSize, size_), "hipDeviceSetLimit(hipLimitStackSize)",
-              "the device must allow a quarter more than HIPTHREADS_STACK_SIZE, so lower that; ROCm 7 allows "
-              "128 KiB on Instinct cards, 256 KiB on gfx10 and gfx11, and 2 MiB on gfx12");
+        check_call(
+            hipDeviceSetLimit(hipLimitStackSize, size_), "hipDeviceSetLimit(hipLimitStackSize)",
+            "the device must allow a quarter more than HIPTHREADS_STACK_SIZE, so lower that; ROCm 7 allows "
+            "128 KiB on Instinct cards, 256 KiB on gfx10 and gfx11, and 2 MiB on gfx12");
         before_ = limit;
         raised_to_ = current_limit();
     }
@@ -132,7 +133,7 @@ inline void stack_limit::lower_kept_scratch() {
     const std::size_t sum = std::size_t{size_} * attribute(hipDeviceAttributeWarpSize) * waves_for_each_unit *
                             attribute(hipDeviceAttributeMultiprocessorCount);
     if (most < sum) return;
-    check(platform::set_most_kept_scratch(sum - 1), "hipDeviceSetLimit(hipExtLimitScratchCurrent)");
+    check_call(platform::set_most_kept_scratch(sum - 1), "hipDeviceSetLimit(hipExtLimitScratchCurrent)");
     kept_scratch_before_ = most;
     kept_scratch_ = sum - 1;
 }

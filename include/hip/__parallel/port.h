@@ -284,8 +284,8 @@ public:
 
 private:
     struct writer {
-        __host__ __device__ void operator()(void* slots, detail::u64 index) const {
-            ::new (static_cast<void*>(static_cast<T*>(slots) + index)) T(*value);
+        __host__ __device__ void operator()(void* items, detail::u64 index) const {
+            ::new (static_cast<void*>(static_cast<T*>(items) + index)) T(*value);
         }
         const T* value;
     };
@@ -293,8 +293,8 @@ private:
     struct reader {
         static constexpr std::size_t item_size = sizeof(T);
 
-        __host__ __device__ void operator()(void* slots, detail::u64 index) const {
-            ::new (static_cast<void*>(value)) T(static_cast<const T*>(slots)[index]);
+        __host__ __device__ void operator()(void* items, detail::u64 index) const {
+            ::new (static_cast<void*>(value)) T(static_cast<const T*>(items)[index]);
         }
         T* value;
     };

@@ -81,8 +81,8 @@ private:
     template <std::size_t Index = 0, class... Types>
     __device__ static u32 classify_alternative(const std::variant<Types...>& value, Classify classify) {
         if constexpr (Index < sizeof...(Types)) {
-            return value.index() == Index ? classify_all(*std::get_if<Index>(&value), classify)
-                                          : classify_alternative<Index + 1>(value, classify);
+            return (value.index)() == Index ? classify_all(*std::get_if<Index>(&value), classify)
+                                            : classify_alternative<Index + 1>(value, classify);
         }
         return 0;
     }

@@ -110,11 +110,11 @@ public:
     __host__
     __device__ constexpr explicit barrier(std::ptrdiff_t expected, Completion completion = Completion(),
                                           place where = place::current())
-        : counter_(detail::initial_count(expected, max(), where)), completion_(std::move(completion)) {}
+        : counter_(detail::initial_count(expected, (max)(), where)), completion_(std::move(completion)) {}
     barrier(const barrier&) = delete;
     barrier& operator=(const barrier&) = delete;
 
-    __host__ __device__ static constexpr std::ptrdiff_t max() noexcept { return 0x7fff'ffff; }
+    __host__ __device__ static constexpr std::ptrdiff_t(max)() noexcept { return 0x7fff'ffff; }
 
     [[nodiscard]] __device__ arrival_token arrive(std::ptrdiff_t update = 1, place where = place::current()) {
         static_cast<void>(&barrier::move_on_device);

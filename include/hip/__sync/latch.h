@@ -13,11 +13,11 @@ class latch {
 public:
     constexpr latch() = default;
     __host__ __device__ constexpr explicit latch(std::ptrdiff_t expected, place where = place::current())
-        : word_(one * detail::initial_count(expected, max(), where)) {}
+        : word_(one * detail::initial_count(expected, (max)(), where)) {}
     latch(const latch&) = delete;
     latch& operator=(const latch&) = delete;
 
-    __host__ __device__ static constexpr std::ptrdiff_t max() noexcept { return detail::largest_count; }
+    __host__ __device__ static constexpr std::ptrdiff_t(max)() noexcept { return detail::largest_count; }
 
     __device__ void count_down(std::ptrdiff_t update = 1, place where = place::current()) {
         arrive(update, where);

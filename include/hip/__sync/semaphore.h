@@ -22,7 +22,7 @@ public:
     counting_semaphore(const counting_semaphore&) = delete;
     counting_semaphore& operator=(const counting_semaphore&) = delete;
 
-    __host__ __device__ static constexpr std::ptrdiff_t max() noexcept { return Max; }
+    __host__ __device__ static constexpr std::ptrdiff_t(max)() noexcept { return Max; }
 
     __device__ void release(std::ptrdiff_t update = 1, place where = place::current()) {
         const auto fits = [update](u64 word) { return update >= 0 && update <= room_in(word); };

@@ -47,9 +47,9 @@ struct run_queue_ends {
 class run_queue {
 public:
     /// The slots must be zeroed, and their number must be a power of two.
-    __device__ void set_up(u64* slots, u32 capacity) {
+    __device__ void set_up(u64* memory, u32 capacity) {
         HIPTHREADS_INVARIANT(count_bits(capacity) == 1);
-        slots_ = slots;
+        slots_ = memory;
         capacity_ = capacity;
         ends() = {};
     }

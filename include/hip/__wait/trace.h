@@ -21,9 +21,11 @@ public:
     }
 
     static u32 track_of(u64 stamp) { return stamp & 0xffff; }
-    /// Returns the stamp's whole time, of which it has only the low bits. `near` must be within a day of it.
-    static u64 time_of(u64 stamp, u64 near) {
-        return near + static_cast<u64>(static_cast<std::int64_t>(stamp - make(track_of(stamp), near)) >> 16);
+    /// Returns the stamp's whole time, of which it has only the low bits. `nearby` must be within a day of
+    /// it.
+    static u64 time_of(u64 stamp, u64 nearby) {
+        return nearby +
+               static_cast<u64>(static_cast<std::int64_t>(stamp - make(track_of(stamp), nearby)) >> 16);
     }
 };
 
@@ -43,9 +45,9 @@ struct trace_event {
 
     __host__ __device__ u32 checksum() const {
         const u64 rest = u64{line} << 32 | u64{file} << 16 | name;
-        const u64 small = u64{worker} << 16 | u64{what} << 8 | wait;
+        const u64 packed = u64{worker} << 16 | u64{what} << 8 | wait;
         u64 sum = 1;
-        for (const u64 part : {number, time, thread, other, rest, small}) {
+        for (const u64 part : {number, time, thread, other, rest, packed}) {
             sum = (sum + part) * scatter;
             sum ^= sum >> 32;
         }

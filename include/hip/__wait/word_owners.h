@@ -23,8 +23,8 @@ struct word_owner {
         return reinterpret_cast<const void*>(entry & low_bits(address_bits));
     }
 
-    __device__ u32 index() const { return ((question >> page_bits) * scatter >> 32) % table_size; }
-    __device__ u64& known() const { return scheduler().word_owners[index()]; }
+    __device__ u32 place() const { return ((question >> page_bits) * scatter >> 32) % table_size; }
+    __device__ u64& known() const { return scheduler().word_owners[place()]; }
 
     __device__ waker by(u64 answer) const {
         if ((answer ^ question) >> page_bits != 0) return waker::unknown;

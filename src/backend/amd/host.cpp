@@ -89,12 +89,12 @@ private_stream make_stream_in_execution_context() {
     void* context = nullptr;
     hipStream_t stream = nullptr;
     HIPTHREADS_CHECK(hipGetDevice(&device));
-    check(get_resource(device, &all_units, compute_units), "hipDeviceGetDevResource");
-    check(describe(&description, &all_units, 1), "hipDevResourceGenerateDesc");
-    check(create(&context, description, device, 0), "hipGreenCtxCreate");
+    check_call(get_resource(device, &all_units, compute_units), "hipDeviceGetDevResource");
+    check_call(describe(&description, &all_units, 1), "hipDevResourceGenerateDesc");
+    check_call(create(&context, description, device, 0), "hipGreenCtxCreate");
     const std::shared_ptr<void> owner(
         context, [destroy](void* made) { check_release(destroy(made), "hipExecutionCtxDestroy"); });
-    check(create_stream(&stream, context, hipStreamNonBlocking, 0), "hipExecutionCtxStreamCreate");
+    check_call(create_stream(&stream, context, hipStreamNonBlocking, 0), "hipExecutionCtxStreamCreate");
     return {stream, [owner](hipStream_t made) { stream_destroyer()(made); }};
 }
 

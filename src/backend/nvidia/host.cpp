@@ -23,7 +23,7 @@ template <class Function> Function* driver_function(const char* name) {
 
 // The driver's error codes are the runtime's.
 #define HIPTHREADS_CHECK_DRIVER(name, ...) \
-    check(static_cast<cudaError_t>(driver_function<decltype(name)>(#name)(__VA_ARGS__)), #name)
+    check_call(static_cast<cudaError_t>(driver_function<decltype(name)>(#name)(__VA_ARGS__)), #name)
 
 /// Loads all kernels that are linked with the scheduler's. CUDA loads one on its first launch, and waits for
 /// the running kernels to do so: a thread that waited for a user's kernel would wait for ever. Returns the
@@ -71,7 +71,7 @@ std::size_t dynamic_shared_size() { return scheduler_shared_size; }
 stack_needs load(scheduler_kernel kernel) {
     const auto* const scheduler = reinterpret_cast<const void*>(kernel);
     cudaFuncAttributes attributes{};
-    check(cudaFuncGetAttributes(&attributes, scheduler), "cudaFuncGetAttributes", no_code_advice);
+    check_call(cudaFuncGetAttributes(&attributes, scheduler), "cudaFuncGetAttributes", no_code_advice);
     if (const int registers = attributes.numRegs; registers > context::most_registers) {
         throw error(cudaErrorNotSupported, "launching the scheduler",
                     "its threads use " + std::to_string(registers) + " registers, and parking saves " +

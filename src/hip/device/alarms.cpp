@@ -28,12 +28,12 @@ __device__ HIPTHREADS_OUTLINED void find_waker(seat& place) {
     const word_owner owner(place.condition.first.word());
     u64 answer = load<order::relaxed, scope::device>(owner.known());
     if (owner.by(answer) == waker::unknown) {
-        answer = load<order::relaxed, scope::system>(box.word_answers[owner.index()]);
+        answer = load<order::relaxed, scope::system>(box.word_answers[owner.place()]);
         store<order::relaxed, scope::device>(owner.known(), answer);
     }
     const waker whom = owner.by(answer);
     if (whom == waker::unknown) {
-        store<order::relaxed, scope::system>(box.word_questions[owner.index()], owner.question);
+        store<order::relaxed, scope::system>(box.word_questions[owner.place()], owner.question);
         // A question that arrives after its announcement is asked again at the next sweep.
         return store<order::relaxed, scope::device>(state().has_word_questions, 1);
     }

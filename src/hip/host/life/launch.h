@@ -17,8 +17,8 @@ hipError_t try_to_launch(void (*kernel)(Argument), dim3 grid, dim3 block, std::s
 template <class Argument>
 void launch(void (*kernel)(Argument), dim3 grid, dim3 block, std::size_t shared_size, hipStream_t stream,
             Argument argument, source_location where = source_location::current()) {
-    check(try_to_launch(kernel, grid, block, shared_size, stream, argument), "hipLaunchKernel",
-          no_code_advice, where);
+    check_call(try_to_launch(kernel, grid, block, shared_size, stream, argument), "hipLaunchKernel",
+               no_code_advice, where);
 }
 
 }  // namespace hipthreads::detail

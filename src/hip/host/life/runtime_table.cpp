@@ -90,8 +90,8 @@ private:
     static std::size_t count_devices() {
         int count = 0;
         const hipError_t code = hipGetDeviceCount(&count);
-        check(code == hipSuccess && count == 0 ? hipErrorNoDevice : code, "hipGetDeviceCount",
-              "no usable GPU was found; to run without one, build with HIPTHREADS_BACKEND=cpu");
+        check_call(code == hipSuccess && count == 0 ? hipErrorNoDevice : code, "hipGetDeviceCount",
+                   "no usable GPU was found; to run without one, build with HIPTHREADS_BACKEND=cpu");
         return static_cast<std::size_t>(count);
     }
 

@@ -22,7 +22,7 @@ void service_thread::start(int device, std::function<bool()> was_reset) {
                 dispatcher_.fail(failure);
             }
         });
-    check(result.get(), "hipSetDevice");
+    check_call(result.get(), "hipSetDevice");
 }
 
 void service_thread::run(const std::function<bool()>& was_reset) {

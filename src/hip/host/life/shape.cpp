@@ -15,9 +15,9 @@ u64 choose_workers(u32 wave_size) {
     const settings& given = settings::get();
     const u64 units = attribute(hipDeviceAttributeMultiprocessorCount);
     int fit = 0;
-    check(hipOccupancyMaxActiveBlocksPerMultiprocessor(&fit, run_scheduler, static_cast<int>(wave_size),
-                                                       backend::dynamic_shared_size()),
-          "hipOccupancyMaxActiveBlocksPerMultiprocessor", no_code_advice);
+    check_call(hipOccupancyMaxActiveBlocksPerMultiprocessor(&fit, run_scheduler, static_cast<int>(wave_size),
+                                                            backend::dynamic_shared_size()),
+               "hipOccupancyMaxActiveBlocksPerMultiprocessor", no_code_advice);
     const u64 room = static_cast<u64>(std::max(fit, 1)) * units;
     // The keeper takes a place, and the blocks of an extra launch need one to pass through.
     if (given.workers) return std::min(*given.workers, std::max<u64>(room, 3) - 2);

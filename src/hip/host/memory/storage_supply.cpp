@@ -16,7 +16,7 @@ u32 in_whole_segments(u32 slabs) {
 storage_supply::storage_supply(u64* segments, const scheduler_shape& shape)
     : segments_(segments), most_(shape.most_slabs), provided_workers_(shape.resident_workers) {
     chunks_.reserve(most_ / slabs_per_segment + 1);
-    check(add(shape.first_slabs), "hipMalloc", "the device has too little memory left for threads");
+    check_call(add(shape.first_slabs), "hipMalloc", "the device has too little memory left for threads");
 }
 
 /// Only the last chunk may end within a segment.

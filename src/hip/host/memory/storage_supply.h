@@ -18,7 +18,7 @@ struct owned_device_memory {
     }
     static void* allocate(std::size_t bytes) {
         void* memory = nullptr;
-        check(try_to_allocate(&memory, bytes), "hipMalloc");
+        check_call(try_to_allocate(&memory, bytes), "hipMalloc");
         return memory;
     }
     void operator()(void* memory) const noexcept { check_release(hipFree(memory), "hipFree"); }
