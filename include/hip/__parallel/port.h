@@ -268,14 +268,14 @@ public:
 
     /// Waits for an item. False if the channel is closed and empty.
     __device__ bool receive(T& value, place where = place::current()) const {
-        return port_.move<false>(deadline::never(), true, reader{&value}, where);
+        return port_.move<false>(deadline::never(), true, reader{__builtin_addressof(value)}, where);
     }
     __device__ bool try_receive(T& value, place where = place::current()) const {
-        return port_.move<false>(deadline::never(), false, reader{&value}, where);
+        return port_.move<false>(deadline::never(), false, reader{__builtin_addressof(value)}, where);
     }
     template <class Duration>
     __device__ bool receive_for(T& value, const Duration& duration, place where = place::current()) const {
-        return port_.move<false>(deadline::after(duration), true, reader{&value}, where);
+        return port_.move<false>(deadline::after(duration), true, reader{__builtin_addressof(value)}, where);
     }
 
     /// Wakes all that wait. What was sent can still be received.
@@ -316,7 +316,7 @@ private:
     }
 
     __device__ bool put_as_it_is(const T& value, bool may_wait, place where) const {
-        return port_.move<true>(deadline::never(), may_wait, writer{&value}, where);
+        return port_.move<true>(deadline::never(), may_wait, writer{__builtin_addressof(value)}, where);
     }
 
     detail::port port_;

@@ -40,7 +40,7 @@ public:
             // The lanes share these, so they cannot be on a stack.
             auto* const own = reinterpret_cast<wave_piles*>(from_lane_0(
                 [&] { return reinterpret_cast<u64>(device::allocate(sizeof(wave_piles), all.where())); }));
-            const team_sharing<range_job> sharing{&all};
+            const team_sharing<range_job> sharing{__builtin_addressof(all)};
             using list = worklist<Start, taken, team_sharing<range_job>>;
             detail::run_by_lane(list(sharing, shared_, own_bands(), *own, first, count_), start, fn, sum);
             list::release_chunks(sharing, *own);
