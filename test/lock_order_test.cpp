@@ -2,6 +2,7 @@
 #include <hip/mutex>
 #include <hip/shared_mutex>
 
+#include "support/comma_locale.h"
 #include "support/device_test.h"
 #include "support/text.h"
 #include "support/threads.h"
@@ -36,6 +37,7 @@ TEST_CASE("two orders of locking are reported with their lines and threads, only
     };
     in_thread(lock_both_ways);
 
+    const comma_locale locale;  // It must not change the numbers of the lines.
     hip::misuse_recorder recorder(hip::check::lock_order);
     for (int round = 0; round < 3; ++round) in_thread(lock_both_ways);
     REQUIRE_THAT(recorder, hip::reported_only(misuse::lock_order));

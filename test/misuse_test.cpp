@@ -3,6 +3,7 @@
 
 #include <sstream>
 
+#include "support/comma_locale.h"
 #include "support/device_test.h"
 #include "support/threads.h"
 
@@ -146,4 +147,14 @@ TEST_CASE("the matchers tell kinds and counts apart, and a failure lists the rep
     CHECK_THAT(recorder, !hip::reported_only(misuse::unlock_not_owned));
     CHECK_THAT(Catch::Detail::stringify(recorder),
                contains("2 misuse reports") && contains("misuse_test.cpp:" + std::to_string(misuse_line)));
+}
+
+TEST_CASE("a printed report does not follow the stream's locale", "[misuse]") {
+    const hip::misuse_recorder recorder;
+    in_kernel(1, 32, [] __device__ { unlock_a_free_mutex(); });
+    const comma_locale locale;
+    std::ostringstream text;
+    text << recorder;
+    CHECK_THAT(text.str(), contains("32 misuse reports") && contains("and 12 more") &&
+                               contains("misuse_test.cpp:" + std::to_string(misuse_line)));
 }

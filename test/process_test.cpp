@@ -178,6 +178,15 @@ TEST_CASE("a stall report groups the waiters by line", "[stall]") {
     CHECK(occurrences(output, "\n") < 10);
 }
 
+TEST_CASE("a stall report does not follow the global locale", "[stall]") {
+    const std::string output = fails("scenarios stall_under_another_locale", fatal_stall);
+    const std::size_t start = output.find("hangs.cpp:");
+    const std::string place = output.substr(start, output.find('\n', start) - start);
+    // The program itself prints it first.
+    CHECK(occurrences(output, place) == 2);
+    CHECK_THAT(output, contains("for 0.3 s"));
+}
+
 TEST_CASE("a stall report counts the wide threads at a barrier that cannot complete", "[stall]") {
     CHECK_THAT(
         fails("scenarios barrier_with_a_member_too_few", std::string(fatal_stall) + "HIPTHREADS_WORKERS=2"),

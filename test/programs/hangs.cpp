@@ -5,6 +5,7 @@
 #include <hip/mutex>
 #include <hip/parallel>
 
+#include "../support/comma_locale.h"
 #include "../support/wakeable.h"
 #include "scenario.h"
 
@@ -22,6 +23,12 @@ SCENARIO(lost_notify) {
         hip::unique_lock lock(flag_mutex);
         changed.wait(lock);
     });
+}
+
+SCENARIO(stall_under_another_locale) {
+    const comma_locale locale;
+    std::printf("expect hangs.cpp:%d\n", __LINE__ + 1);
+    in_thread([] __device__ { permit.acquire(); });
 }
 
 SCENARIO(channel_that_is_never_closed) {

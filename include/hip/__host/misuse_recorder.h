@@ -30,7 +30,9 @@ enum class check { lock_order };
 inline std::ostream& operator<<(std::ostream& out, misuse kind) { return out << to_string(kind); }
 
 inline std::ostream& operator<<(std::ostream& out, const misuse_report& report) {
-    out << report.kind << " at " << report.file << ':' << report.line << " in " << report.function;
+    // Numbers go through to_string, here and below, since the stream's locale may group their digits.
+    out << report.kind << " at " << report.file << ':' << std::to_string(report.line) << " in "
+        << report.function;
     if (!report.thread_name.empty()) out << ", in thread \"" << report.thread_name << '"';
     return out << ": " << report.what;
 }
@@ -138,11 +140,11 @@ inline std::ostream& operator<<(std::ostream& out, const misuse_recorder& record
     constexpr std::size_t most_listed = 20;
     const std::size_t count = recorder.count();
     const std::vector<misuse_report> reports = recorder.reports();
-    out << count << (count == 1 ? " misuse report" : " misuse reports");
+    out << std::to_string(count) << (count == 1 ? " misuse report" : " misuse reports");
     for (std::size_t index = 0; index < (std::min)(reports.size(), most_listed); ++index) {
         out << "\n  " << reports[index];
     }
-    if (count > most_listed) out << "\n  and " << count - most_listed << " more";
+    if (count > most_listed) out << "\n  and " << std::to_string(count - most_listed) << " more";
     return out << '\n';
 }
 

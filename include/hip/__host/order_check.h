@@ -3,8 +3,7 @@
 
 #include <hip/__host/guards.h>
 #include <hip/__host/lock_cycles.h>
-
-#include <sstream>
+#include <hip/__host/plain_stream.h>
 
 #if HIPTHREADS_SHARES_GLOBALS
 
@@ -50,7 +49,7 @@ public:
     void clear() { HIPTHREADS_CHECK(hipMemset(&log_.data()->found, 0, sizeof(order_log::findings))); }
 
     static std::string describe(const lock_graph::cycle& members) {
-        std::ostringstream out;
+        std::ostringstream out = plain_stream();
         out << "these orders of locking could deadlock; lock in one order, or with hip::scoped_lock:";
         for (const lock_pair* pair : members) {
             char origin[report_origin::longest_text];

@@ -1,11 +1,11 @@
 #include "stall_report.h"
 
+#include <hip/__host/plain_stream.h>
 #include <hip/__host/settings.h>
 #include <hip/__wait/wording.h>
 
 #include <algorithm>
 #include <cstring>
-#include <sstream>
 #include <vector>
 
 #include "../../../backend/host_interface.h"
@@ -20,7 +20,7 @@ std::string count_of(u64 count, const std::string& noun) {
 }
 
 std::string for_time(double seconds) {
-    std::ostringstream out;
+    std::ostringstream out = plain_stream();
     out << "for " << seconds << " s";
     return out.str();
 }
@@ -107,7 +107,7 @@ void print_hints(std::ostream& out, const waiter_group& group) {
 }  // namespace
 
 std::string describe_stall(const thread_listing& listing, u32 workers, u64 on_host) {
-    std::ostringstream out;
+    std::ostringstream out = plain_stream();
     out << "every started thread has been waiting " << for_stall_time() << " ("
         << count_of(listing.started, "thread") << " on " << count_of(workers, "worker") << "; "
         << listing.queued + on_host << " queued)";
@@ -131,7 +131,7 @@ std::string describe_no_threads() { return "there are none"; }
 std::string describe_threads(const thread_listing& listing, u32 workers, u64 on_host, u64 held) {
     const u64 runnable = listing.queued + on_host;
     if (listing.started + runnable + held == 0) return describe_no_threads();
-    std::ostringstream out;
+    std::ostringstream out = plain_stream();
     out << count_of(listing.started, "thread") << " started, on " << count_of(workers, "worker") << "; "
         << runnable << " ready to run; " << held << " held for a stream";
     u64 unlisted = listing.threads;
