@@ -4,6 +4,7 @@
 #include <hip/pseudo_condition_variable>
 #include <hip/pseudo_mutex>
 #include <hip/thread>
+#include <hip/thread_config>
 
 #include "support/device_test.h"
 #include "support/threads.h"
@@ -11,6 +12,7 @@
 static_assert(std::is_same_v<cuda::wthread, hip::wthread>);
 static_assert(std::is_same_v<hip::thread, hipthreads::wthread>);
 static_assert(hip::wthread::max_width() == 32);
+static_assert(HIPTHREADS_DEFAULT_VCORES_PER_WGP >= 1);
 static_assert(std::is_base_of_v<std::runtime_error, hip::error>);
 
 struct shape {

@@ -119,3 +119,9 @@ void use_own_alias(u64* pointer, u64** pointers) {
     hip::wthread(takes_pointer(), pointer).join();
     hip::parallel_for_each(hip::on(nullptr), pointers, pointers + 1, takes_pointer());
 }
+
+#ifdef __cpp_impl_three_way_comparison
+// Programs written for hipThreads call these by their qualified names.
+static_assert(std::is_eq(hip::operator<=>(hip::wthread::id(), hip::wthread::id())));
+static_assert(std::is_eq(hipthreads::operator<=>(hip::wthread::id(), hip::wthread::id())));
+#endif

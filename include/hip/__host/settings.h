@@ -2,6 +2,8 @@
 #pragma once
 
 #include <hip/__host/options.h>
+#include <hip/__host/plain_stream.h>
+#include <hip/thread_config>
 
 #include <algorithm>
 #include <atomic>
@@ -37,7 +39,8 @@ public:
     number workers = read_number("HIPTHREADS_WORKERS", 1, 1'000'000, given_.workers, "workers");
     number resident_workers =
         read_number("HIPTHREADS_RESIDENT_WORKERS", 1, 1'000'000, given_.resident_workers, "resident_workers");
-    std::uint64_t workers_per_unit_pair = read_number("HIPTHREADS_VCORES_PER_WGP", 1, 1024).value_or(16);
+    std::uint64_t workers_per_unit_pair =
+        read_number("HIPTHREADS_VCORES_PER_WGP", 1, 1024).value_or(HIPTHREADS_DEFAULT_VCORES_PER_WGP);
     number stack_size = read_number("HIPTHREADS_STACK_SIZE", 4096, 16 << 20, given_.stack_size, "stack_size");
     number thread_storage = read_number("HIPTHREADS_THREAD_STORAGE", 1 << 20, 1ULL << 36,
                                         given_.thread_storage, "thread_storage");
@@ -111,8 +114,10 @@ private:
     static std::optional<T> read(const char* name, T least, T most, const std::string& accepted,
                                  std::optional<T> option = {}, const char* member = "") {
         if (option && !(*option >= least && *option <= most)) {
-            throw std::invalid_argument("hipThreads: hip::options::" + std::string(member) + " is " +
-                                        std::to_string(*option) + ", but must be " + accepted);
+            std::ostringstream out = plain_stream();
+            out << "hipThreads: hip::options::" << member << " is " << *option << ", but must be "
+                << accepted;
+            throw std::invalid_argument(out.str());
         }
         const std::string_view given = text(name);
         if (given.empty()) return option;

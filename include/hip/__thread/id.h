@@ -55,6 +55,9 @@ using detail::operator<;
 using detail::operator<=;
 using detail::operator>;
 using detail::operator>=;
+#ifdef __cpp_impl_three_way_comparison
+using detail::operator<=>;
+#endif
 }  // namespace hipthreads
 
 // Or libhipcxx's own operators would hide them there.
@@ -65,6 +68,9 @@ using hipthreads::detail::operator<;
 using hipthreads::detail::operator<=;
 using hipthreads::detail::operator>;
 using hipthreads::detail::operator>=;
+#ifdef __cpp_impl_three_way_comparison
+using hipthreads::detail::operator<=>;
+#endif
 }  // namespace cuda
 
 template <> struct std::hash<hipthreads::detail::thread_id> {

@@ -61,8 +61,15 @@ template <class T> hipError_t answer(const char* call, T* out, T value, hipError
 }
 
 hipDeviceProp_t properties() {
-    return {"hipthreads CPU back end", static_cast<int>(detail::settings::get().cpu_wave_size),
-            device::multiprocessors, device::largest_block};
+    return {"hipthreads CPU back end",
+            static_cast<int>(detail::settings::get().cpu_wave_size),
+            device::multiprocessors,
+            device::largest_block,
+            device::most_shared_memory,
+            total_memory(),
+            "cpu",
+            0,
+            0};
 }
 
 std::size_t& limit_of(device& current, hipLimit_t limit) {

@@ -9,6 +9,9 @@ namespace hipthreads::cpu {
 int& current_device();
 hipError_t& last_error();
 
+/// The bytes of memory that each device claims to have.
+std::size_t total_memory();
+
 /// What the hook of set_call_hook says, or hipSuccess.
 hipError_t injected_error(const char* call);
 

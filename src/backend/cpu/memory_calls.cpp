@@ -14,6 +14,9 @@ namespace {
 
 std::atomic<std::size_t> memory_size{0};
 
+/// With no limit, a device claims a quarter of the machine's memory.
+std::size_t quarter_of(int pages) { return static_cast<std::size_t>(sysconf(pages) / 4 * getpagesize()); }
+
 /// Under a limit.
 std::size_t free_memory(const device& owner) {
     std::size_t left = memory_size;
@@ -84,15 +87,15 @@ std::function<void()> filler(void* to, int byte, std::size_t size) {
 void hipthreads::cpu::set_memory_size(std::size_t bytes) { memory_size = bytes; }
 bool hipthreads::cpu::has_memory_limit() { return memory_size != 0; }
 
+std::size_t hipthreads::cpu::total_memory() {
+    return has_memory_limit() ? memory_size.load() : quarter_of(_SC_PHYS_PAGES);
+}
+
 hipError_t hipMemGetInfo(std::size_t* free, std::size_t* total) {
     return host_call(__func__, [&](device& current, device::lock_type&) {
         if (free == nullptr || total == nullptr) return hipErrorInvalidValue;
-        // With no limit, a device claims a quarter of the machine's memory.
-        const auto quarter_of = [](int pages) {
-            return static_cast<std::size_t>(sysconf(pages) / 4 * getpagesize());
-        };
         *free = has_memory_limit() ? free_memory(current) : quarter_of(_SC_AVPHYS_PAGES);
-        *total = has_memory_limit() ? memory_size.load() : quarter_of(_SC_PHYS_PAGES);
+        *total = total_memory();
         return hipSuccess;
     });
 }

@@ -65,6 +65,11 @@ struct hipDeviceProp_t {
     int warpSize;
     int multiProcessorCount;
     int maxThreadsPerBlock;
+    std::size_t sharedMemPerBlock;
+    std::size_t totalGlobalMem;
+    char gcnArchName[256];  ///< It is "cpu", and the version below is 0.0, so no test for a real GPU holds.
+    int major;
+    int minor;
 };
 
 namespace hipthreads::cpu {
