@@ -57,7 +57,7 @@ __host__ __device__ bool try_until(const TimePoint& time, Attempt attempt) {
 /// For a call that is only device code. There nvcc makes a clock of the host's an error, and not a warning.
 template <class TimePoint, class Attempt>
 __device__ bool try_on_device_until(const TimePoint& time, Attempt attempt) {
-    static_cast<void>(false && (TimePoint::clock::now(), true));
+    static_cast<void>(false && (static_cast<void>(TimePoint::clock::now()), true));
     return detail::try_until(time, attempt);
 }
 

@@ -14,6 +14,10 @@
 
 namespace hipthreads::detail::platform {
 
+template <std::size_t Size> struct raw_words {
+    u32 all[(Size + sizeof(u32) - 1) / sizeof(u32)];
+};
+
 template <class T> __device__ T shuffle([[maybe_unused]] lane_mask lanes, const T& value, u32 from) {
 #if defined(HIPTHREADS_CPU_RUNTIME)
     T result = value;
@@ -32,7 +36,13 @@ template <class T> __device__ T shuffle([[maybe_unused]] lane_mask lanes, const 
 #elif defined(__HIP__)
     return rocprim::warp_shuffle(value, static_cast<int>(from), static_cast<int>(wave_size()));
 #else
-    return cub::ShuffleIndex<32>(value, static_cast<int>(from), static_cast<u32>(lanes));
+    // CUB would call an operator& of the user's, so it is given only the bytes.
+    raw_words<sizeof(T)> words{};
+    ::memcpy(&words, __builtin_addressof(value), sizeof value);
+    words = cub::ShuffleIndex<32>(words, static_cast<int>(from), static_cast<u32>(lanes));
+    T result = value;
+    ::memcpy(static_cast<void*>(__builtin_addressof(result)), &words, sizeof result);
+    return result;
 #endif
 }
 

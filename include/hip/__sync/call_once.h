@@ -29,7 +29,7 @@ __device__ void call_once(detail::located<once_flag&> flag, Fn&& fn, Args&&... a
     if (once.is_done()) return;
     const auto first_call = [&] {
         if (once.is_done()) return;
-        detail::invoke(std::forward<Fn>(fn), std::forward<Args>(args)...);
+        static_cast<void>(detail::invoke(std::forward<Fn>(fn), std::forward<Args>(args)...));
         detail::anywhere::store<detail::order::release, detail::scope::device>(once.is_done_, 1);
     };
     detail::run_locked(once.word_, first_call, flag.where);

@@ -113,10 +113,11 @@ private:
     __device__ bool wait_while_not(Lock& lock, deadline limit, const Token& token, Predicate& done,
                                    source_location where) {
         if (!expect_held(lock, where)) return false;
-        while (!done()) {
-            if (token.stop_requested()) return static_cast<bool>(done());
+        const auto is_done = [&] { return static_cast<bool>(done()); };
+        while (!is_done()) {
+            if (token.stop_requested()) return is_done();
             const wait_result result = wait_once(lock, limit, token, where);
-            if (result != wait_result::satisfied) return result == wait_result::timed_out && done();
+            if (result != wait_result::satisfied) return result == wait_result::timed_out && is_done();
         }
         return true;
     }

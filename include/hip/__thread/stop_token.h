@@ -161,7 +161,7 @@ private:
                 "this callback refers to; keep the variable in global memory",
                 self.made_at)) {
             self.doubts.spoil_for_others(self.callback, self.made_at);
-            static_cast<Callback&&>(self.callback)();
+            static_cast<void>(static_cast<Callback&&>(self.callback)());
         }
     }
 
