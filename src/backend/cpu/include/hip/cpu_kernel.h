@@ -11,6 +11,15 @@
 #include <cstring>
 #include <type_traits>
 
+// These two write [[__gnu__::__noinline__]] in libstdc++, which the macro below would break, so they come
+// first.
+#if __cplusplus >= 202002L && __has_include(<format>)
+#include <format>
+#endif
+#if __cplusplus > 202002L && __has_include(<stacktrace>)
+#include <stacktrace>
+#endif
+
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): HIP's names
 #define __host__
 #define __device__
