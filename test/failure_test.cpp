@@ -201,6 +201,30 @@ TEST_CASE("the host cannot pass what is not trivially copyable", "[failure]") {
     CHECK_THROWS_WITH(hip::wthread([text = std::string()] {}), contains("trivially copyable"));
 }
 
+TEST_CASE("the host's call of device code throws, and says the cure", "[failure]") {
+    hip::mutex mutex;
+    const auto cure = contains("call it in a kernel");
+    CHECK_THROWS_WITH(mutex.lock(), cure);
+    CHECK_THROWS_WITH(mutex.try_lock(), cure);
+    CHECK_THROWS_WITH(mutex.unlock(), cure);
+    CHECK_THROWS_WITH(hip::with_lock(mutex, [] {}), cure);
+    CHECK_THROWS_WITH(hip::atomically(mutex, [] {}), cure);
+    CHECK_THROWS_WITH(hip::shared_mutex().lock_shared(), cure);
+    CHECK_THROWS_WITH(hip::latch(1).wait(), cure);
+    CHECK_THROWS_WITH(hip::binary_semaphore(0).acquire(), cure);
+}
+
+TEST_CASE("a device has the properties that programs for hipThreads print", "[rocm]") {
+    hipDeviceProp_t device{};
+    HIPTHREADS_CHECK(hipGetDeviceProperties(&device, 0));
+    std::size_t free = 0;
+    std::size_t total = 0;
+    HIPTHREADS_CHECK(hipMemGetInfo(&free, &total));
+    CHECK(device.totalGlobalMem == total);
+    CHECK(std::string(device.gcnArchName) == "cpu");
+    CHECK((device.major == 0 && device.minor == 0));
+}
+
 TEST_CASE("a lock in pinned memory works, or is reported if atomics do nothing there", "[failure]") {
     struct locks {
         hip::mutex mutex;

@@ -73,7 +73,8 @@ namespace detail {
 
 template <u32 Lanes, class Iterator, class Fn> struct HIPTHREADS_PER_MODULE block_kernel {
     static_assert(is_kernel_function<Fn>,
-                  "hip::parallel_for_each takes a trivially copyable __device__ lambda or function object");
+                  "hip::parallel_for_each takes a trivially copyable __device__ lambda or function "
+                  "object" HIPTHREADS_CURE_FOR_CALLABLE);
 
     using type = void (*)(u32*, Iterator, u64, carried<Fn>, range_workspace);
 

@@ -61,7 +61,8 @@ template <class Problem, class Divide> struct result_of_divide {
 template <class Problem, class Divide, class Combine> struct HIPTHREADS_PER_MODULE recursion_kernel {
     using result = typename result_of_divide<Problem, Divide>::type;
     static_assert(is_kernel_function<Divide> && is_kernel_function<Combine>,
-                  "hip::parallel_recurse takes trivially copyable __device__ lambdas or function objects");
+                  "hip::parallel_recurse takes trivially copyable __device__ lambdas or function "
+                  "objects" HIPTHREADS_CURE_FOR_CALLABLE);
     static_assert(std::is_trivially_copyable_v<Problem> && std::is_trivially_copyable_v<result> &&
                       sizeof(Problem) <= 1024 && sizeof(result) <= 1024 && alignof(Problem) <= 128 &&
                       alignof(result) <= 128,

@@ -111,7 +111,8 @@ namespace detail {
 
 template <class Next, class Fn> struct HIPTHREADS_PER_MODULE rounds_kernel {
     static_assert(is_kernel_function<Next> && is_kernel_function<Fn>,
-                  "hip::parallel_while takes trivially copyable __device__ lambdas or function objects");
+                  "hip::parallel_while takes trivially copyable __device__ lambdas or function "
+                  "objects" HIPTHREADS_CURE_FOR_CALLABLE);
 
     using type = void (*)(u32*, round_tickets*, carried<Next>, carried<Fn>);
 

@@ -165,7 +165,8 @@ template <class Start, class Fn, class Result, class Op>
 void enqueue_range(const stream_place& place, const char* name, const Start& first, u64 count, const Fn& fn,
                    const Result& identity, const Op& op, Result* result, source_location where) {
     static_assert(has_range_kernel<Start, Fn, Op>,
-                  "an algorithm on a stream takes trivially copyable __device__ lambdas or function objects");
+                  "an algorithm on a stream takes trivially copyable __device__ lambdas or function "
+                  "objects" HIPTHREADS_CURE_FOR_CALLABLE);
     if (count == 0 && std::is_same_v<Result, nothing>) return;
     detail::require_place_for_result(result, name);
     stream_call call(&place, name, where);

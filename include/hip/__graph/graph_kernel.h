@@ -72,7 +72,8 @@ namespace hipthreads::detail {
 
 template <u32 Lanes, class Task, class Fn> struct HIPTHREADS_PER_MODULE graph_kernel {
     static_assert(is_kernel_function<Fn>,
-                  "task_graph::run takes a trivially copyable __device__ lambda or function object");
+                  "task_graph::run takes a trivially copyable __device__ lambda or function "
+                  "object" HIPTHREADS_CURE_FOR_CALLABLE);
 
     using type = void (*)(u32*, plan_view<Task>, u64*, u32*, carried<Fn>);
 

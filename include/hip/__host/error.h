@@ -57,7 +57,8 @@ namespace host {
 HIPTHREADS_NEEDS_COPYABLE HIPTHREADS_OUTLINED inline void reject_callable() {
     throw std::invalid_argument(
         "hipThreads: a thread or loop of the host's takes a trivially copyable lambda or function object and "
-        "trivially copyable arguments, and its result must be trivially copyable too");
+        "trivially copyable arguments, and its result must be trivially copyable "
+        "too" HIPTHREADS_CURE_FOR_CALLABLE);
 }
 
 }  // namespace host

@@ -24,6 +24,17 @@
 #endif
 #define HIPTHREADS_LOOP_BOUNDS(lanes) __launch_bounds__(lanes)
 
+// This is only for the device's compilation, in which nothing but host code picks the overload. In the
+// host's, a lambda with no mark would pick it too.
+#ifdef __HIP_DEVICE_COMPILE__
+#define HIPTHREADS_HOST_CANNOT_LOCK(...)             \
+    template <class... Any>                          \
+    __host__ __VA_ARGS__ __attribute__((unavailable( \
+        "the host cannot lock; call this in a kernel, or in the __device__ lambda of a thread or loop")));
+#else
+#define HIPTHREADS_HOST_CANNOT_LOCK(...)
+#endif
+
 namespace hipthreads::detail::platform {
 
 inline constexpr bool lanes_progress_alone = false;
@@ -299,6 +310,17 @@ __device__ inline void refuse_host_clock() {}
 
 template <class T> inline constexpr bool can_leave_host = std::is_trivially_copyable_v<T>;
 template <class T> inline constexpr bool can_name_kernel = true;
+
+/// std::declval is host code.
+template <class T> __device__ T&& device_value();
+
+template <class T, class Given>
+__device__ auto probe_on_device(int) -> decltype(void(T(platform::device_value<Given>())), std::false_type());
+template <class T, class Given> __device__ std::true_type probe_on_device(long);
+
+template <class T, class Given>
+inline constexpr bool is_host_only =
+    std::is_constructible_v<T, Given> && decltype(platform::probe_on_device<T, Given>(0))::value;
 template <class Callable> inline constexpr bool result_is_known = true;
 
 }  // namespace hipthreads::detail::platform

@@ -6,7 +6,10 @@
 #include <hip/cpu_atomics.h>
 #include <hip/cpu_device.h>
 
-#ifdef __clang__
+#if defined(__clang__) && __clang_major__ < 15
+#error \
+    "hipthreads needs Clang 15 or later, or g++ 12 or later. Debian 12's clang++ is 14: use its clang++-15 or g++"
+#elif defined(__clang__)
 #include <hip/__platform/addresses_by_type.h>
 #else
 #include <hip/__platform/addresses_by_layout.h>
@@ -19,6 +22,7 @@
 #define HIPTHREADS_PER_MODULE __attribute__((visibility("hidden")))
 #define HIPTHREADS_EITHER_SIDE
 #define HIPTHREADS_GUIDE
+#define HIPTHREADS_HOST_CANNOT_LOCK(...)
 #define HIPTHREADS_LOOP_BOUNDS(lanes) __launch_bounds__(lanes)
 #define HIPTHREADS_NEEDS_COPYABLE
 #define HIPTHREADS_BY_SIDE(on_device, on_host) \
@@ -214,6 +218,7 @@ template <class T> words_of<T> mark_value_words() {
 
 template <class T> inline constexpr bool can_leave_host = std::is_trivially_copyable_v<T>;
 template <class T> inline constexpr bool can_name_kernel = true;
+template <class T, class Given> inline constexpr bool is_host_only = false;
 template <class Callable> inline constexpr bool result_is_known = true;
 
 }  // namespace hipthreads::detail::platform

@@ -23,7 +23,7 @@
 #define HIPTHREADS_NEEDS_COPYABLE                                                                 \
     __attribute__((                                                                               \
         error("hipthreads: a thread or loop of the host's takes a trivially copyable __device__ " \
-              "lambda or function object, and trivially copyable arguments")))
+              "lambda or function object, and trivially copyable arguments" HIPTHREADS_CURE_FOR_CALLABLE)))
 
 namespace hipthreads::detail::platform {
 

@@ -8,12 +8,14 @@
 #include <hip/__platform/nvidia_worker.h>
 
 #include <cstdio>
+#include <memory>
 #include <new>
 #include <string_view>
 #include <type_traits>
 
 #define HIPTHREADS_EITHER_SIDE _Pragma("nv_exec_check_disable")
 #define HIPTHREADS_GUIDE
+#define HIPTHREADS_HOST_CANNOT_LOCK(...)
 // Such a block fits with any number of registers, and a bound only makes ptxas freer with them.
 #define HIPTHREADS_LOOP_BOUNDS(lanes)
 
@@ -71,11 +73,12 @@ template <class T> __device__ T* in_global_memory(T* address) {
 template <class T> __device__ void store_wide(T& to, const T& value) {
     static_assert(alignof(T) >= 16);
     u64 words[sizeof(T) / sizeof(u64)];
-    ::memcpy(static_cast<void*>(words), &value, sizeof value);
+    ::memcpy(static_cast<void*>(words), __builtin_addressof(value), sizeof value);
     for (std::size_t index = 0; index < sizeof(T) / sizeof(u64); index += 2) {
         asm volatile("st.v2.b64 [%0], {%1, %2};"
                      :
-                     : "l"(reinterpret_cast<u64*>(&to) + index), "l"(words[index]), "l"(words[index + 1])
+                     : "l"(reinterpret_cast<u64*>(__builtin_addressof(to)) + index), "l"(words[index]),
+                       "l"(words[index + 1])
                      : "memory");
     }
 }
@@ -195,9 +198,13 @@ template <class T> __device__ words_of<T> mark_value_words() {
     }
 }
 
-/// nvcc refuses a kernel that is instantiated on a lambda of device code, and has no trait for one.
+/// nvcc cannot instantiate a kernel on a lambda of device code, nor on one of the host's with no
+/// `__device__`, and has no trait for them. The three spellings are its own, and those of g++ and Clang as
+/// the host's compiler.
 template <class T> constexpr bool names_a_lambda() {
-    return std::string_view(__PRETTY_FUNCTION__).find("lambda [") != std::string_view::npos;
+    const std::string_view name(__PRETTY_FUNCTION__);
+    return name.find("lambda [") != name.npos || name.find("<lambda(") != name.npos ||
+           name.find("(lambda at ") != name.npos;
 }
 
 template <class T> struct is_kernel_argument : std::bool_constant<!names_a_lambda<T>()> {};
@@ -215,6 +222,19 @@ struct is_kernel_argument<Template<Parts...>>
 };
 
 template <class T> inline constexpr bool can_name_kernel = is_kernel_argument<T>::value;
+
+template <class T, class = void> inline constexpr bool is_standard_container = false;
+template <class T>
+inline constexpr bool is_standard_container<
+    T, std::enable_if_t<std::is_same_v<typename T::allocator_type, std::allocator<typename T::value_type>>>> =
+    true;
+
+/// nvcc cannot be asked on which side a constructor runs, so this knows the two usual cases. Only a function
+/// of the host's can define an extended lambda.
+template <class T, class Given>
+inline constexpr bool is_host_only =
+    is_standard_container<T> ||
+    (__nv_is_extended_device_lambda_closure_type(T) && !std::is_trivially_copyable_v<T>);
 
 template <class Callable>
 inline constexpr bool result_is_known = !__nv_is_extended_device_lambda_closure_type(Callable) ||

@@ -6,6 +6,10 @@
 
 #define HIPTHREADS_UNWRAP(...) __VA_ARGS__
 
+/// The end of each message that refuses a callable of the host's. A static_assert needs a literal.
+#define HIPTHREADS_CURE_FOR_CALLABLE \
+    "; write [=] __device__ (...) { ... }, and pass pointers to device memory in place of containers"
+
 /// A slow path, kept out of the caller's registers.
 #define HIPTHREADS_OUTLINED __attribute__((noinline))
 

@@ -104,4 +104,6 @@ __device__ __forceinline__ decltype(auto) atomically(detail::located_claim<detai
                                                  std::forward<Rest>(rest)..., first.claim);
 }
 
+HIPTHREADS_HOST_CANNOT_LOCK(void atomically(Any&&...))
+
 }  // namespace hipthreads

@@ -19,6 +19,7 @@ public:
         HIPTHREADS_ANALYSIS(requires_capability(mutex))
         : mutex_(mutex), made_at_(where) {}
 
+    HIPTHREADS_HOST_CANNOT_LOCK(explicit lock_guard(Mutex&))
     lock_guard(const lock_guard&) = delete;
     lock_guard& operator=(const lock_guard&) = delete;
 

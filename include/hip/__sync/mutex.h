@@ -22,9 +22,13 @@ struct mutex_access {
     }
 };
 
+// Clang prints the first line of `lock` when the host calls it, so that line has the cure. An overload for
+// the host would make `&mutex::lock` ambiguous.
+
 class HIPTHREADS_ANALYSIS(capability("mutex")) basic_mutex {
 public:
-    __device__ void lock(source_location where = source_location::current())
+    __device__ void lock(  // The host cannot lock; call this in a kernel or a __device__ lambda.
+        source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(acquire_capability()) HIPTHREADS_UNANALYSED {
         lock_or_skip(where);
     }
@@ -58,7 +62,8 @@ private:
 
 class HIPTHREADS_ANALYSIS(capability("mutex")) basic_recursive_mutex {
 public:
-    __device__ void lock(source_location where = source_location::current())
+    __device__ void lock(  // The host cannot lock; call this in a kernel or a __device__ lambda.
+        source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(acquire_capability()) HIPTHREADS_UNANALYSED {
         lock_or_skip(where);
     }

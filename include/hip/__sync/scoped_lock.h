@@ -134,6 +134,7 @@ public:
         HIPTHREADS_ANALYSIS(requires_capability(HIPTHREADS_EACH(first, rest)))
         : mutexes_(first, rest...), made_at_(where) {}
 
+    HIPTHREADS_HOST_CANNOT_LOCK(explicit scoped_lock(First&, Rest&...))
     scoped_lock(const scoped_lock&) = delete;
     scoped_lock& operator=(const scoped_lock&) = delete;
 

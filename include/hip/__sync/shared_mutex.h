@@ -20,7 +20,8 @@ namespace detail {
 /// Counting out is an unlock's last access, and lockers wait for it. So the next owner may destroy the mutex.
 class HIPTHREADS_ANALYSIS(capability("mutex")) basic_shared_mutex {
 public:
-    __device__ void lock(source_location where = source_location::current())
+    __device__ void lock(  // The host cannot lock; call this in a kernel or a __device__ lambda.
+        source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(acquire_capability()) HIPTHREADS_UNANALYSED {
         lock_or_skip(where);
     }
@@ -42,7 +43,8 @@ public:
         if (word_.expect_held_by(self, where)) admit_readers(self);
     }
 
-    __device__ void lock_shared(source_location where = source_location::current())
+    __device__ void lock_shared(  // The host cannot lock; call this in a kernel or a __device__ lambda.
+        source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(acquire_shared_capability()) HIPTHREADS_UNANALYSED {
         lock_shared_or_skip(where);
     }

@@ -119,6 +119,7 @@ class HIPTHREADS_ANALYSIS(scoped_lockable) unique_lock
     using place = detail::source_location;
 
 public:
+    HIPTHREADS_HOST_CANNOT_LOCK(explicit unique_lock(Mutex&))
     unique_lock() = default;
     unique_lock(unique_lock&&) noexcept = default;
     unique_lock& operator=(unique_lock&&) noexcept = default;
@@ -155,6 +156,7 @@ class HIPTHREADS_ANALYSIS(scoped_lockable) shared_lock : public detail::movable_
     using place = detail::source_location;
 
 public:
+    HIPTHREADS_HOST_CANNOT_LOCK(explicit shared_lock(Mutex&))
     shared_lock() = default;
     shared_lock(shared_lock&&) noexcept = default;
     shared_lock& operator=(shared_lock&&) noexcept = default;

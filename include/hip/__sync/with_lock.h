@@ -139,4 +139,6 @@ __device__ typename detail::invoke_result<Fn>::type with_lock(
                                    std::forward<Fn>(fn), where);
 }
 
+HIPTHREADS_HOST_CANNOT_LOCK(void with_lock(Any&&...))
+
 }  // namespace hipthreads

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <stdexcept>
 
 #include "block_runner.h"
 #include "device.h"
@@ -32,7 +33,14 @@ __thread unsigned steps_until_switch = 0;
 bool is_seeded = false;
 bool drops_host_atomics = false;
 
+void refuse_host() {
+    throw std::logic_error(
+        "hipThreads: the host called device code, such as a lock; call it in a kernel, or in the __device__ "
+        "lambda of a thread or loop");
+}
+
 std::uint64_t active_lanes(const char* file, unsigned line) {
+    expect_kernel();
     block_runner& block = block_runner::current();
     block.own_wave().ask_who_is_active(lane_index(), file, line);
     block.run_others();

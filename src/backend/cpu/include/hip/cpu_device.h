@@ -40,12 +40,23 @@ struct lane_position {
 extern __thread const lane_position* position;
 
 inline bool in_kernel() { return position != nullptr; }
+
+[[noreturn]] void refuse_host();
+/// Throws std::logic_error on the host. A GPU's compiler would have refused the call, but this one cannot
+/// tell.
+inline void expect_kernel() {
+    if (!in_kernel()) refuse_host();
+}
+
 inline unsigned wave_size() { return position->wave_size; }
 inline unsigned lane_index() { return position->lane; }
 inline std::uint64_t launch_id() { return position->launch; }
 inline void* dynamic_shared() { return position->dynamic_shared; }
 /// Zero when a kernel starts. It is for the library, which on a GPU uses dynamic __shared__ memory.
-inline void* block_memory() { return position->block_memory; }
+inline void* block_memory() {
+    expect_kernel();
+    return position->block_memory;
+}
 
 /// What the scheduler tells of the thread that runs on this OS thread. Its width is 0 if there is none.
 struct running_thread {
