@@ -1,4 +1,6 @@
 // A loop or a worklist whose items are for whole blocks.
+//
+// Users get these names from <hip/parallel>.
 #pragma once
 
 #include <hip/__algorithm/dynamic_shared.h>
@@ -107,7 +109,14 @@ template <u32 Lanes, class Iterator, class Fn> struct HIPTHREADS_PER_MODULE bloc
 
 }  // namespace detail
 
-/// As with a `stream_place`, but all lanes of a block call `fn` with each item. Any of them may add items.
+/// Puts a loop or worklist on a stream, in which all lanes of a block call `fn` with each item.
+///
+/// Only the host may call it. `fn` may use `threadIdx`, `__syncthreads` and dynamic_shared(), as in a kernel
+/// of your own. It may take a feeder, through which any of its lanes may add items, but it cannot take a
+/// loop.
+///
+/// It throws `std::length_error` if the device does not allow that many lanes or that much shared memory, or
+/// if the workspace is too small to start with.
 template <unsigned Lanes, class Iterator, class Fn>
 void parallel_for_each(const block_place<Lanes>& place, Iterator first, Iterator last, const Fn& fn,
                        detail::source_location where = detail::source_location::current()) {

@@ -1,10 +1,15 @@
+// Users get these names from <hip/parallel>.
 #pragma once
 
 #include <hip/__report/reporter.h>
 
 namespace hipthreads {
 
-/// The block's dynamic `__shared__` memory, aligned to 16 bytes. It is for any kernel, and not for a thread.
+/// Returns the block's dynamic `__shared__` memory, which is aligned to 16 bytes and may hold anything at
+/// first.
+///
+/// Any kernel may call it, from any set of lanes. A thread has no such memory, and its use there is
+/// misuse::not_a_block.
 template <class T>
 __device__ T* dynamic_shared(detail::source_location where = detail::source_location::current()) {
     static_assert(alignof(T) <= 16, "dynamic __shared__ memory is aligned to 16 bytes");

@@ -1,4 +1,6 @@
 // What an algorithm gives the user's function beside its item.
+//
+// Users get these names from <hip/parallel>.
 #pragma once
 
 #include <hip/__algorithm/pile.h>
@@ -14,7 +16,7 @@ public:
     cancellable(const cancellable&) = delete;
     cancellable& operator=(const cancellable&) = delete;
 
-    /// Items that have not begun are then skipped, soon.
+    /// Makes the algorithm skip the items that have not begun. That takes effect soon, and not at once.
     __device__ void cancel() { anywhere::store<order::relaxed, scope::device>(*is_cancelled_, 1); }
 
 protected:
@@ -90,13 +92,19 @@ __device__ __forceinline__ bool add_entry(pile_writer<Entry>& writer, const Entr
 
 }  // namespace detail
 
-/// The optional second argument of the function of `parallel_for`.
+/// The optional second argument of a loop's function, through which that can cancel the loop or share an
+/// inner one.
+///
+/// It belongs to the lane that it is given to, and any set of lanes may call the members of their own.
 class loop : public detail::cancellable {
 public:
+    /// \private Only an algorithm makes one.
     __device__ explicit loop(detail::u32& is_cancelled) : cancellable(is_cancelled) {}
 
-    /// Calls `step(i)` for each integer from `first` up to `last`, and returns when all are done. The lanes
-    /// that call together share their steps.
+    /// Calls `step(i)` for each integer from `first` up to `last`, and returns when all are done.
+    ///
+    /// The lanes of a wave that call together share their steps, so one long range does not hold up the wave.
+    /// `step` must be trivially copyable. If it refers to a local variable, that is misuse::private_address.
     template <class First, class Last, class Step>
     __device__ __forceinline__ void for_each(
         First first, Last last, const Step& step,
@@ -105,21 +113,35 @@ public:
     }
 };
 
-/// What `parallel_for_each` gives its function, to add further items.
+/// The second argument of a worklist's function, through which that adds further items.
+///
+/// It belongs to the lane that it is given to, and any set of lanes may call the members of their own. The
+/// items must be trivially copyable, and of at most 1,024 bytes.
 template <class T> class feeder : public detail::cancellable {
 public:
+    /// \private Only an algorithm makes one.
     __device__ feeder(detail::u32& is_cancelled, detail::wave_piles& piles, bool is_for_block)
         : cancellable(is_cancelled),
           items_(piles.near_items),
           later_(piles.later),
           is_for_block_(is_for_block) {}
 
+    /// Adds a copy of `item` to the worklist.
+    ///
+    /// It reports misuse::private_address if the item holds the address of a local or `__shared__` variable,
+    /// and misuse::out_of_resources if the workspace is used up.
     __device__ void add(const T& item, detail::source_location where = detail::source_location::current()) {
         detail::add_entry(items_, item, where);
     }
 
-    /// Takes one from `missing`, which is in device memory. The call that takes the last adds its item, which
-    /// sees what all the callers wrote before. For a block, that is when its task ends.
+    /// Takes one from the counter `missing`, and adds `item` if that was the last.
+    ///
+    /// Set the counter, in global memory, to the number of calls before each run. The item then sees what all
+    /// the callers wrote before they called. If the items are for whole blocks, the call takes effect when
+    /// the caller's task ends.
+    ///
+    /// It reports what add() does, misuse::count_out_of_range if the counter is zero already, and
+    /// misuse::private_address if the counter is a local or `__shared__` variable.
     __device__ void add_after(unsigned& missing, const T& item,
                               detail::source_location where = detail::source_location::current()) {
         if (!detail::expect(
@@ -136,7 +158,8 @@ public:
         }
     }
 
-    /// As that of `loop`, but it calls `step(i, feeder)` with the feeder of the lane that takes the step.
+    /// Shares an inner loop as loop::for_each() does, but calls `step(i, feeder)` with the feeder through
+    /// which the step may add items.
     template <class First, class Last, class Step>
     __device__ __forceinline__ void for_each(
         First first, Last last, const Step& step,
@@ -151,10 +174,14 @@ private:
 };
 
 /// A feeder whose items run roughly in the order of their priorities, the lowest first.
+///
+/// It has the same callers as a feeder, and takes the same items. The items of the first range have the
+/// priority 0.
 template <class T> class priority_feeder : public detail::cancellable {
     using u32 = detail::u32;
 
 public:
+    /// \private Only an algorithm makes one.
     __device__ priority_feeder(u32& is_cancelled, detail::wave_piles& piles, bool /*is_for_block*/)
         : cancellable(is_cancelled),
           near_(piles.near_items),
@@ -162,6 +189,8 @@ public:
           highest_(piles.highest),
           inverted_lowest_(&piles.inverted_lowest) {}
 
+    /// Adds a copy of `item` with that priority, which may have any scale. It reports what feeder::add()
+    /// does.
     __device__ void add(const T& item, unsigned priority,
                         detail::source_location where = detail::source_location::current()) {
         if (priority <= highest_) {
@@ -171,7 +200,8 @@ public:
         }
     }
 
-    /// As that of `feeder`.
+    /// Shares an inner loop as loop::for_each() does, but calls `step(i, feeder)` with the feeder through
+    /// which the step may add items.
     template <class First, class Last, class Step>
     __device__ __forceinline__ void for_each(
         First first, Last last, const Step& step,

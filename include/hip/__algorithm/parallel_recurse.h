@@ -1,3 +1,4 @@
+// Users get these names from <hip/parallel>.
 #pragma once
 
 #include <hip/__algorithm/recursion.h>
@@ -108,11 +109,15 @@ template <class Problem, class Divide, class Combine> struct HIPTHREADS_PER_MODU
 
 }  // namespace detail
 
-/// For the host. `divide(problem, parts)` returns a result, and may add any number of parts. Each part is
-/// solved in the same way, and folded in, in the order added: `result = combine(problem, result, part's
-/// result)`.
+/// Solves `problem` by divide and conquer, and returns its result.
 ///
-/// It runs after the default stream's work, and returns the result of `problem`.
+/// `divide(problem, parts)` returns a result, and may add any number of problems to its hip::parts. Each part
+/// is solved in the same way, and is folded in by `result = combine(problem, result, result_of_part)`. That
+/// happens in the order in which the parts were added, so floating-point results repeat exactly.
+///
+/// Only the host may call it. It runs after the default stream's work, and waits. Each call of `divide` or
+/// `combine` is for one lane. Problems and results must be trivially copyable, and of at most 1,024 bytes.
+/// With nvcc, a lambda for `divide` needs a trailing return type.
 template <class Problem, class Divide, class Combine>
 [[nodiscard]] auto parallel_recurse(const Problem& problem, const Divide& divide, const Combine& combine,
                                     detail::source_location where = detail::source_location::current()) {
@@ -121,7 +126,11 @@ template <class Problem, class Divide, class Combine>
         detail::recursion_kernel<Problem, Divide, Combine>::enqueue(call, problem, divide, combine, nullptr));
 }
 
-/// The same as one kernel on the stream of `place`. `result` is in memory that the device can write.
+/// Puts the recursion on the stream of `place` as one kernel, which writes to `result`.
+///
+/// Only the host may call it. `result` must be in memory that the device can write. It throws
+/// `std::invalid_argument` if `result` is null, and `std::length_error` if the workspace is too small to
+/// start with.
 template <class Problem, class Divide, class Combine, class Result>
 void parallel_recurse(const stream_place& place, const Problem& problem, const Divide& divide,
                       const Combine& combine, Result* result,

@@ -1,4 +1,6 @@
 // Rounds of a loop that the device decides on, in one kernel.
+//
+// Users get these names from <hip/parallel>.
 #pragma once
 
 #include <hip/__algorithm/stream_call.h>
@@ -141,19 +143,22 @@ template <class Next, class Fn> struct HIPTHREADS_PER_MODULE rounds_kernel {
 
 }  // namespace detail
 
-/// For the host. One lane calls `next(round)`, from round 0, and that returns the round's number of items, or
-/// 0 to end. Then `fn(round, i)` runs for each `i` under that number, a lane each. Each round, and each call
-/// of `next`, sees what those before it wrote.
+/// Puts one kernel on the stream of `place`, which runs rounds of a loop until the device finds that it is
+/// done.
 ///
-/// Both functions are copied as a kernel's arguments are, and called as const. `fn` locks through
-/// `atomically` or `with_lock`, and never waits for another item.
+/// One lane calls `next(round)`, from round 0, and that returns the round's number of items, or 0 to end.
+/// Then `fn(round, i)` runs for each `i` under that number, a lane each. Each round, and each call of `next`,
+/// sees what those before it wrote.
+///
+/// Only the host may call it. It throws `std::length_error` if the workspace is too small.
 template <class Next, class Fn>
 void parallel_while(const stream_place& place, const Next& next, const Fn& fn,
                     detail::source_location where = detail::source_location::current()) {
     detail::rounds_kernel<Next, Fn>::run(&place, next, fn, where);
 }
 
-/// The same after the default stream's work. Returns when the last round has ended.
+/// Runs those rounds after the default stream's work, and returns when the last has ended. Only the host may
+/// call it.
 template <class Next, class Fn>
 void parallel_while(const Next& next, const Fn& fn,
                     detail::source_location where = detail::source_location::current()) {

@@ -1,4 +1,6 @@
 // The parts that one lane of a recursion has made and not yet folded.
+//
+// Users get these names from <hip/parallel>.
 #pragma once
 
 #include <hip/__algorithm/chunk_pool.h>
@@ -97,16 +99,23 @@ private:
 
 }  // namespace detail
 
-/// What `parallel_recurse` gives its `divide`. It belongs to the lane that it is given to.
+/// The second argument of the `divide` of parallel_recurse(), to which that adds the parts of its problem.
+///
+/// It belongs to the lane that it is given to, and any set of lanes may call the members of their own.
 template <class Problem> class parts {
     using cell = detail::part<Problem>;
 
 public:
+    /// \private Only an algorithm makes one.
     __device__ parts(detail::part_stack<Problem>& stack, cell* whole, bool is_first)
         : stack_(stack), whole_(whole), is_first_(is_first) {}
     parts(const parts&) = delete;
     parts& operator=(const parts&) = delete;
 
+    /// Adds a copy of `problem` as a part.
+    ///
+    /// It reports misuse::private_address if that holds the address of a local or `__shared__` variable, and
+    /// misuse::out_of_resources if the workspace is used up.
     __device__ void add(const Problem& problem,
                         detail::source_location where = detail::source_location::current()) {
         if (!detail::expect(
@@ -124,7 +133,7 @@ public:
         ++count_;
     }
 
-    /// How many have been added.
+    /// Returns how many parts have been added.
     __device__ std::size_t size() const { return count_; }
 
 private:

@@ -1,4 +1,6 @@
 // Where an algorithm runs: on which stream, and in whose memory.
+//
+// Users get these names from <hip/parallel>.
 #pragma once
 
 #include <hip/__algorithm/pile.h>
@@ -44,13 +46,19 @@ struct worklist_budget {
 
 template <unsigned Lanes> class block_place;
 
-/// The optional first argument of an algorithm, from `hip::on`.
+/// Says on which stream an algorithm runs, and in whose memory.
+///
+/// It is the optional first argument of an algorithm, and comes from on(). Only the host may use it.
 class stream_place {
 public:
+    /// Makes the place that `on(stream)` returns.
     explicit stream_place(hipStream_t stream) : stream_(stream) {}
 
-    /// The call then allocates nothing. The memory is the device's, may hold anything, and serves one call at
-    /// a time.
+    /// Returns this place with a workspace of yours, so that the algorithm allocates nothing.
+    ///
+    /// The memory is the device's, may hold anything, and serves one call at a time. workspace_size() tells
+    /// how much a worklist needs. With too little, the call throws `std::length_error` if it can tell, and
+    /// otherwise its kernel reports misuse::out_of_resources.
     [[nodiscard]] stream_place workspace(void* memory, std::size_t bytes) const {
         stream_place with_memory = *this;
         with_memory.has_workspace_ = true;
@@ -59,7 +67,8 @@ public:
         return with_memory;
     }
 
-    /// Each item then goes to a whole block of that many lanes.
+    /// Returns a place at which each item goes to a whole block of `Lanes` lanes, with that much dynamic
+    /// `__shared__` memory.
     template <unsigned Lanes>
     [[nodiscard]] block_place<Lanes> blocks(std::size_t dynamic_shared_bytes = 0) const {
         return {*this, dynamic_shared_bytes};
@@ -74,15 +83,19 @@ private:
     std::size_t bytes_ = 0;
 };
 
-/// The first argument of an algorithm whose items are for whole blocks, from `stream_place::blocks`.
+/// A stream_place for work whose items are for whole blocks, of 1 to 1,024 lanes.
+///
+/// It is the first argument of parallel_for_each() or task_graph::run(), and comes from
+/// stream_place::blocks(). Only the host may use it.
 template <unsigned Lanes> class block_place {
     static_assert(Lanes >= 1 && Lanes <= 1024, "a block has 1 to 1,024 lanes");
 
 public:
+    /// Makes the place that `place.blocks<Lanes>(dynamic_shared_bytes)` returns.
     block_place(const stream_place& place, std::size_t dynamic_shared_bytes)
         : place_(place), dynamic_shared_bytes_(dynamic_shared_bytes) {}
 
-    /// As that of `stream_place`.
+    /// Returns this place with a workspace of yours, as stream_place::workspace() does.
     [[nodiscard]] block_place workspace(void* memory, std::size_t bytes) const {
         return {place_.workspace(memory, bytes), dynamic_shared_bytes_};
     }
@@ -94,10 +107,14 @@ private:
     std::size_t dynamic_shared_bytes_;
 };
 
-/// The algorithm is put on `stream` as one kernel, and its call returns at once. It can be captured.
+/// Returns the first argument with which an algorithm puts one kernel on `stream`, and returns at once.
+///
+/// Only the host may call it. Such a call can be captured in a graph, and each replay does all of the work
+/// again.
 [[nodiscard]] inline stream_place on(hipStream_t stream) { return stream_place(stream); }
 
-/// A workspace of this many bytes is enough for a worklist with that many items added and not yet begun.
+/// Returns how many bytes of workspace are enough for a worklist with `pending` items added and not yet
+/// begun. Only the host may call it.
 template <class Item> [[nodiscard]] constexpr std::size_t workspace_size(std::size_t pending) {
     static_assert(sizeof(Item) <= 2048, "a worklist has no items that are as large as this");
     return detail::larger(detail::worklist_budget(sizeof(Item), alignof(Item), false).for_items(pending),

@@ -1,4 +1,6 @@
 // The kernel of a host's loop, worklist or reduction.
+//
+// Users get these names from <hip/parallel>.
 #pragma once
 
 #include <hip/__algorithm/result_tree.h>
@@ -189,8 +191,11 @@ __host__ __device__ auto range_between(const First& first, const Last& last) {
 
 }  // namespace detail
 
-// These put one kernel on the stream of `place`, and return. They mean what the calls with no place mean.
-
+/// \{
+/// Puts the loop or worklist on the stream of `place` as one kernel, and returns.
+///
+/// Only the host may call it. `fn` is called as it is without a place. It throws `std::length_error` if the
+/// workspace is too small to start with.
 template <class First, class Last, class Fn>
 void parallel_for(const stream_place& place, First first, Last last, const Fn& fn,
                   detail::source_location where = detail::source_location::current()) {
@@ -207,8 +212,13 @@ void parallel_for_each(const stream_place& place, Iterator first, Iterator last,
     detail::enqueue_range(place, "hip::parallel_for_each", first, detail::count_items(first, last), fn, none,
                           detail::no_op{}, &none, where);
 }
+/// \}
 
-/// `result` is in memory that the device can write.
+/// Puts the reduction on the stream of `place` as one kernel, which writes to `result`.
+///
+/// Only the host may call it. `fn` and `op` are called as they are without a place. `result` must be in
+/// memory that the device can write. It throws `std::invalid_argument` if `result` is null, and
+/// `std::length_error` if the workspace is too small to start with.
 template <class First, class Last, class Result, class Fn, class Op>
 void parallel_reduce(const stream_place& place, First first, Last last, const Result& identity, const Fn& fn,
                      const Op& op, detail::same_as<Result>* result,

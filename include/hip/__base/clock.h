@@ -1,3 +1,4 @@
+// Users get these names from <hip/thread>.
 #pragma once
 
 #include <hip/__base/bits.h>
@@ -6,14 +7,22 @@
 
 namespace hipthreads {
 
-/// A monotonic clock for the host and the device. Their epochs differ: pass durations between them.
+/// A monotonic clock for the host and the device.
+///
+/// The two sides have different epochs, so pass durations between them, and not time points.
 struct steady_clock {
+    /// \{
+    /// The clock counts in nanoseconds, and these are the types that the standard asks of a clock.
     using duration = std::chrono::nanoseconds;
     using rep = duration::rep;
     using period = duration::period;
     using time_point = std::chrono::time_point<steady_clock>;
+    /// \}
+
+    /// The clock never goes back.
     static constexpr bool is_steady = true;
 
+    /// Returns the time. The host, threads and kernels may call it, from any set of lanes.
     __host__ __device__ static time_point now() noexcept {
         HIPTHREADS_BY_SIDE((return time_point(duration(detail::platform::nanoseconds()));),
                            (return time_point(std::chrono::steady_clock::now().time_since_epoch());))

@@ -1,5 +1,4 @@
-// async([order,] [width,] fn, args...) runs the call in a thread, from the host or the device. The result is
-// fiber 0's.
+// Users get these names from <hip/future>.
 #pragma once
 
 #include <hip/__future/future.h>
@@ -76,6 +75,16 @@ __host__ __device__ auto async_at(source_location where, First&& first, Rest&&..
 
 // A variadic function cannot note its caller's place, so the usual numbers of arguments have overloads.
 
+/// \{
+/// `async([order,] [width,] fn, args...)` starts a thread that runs `fn(args...)`, and returns the future of
+/// its result.
+///
+/// The host and threads may call it, from any set of lanes. It takes the same arguments as a wthread, and
+/// reports and throws as that does. There is no launch policy. If the thread has several fibers, the result
+/// is that of fiber 0.
+///
+/// From the host, the result must be trivially copyable. With nvcc, a `__device__` lambda then needs a
+/// trailing return type.
 template <class Fn>
 [[nodiscard]] __host__ __device__ auto async(
     Fn&& fn, detail::source_location where = detail::source_location::current()) {
@@ -107,5 +116,6 @@ template <class Fn, class A, class B, class C, class D, class... Rest>
                             std::forward<B>(b), std::forward<C>(c), std::forward<D>(d),
                             std::forward<Rest>(rest)...);
 }
+/// \}
 
 }  // namespace hipthreads

@@ -1,20 +1,28 @@
+// Users get these names from <hip/future>.
 #pragma once
 
 #include <hip/__future/promise.h>
 
 namespace hipthreads {
 
+/// A packaged_task exists only for a function type, such as `int(float)`.
 template <class Signature> class packaged_task;
 
-/// Device code. The callable is kept in pool memory, so the task can be moved to another thread.
+/// A function whose result goes to a future.
+///
+/// Threads and kernels may use it, and any set of lanes may each use one of their own. The function is kept
+/// in thread storage, so the task can be moved to another thread. To call, reset or get the future of a task
+/// that is not valid is misuse::invalid_future_state.
 template <class Result, class... Args> class packaged_task<Result(Args...)> {
     using place = detail::source_location;
     template <class Fn>
     struct if_callable : std::enable_if<!std::is_same_v<std::decay_t<Fn>, packaged_task>> {};
 
 public:
+    /// Makes a task that is not valid.
     __device__ packaged_task() noexcept : promise_(nullptr) {}
 
+    /// Makes a task that will call `fn`. Reports misuse::out_of_resources if thread storage is used up.
     template <class Fn, class = typename if_callable<Fn>::type>
     __device__ explicit packaged_task(Fn&& fn, place where = place::current()) : promise_(where) {
         using stored = callable<std::decay_t<Fn>>;
@@ -25,6 +33,8 @@ public:
         callable_ = made;
     }
 
+    /// \{
+    /// Takes over the function and shared state of `other`, which is then not valid.
     __device__ packaged_task(packaged_task&& other) noexcept : packaged_task() { swap(other); }
 
     __device__ packaged_task& operator=(packaged_task&& other) noexcept {
@@ -32,25 +42,36 @@ public:
         swap(old);
         return *this;
     }
+    /// \}
 
+    /// Destroys the function. If it was never called, future::get() reports misuse::broken_promise.
     __device__ ~packaged_task() {
         if (valid()) callable_->destroy_callable(*callable_);
     }
 
+    /// Returns whether the task has a function and a shared state.
     __device__ bool valid() const noexcept { return callable_ != nullptr; }
+
+    /// Returns the future of the result. A second call is misuse::invalid_future_state.
     __device__ future<Result> get_future(place where = place::current()) {
         return promise_.get_future(where);
     }
 
+    /// Calls the function, and makes its result ready.
+    ///
+    /// A second call without a reset() is misuse::invalid_future_state. It reports misuse::private_address if
+    /// the function refers to a local or `__shared__` variable that the caller cannot reach.
     __device__ void operator()(Args... args, place where = place::current()) {
         run(false, where, std::forward<Args>(args)...);
     }
 
+    /// Calls the function as the call operator does, but makes the result ready only when the calling thread
+    /// ends. In a kernel it reports misuse::no_runtime.
     __device__ void make_ready_at_thread_exit(Args... args, place where = place::current()) {
         run(true, where, std::forward<Args>(args)...);
     }
 
-    /// Abandons the shared state, and makes a new one for the same callable.
+    /// Abandons the shared state, and makes a new one for the same function.
     __device__ void reset(place where = place::current()) {
         if (detail::expect(valid(), misuse::invalid_future_state,
                            "this task has no callable to reset; check valid()", where)) {
@@ -58,6 +79,7 @@ public:
         }
     }
 
+    /// Exchanges the functions and shared states of the two tasks.
     __device__ void swap(packaged_task& other) noexcept {
         promise_.swap(other.promise_);
         detail::swap_values(callable_, other.callable_);
@@ -134,6 +156,7 @@ template <class Fn>
 HIPTHREADS_GUIDE packaged_task(Fn)
     -> packaged_task<std::remove_pointer_t<decltype(detail::signature_of(&Fn::operator()))>>;
 
+/// Exchanges two tasks. Threads and kernels may call it, from any set of lanes.
 template <class Signature>
 __device__ void swap(packaged_task<Signature>& a, packaged_task<Signature>& b) noexcept {
     a.swap(b);

@@ -1,4 +1,6 @@
 // Edges that follow from the addresses which tasks read and write.
+//
+// Users get these names from <hip/task_graph>.
 #pragma once
 
 #include <hip/__platform/platform.h>
@@ -68,10 +70,14 @@ private:
 
 }  // namespace detail
 
-/// For `task_graph::add`. The pointers are only compared.
+/// Lists what a task reads, for task_graph::add(). Only the host may call it. The pointers are compared, and
+/// never followed.
 template <class... T> [[nodiscard]] detail::address_list<false, sizeof...(T)> reads(T*... pointers) {
     return {{pointers...}};
 }
+
+/// Lists what a task writes, for task_graph::add(). Only the host may call it. The pointers are compared, and
+/// never followed.
 template <class... T> [[nodiscard]] detail::address_list<true, sizeof...(T)> writes(T*... pointers) {
     return {{pointers...}};
 }

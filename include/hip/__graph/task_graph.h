@@ -1,3 +1,4 @@
+// Users get these names from <hip/task_graph>.
 #pragma once
 
 #include <hip/__graph/accesses.h>
@@ -17,13 +18,17 @@ HIPTHREADS_PER_MODULE inline u64 new_graph_number() {
 
 }  // namespace detail
 
-/// Names a task of one graph. A default one names none.
+/// Names a task of one task_graph. Only the host may use it.
 class task_id {
 public:
+    /// Makes an id that names no task.
     task_id() = default;
 
+    /// \{
+    /// Compares two ids. They are equal if they name the same task of the same graph, or none.
     friend bool operator==(task_id a, task_id b) { return a.graph_ == b.graph_ && a.index_ == b.index_; }
     friend bool operator!=(task_id a, task_id b) { return !(a == b); }
+    /// \}
 
 private:
     template <class> friend class task_graph;
@@ -34,34 +39,47 @@ private:
     detail::u32 index_ = 0;
 };
 
-/// Tasks for whole blocks, each after some that were added earlier. A `Task` says what to do.
+/// Tasks for whole blocks, each of which runs after some that were added earlier.
 ///
-/// It is for one host thread at a time. It must outlive its runs and their replays; its destructor waits for
-/// the runs that were not captured.
+/// A `Task` is a trivially copyable value that says what to do. Only the host may use a graph, from one
+/// thread at a time. The graph must outlive its runs and their replays. Its destructor waits for the runs
+/// that were not captured.
 template <class Task> class task_graph {
     static_assert(std::is_trivially_copyable_v<Task> && alignof(Task) <= 128,
                   "the tasks of a hip::task_graph are trivially copyable, and aligned to at most 128 bytes");
     using u32 = detail::u32;
 
 public:
+    /// Makes a graph with no tasks.
     task_graph() = default;
-    /// The ids go with the tasks, and `other` is left empty.
+
+    /// \{
+    /// Takes over the tasks of `other`, which is left empty. Their ids go with them.
     task_graph(task_graph&& other) noexcept { swap(other); }
     task_graph& operator=(task_graph&& other) noexcept {
         task_graph(std::move(other)).swap(*this);
         return *this;
     }
+    /// \}
 
+    /// Returns the number of tasks.
     std::size_t size() const noexcept { return tasks_.size(); }
 
-    /// After those tasks. Throws std::invalid_argument if one is not of this graph.
+    /// \{
+    /// Adds a task that runs after those tasks, and returns its id. Throws `std::invalid_argument` if an id
+    /// is not of this graph.
     task_id add(const Task& task, std::initializer_list<task_id> after = {}) {
         return add_after(task, after);
     }
     task_id add(const Task& task, const std::vector<task_id>& after) { return add_after(task, after); }
+    /// \}
 
-    /// As if the tasks ran in the order added: after the last that wrote what it reads or writes, and after
-    /// those that have since read what it writes.
+    /// \{
+    /// Adds a task with the lists from reads() and writes(), and returns its id.
+    ///
+    /// The tasks with such lists give the same result as if they ran in the order added. So this one runs
+    /// after the last that wrote what it reads or writes, and after those that have since read what it
+    /// writes.
     template <std::size_t Reads, std::size_t Writes = 0>
     task_id add(const Task& task, const detail::address_list<false, Reads>& read,
                 const detail::address_list<true, Writes>& written = {}) {
@@ -75,9 +93,15 @@ public:
     task_id add(const Task& task, const detail::address_list<true, Writes>& written) {
         return add(task, hipthreads::reads(), written);
     }
+    /// \}
 
     /// Puts one kernel on the stream of `place`, in which all lanes of a block call `fn(task)` for each task.
-    /// That sees what the tasks before it wrote, and never waits for another task.
+    ///
+    /// A task sees what those before it wrote, and must never wait for another task. The call can be
+    /// captured, and then keeps the tasks that the graph has now.
+    ///
+    /// It throws `std::length_error` if the device does not allow that many lanes or that much shared memory,
+    /// or if the workspace is too small. It throws hip::error if a HIP call fails.
     template <unsigned Lanes, class Fn>
     void run(const block_place<Lanes>& place, const Fn& fn,
              detail::source_location where = detail::source_location::current()) {
@@ -89,14 +113,16 @@ public:
         plan_for(blocks).template run<kernel>(call, fn);
     }
 
-    /// For Graphviz. Each task is labelled with its number, from 0, or with the text that `label(task)`
-    /// returns.
+    /// \{
+    /// Writes the graph for Graphviz. Each task is labelled with its number, from 0, or with the text that
+    /// `label(task)` returns.
     void write_dot(std::ostream& out) const {
         detail::write_dot(out, before_, [](u32 task) { return std::to_string(task); });
     }
     template <class Label> void write_dot(std::ostream& out, Label label) const {
         detail::write_dot(out, before_, [&](u32 task) { return label(tasks_[task]); });
     }
+    /// \}
 
 private:
     using plan = detail::graph_plan<Task>;

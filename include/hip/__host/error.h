@@ -1,3 +1,4 @@
+// Users get these names from <hip/guards>.
 #pragma once
 
 #include <hip/__base/source_location.h>
@@ -7,10 +8,13 @@
 
 namespace hipthreads {
 
-/// A failed HIP call on the host.
+/// The exception that the host gets when a HIP call fails, or when a thread is lost to a trap or a fault.
+///
+/// If a thread was stopped for misuse, `what()` has the text of the report.
 class error : public std::runtime_error {
 public:
-    /// `call` must be a string literal. `advice` is added to the message.
+    /// Makes the error of a failed call. `call` must be a string literal, and `advice` is added to the
+    /// message.
     error(hipError_t code, const char* call, const std::string& advice = {},
           detail::source_location where = detail::source_location::current())
         : std::runtime_error(std::string("hipThreads: ") + call + " failed at " + where.file + ":" +
@@ -20,10 +24,17 @@ public:
           call_(call),
           where_(where) {}
 
+    /// Returns HIP's error code.
     hipError_t code() const noexcept { return code_; }
+
+    /// Returns the name or the text of the call that failed.
     const char* call() const noexcept { return call_; }
+
+    /// \{
+    /// Returns where in the source the call was made.
     const char* file() const noexcept { return where_.file; }
     unsigned line() const noexcept { return where_.line; }
+    /// \}
 
 private:
     hipError_t code_;
@@ -65,5 +76,5 @@ HIPTHREADS_NEEDS_COPYABLE HIPTHREADS_OUTLINED inline void reject_callable() {
 }  // namespace detail
 }  // namespace hipthreads
 
-/// Makes a HIP call, and throws hip::error if it fails.
+/// Makes a HIP call on the host, and throws hip::error if it fails.
 #define HIPTHREADS_CHECK(...) ::hipthreads::detail::check_call((__VA_ARGS__), #__VA_ARGS__)

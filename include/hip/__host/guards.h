@@ -1,4 +1,6 @@
 // Host-side owners of HIP resources.
+//
+// Users get these names from <hip/guards>.
 #pragma once
 
 #include <hip/__host/queries.h>
@@ -12,20 +14,25 @@
 
 namespace hipthreads {
 
-/// Calls `fn` at the end of the scope, unless released. `fn` must not throw.
+/// Calls a function at the end of its scope. Only the host may use it.
 template <class Fn> class scope_exit {
 public:
+    /// Keeps `fn`, which must not throw.
     explicit scope_exit(Fn fn) noexcept(std::is_nothrow_move_constructible_v<Fn>) : fn_(std::move(fn)) {}
+
+    /// Takes over the function of `other`, which then does not call it.
     scope_exit(scope_exit&& other) noexcept(std::is_nothrow_move_constructible_v<Fn>)
         : fn_(std::move(other.fn_)), is_armed_(std::exchange(other.is_armed_, false)) {}
     scope_exit(const scope_exit&) = delete;
     scope_exit& operator=(const scope_exit&) = delete;
     scope_exit& operator=(scope_exit&&) = delete;
 
+    /// Calls the function, unless release() was called.
     ~scope_exit() {  // NOLINT(bugprone-exception-escape): `fn` must not throw
         if (is_armed_) fn_();
     }
 
+    /// Keeps the function from being called.
     void release() noexcept { is_armed_ = false; }
 
 private:
@@ -92,28 +99,34 @@ struct event_destroyer {
 
 }  // namespace detail
 
+/// Owns a HIP stream. Only the host may use it.
 class unique_stream {
 public:
+    /// Creates a stream on the current device. Throws hip::error if that fails.
     explicit unique_stream(unsigned flags = hipStreamDefault, int priority = 0) {
         hipStream_t stream = nullptr;
         HIPTHREADS_CHECK(hipStreamCreateWithPriority(&stream, flags, priority));
         stream_.reset(stream);
     }
 
+    /// Returns the stream, or null after a move.
     hipStream_t get() const noexcept { return stream_.get(); }
 
 private:
     std::unique_ptr<std::remove_pointer_t<hipStream_t>, detail::stream_destroyer> stream_;
 };
 
+/// Owns a HIP event. Only the host may use it.
 class unique_event {
 public:
+    /// Creates an event on the current device. Throws hip::error if that fails.
     explicit unique_event(unsigned flags = hipEventDefault) {
         hipEvent_t event = nullptr;
         HIPTHREADS_CHECK(hipEventCreateWithFlags(&event, flags));
         event_.reset(event);
     }
 
+    /// Returns the event, or null after a move.
     hipEvent_t get() const noexcept { return event_.get(); }
 
 private:
@@ -204,12 +217,16 @@ private:
     std::size_t bytes_ = 0;
 };
 
-/// `count` elements, not initialised.
+/// Users know this class as device_buffer and pinned_buffer.
 template <class T, class Memory> class buffer {
     static_assert(std::is_trivially_destructible_v<T>, "a buffer runs no destructors");
 
 public:
+    /// Makes an empty owner.
     buffer() = default;
+
+    /// Allocates `count` elements, and does not initialise them. Throws `std::length_error` if their size
+    /// would overflow, and hip::error if there is no room.
     explicit buffer(std::size_t count) : size_(count) {
         if (count > (std::numeric_limits<std::size_t>::max)() / sizeof(T)) {
             throw std::length_error("hipThreads: a buffer of " + std::to_string(count) +
@@ -218,7 +235,10 @@ public:
         if (count != 0) memory_.reset(memory_.get_deleter().allocate(count * sizeof(T)));
     }
 
+    /// Returns the first element's address, or null if there is none.
     T* data() const noexcept { return static_cast<T*>(memory_.get()); }
+
+    /// Returns the number of elements.
     std::size_t size() const noexcept { return memory_ ? size_ : 0; }
 
 private:
@@ -228,11 +248,16 @@ private:
 
 }  // namespace detail
 
-/// Device memory. Its release does not wait for running threads, so join those that use it first.
+/// Owns an array of a trivially destructible type, in the current device's memory.
+///
+/// Only the host may use it, so pass data() to device code. Its release does not wait for running threads, so
+/// first join those that use it.
 template <class T> using device_buffer = detail::buffer<T, detail::device_memory>;
 
-/// Host memory that kernels can read and write. Its release does not wait for running threads, and the memory
-/// stays valid while they run.
+/// Owns an array of a trivially destructible type, in host memory that the device can read and write.
+///
+/// Only the host may use it, so pass data() to device code. The memory is coherent, so the host and a running
+/// kernel see each other's writes. If it is released while threads run, it stays valid and is freed later.
 template <class T> using pinned_buffer = detail::buffer<T, detail::deferred_pinned_memory>;
 
 }  // namespace hipthreads

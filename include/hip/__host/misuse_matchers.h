@@ -1,3 +1,4 @@
+// Users get these names from <hip/misuse_catch2>.
 #pragma once
 
 #include <hip/__host/misuse_recorder.h>
@@ -43,13 +44,13 @@ private:
 
 }  // namespace detail
 
-/// Matches if there is at least one report of this kind.
+/// Matches a recorder that has at least one report of this kind.
 inline detail::misuse_matcher reported(misuse kind) {
     return {std::string("should include ") + to_string(kind),
             [kind](const misuse_recorder& recorder) { return recorder.count(kind) != 0; }};
 }
 
-/// Matches if there are exactly `count` reports, all of this kind.
+/// Matches a recorder that has exactly `count` reports, all of this kind.
 inline detail::misuse_matcher reported_only(misuse kind, std::size_t count = 1) {
     return {"should be exactly " + std::to_string(count) + " of " + to_string(kind),
             [kind, count](const misuse_recorder& recorder) {
@@ -57,6 +58,7 @@ inline detail::misuse_matcher reported_only(misuse kind, std::size_t count = 1) 
             }};
 }
 
+/// Matches a recorder that has no reports.
 inline detail::misuse_matcher reported_nothing() {
     return {"should be none", [](const misuse_recorder& recorder) { return recorder.count() == 0; }};
 }

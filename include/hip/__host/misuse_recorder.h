@@ -1,4 +1,4 @@
-// Test mode, from the host.
+// Users get these names from <hip/misuse>.
 #pragma once
 
 #include <hip/__host/order_check.h>
@@ -12,23 +12,28 @@
 
 namespace hipthreads {
 
+/// One misuse that a misuse_recorder has recorded. Only the host may use it.
 struct misuse_report {
-    misuse kind;
-    std::string what;  ///< What went wrong, and what to do instead.
-    std::string file;
-    unsigned line;
-    std::string function;
-    dim3 block;
-    unsigned lane;              ///< Within its block.
-    unsigned long long thread;  ///< As its wthread::id prints; 0 in an ordinary kernel.
-    std::string thread_name;
+    misuse kind;                ///< This is the rule that was broken.
+    std::string what;           ///< This says what went wrong, and what to do instead.
+    std::string file;           ///< The offending call is in this source file.
+    unsigned line;              ///< The call is on this line.
+    std::string function;       ///< The call is in this function.
+    dim3 block;                 ///< This block made the call.
+    unsigned lane;              ///< This lane of the block made the call.
+    unsigned long long thread;  ///< This is the thread's id as it prints, or 0 in a kernel.
+    std::string thread_name;    ///< This is the name from this_thread::set_name(), or is empty.
 };
 
 /// What a misuse_recorder can look for beyond the checks that are always on.
-enum class check { lock_order };
+enum class check {
+    lock_order,  ///< Finds orders of locking that could deadlock, even if this run did not.
+};
 
+/// Prints the name of the kind. Only the host may call it.
 inline std::ostream& operator<<(std::ostream& out, misuse kind) { return out << to_string(kind); }
 
+/// Prints the kind, the source line and the text of the report. Only the host may call it.
 inline std::ostream& operator<<(std::ostream& out, const misuse_report& report) {
     // Numbers go through to_string, here and below, since the stream's locale may group their digits.
     out << report.kind << " at " << report.file << ':' << std::to_string(report.line) << " in "
@@ -39,12 +44,17 @@ inline std::ostream& operator<<(std::ostream& out, const misuse_report& report) 
 
 #if HIPTHREADS_SHARES_GLOBALS
 
-/// Turns test mode on for its scope, on the current device, and records the misuse there.
+/// Turns test mode on for its scope, and records the misuse on the device that was current when it was made.
 ///
-/// Synchronise the kernel or join the thread before asking. Recorders may nest; each sees all that happens in
-/// its scope.
+/// In test mode a misuse is counted and the offending call is skipped, where it would otherwise trap. A call
+/// that must return a value and has none still traps.
+///
+/// Only the host may use it, in a program with relocatable device code. Synchronise the kernel or join the
+/// thread before you ask it. Recorders may nest, and each sees all that happens in its scope. The members
+/// throw hip::error if a HIP call fails.
 class misuse_recorder {
 public:
+    /// Turns test mode on.
     misuse_recorder() {
         HIPTHREADS_CHECK(hipGetDevice(&device_));
         HIPTHREADS_CHECK(hipMemcpyFromSymbol(&was_nonfatal_, HIP_SYMBOL(__hipthreads_misuse_nonfatal),
@@ -56,22 +66,30 @@ public:
         undo.release();
     }
 
+    /// Turns test mode on, and also looks for misuse::lock_order. A lock costs far more meanwhile.
     explicit misuse_recorder(check /*lock_order*/) : misuse_recorder() { order_.emplace(); }
 
     misuse_recorder(const misuse_recorder&) = delete;
     misuse_recorder& operator=(const misuse_recorder&) = delete;
+
+    /// Restores the mode that was set before.
     ~misuse_recorder() {
         order_.reset();  // It reports in test mode.
         restore();
     }
 
+    /// \{
+    /// Returns how many reports there have been since the recorder was made or cleared, in all or of one
+    /// kind.
     std::size_t count() const { return tally().total + count(misuse::lock_order); }
     std::size_t count(misuse kind) const {
         return kind == misuse::lock_order ? order_reports().size()
                                           : tally().of_kind[static_cast<unsigned>(kind)];
     }
+    /// \}
 
-    /// The first 1,024, in the order in which they were made, and then those of check::lock_order.
+    /// Returns the first 1,024 reports, in the order in which they were made, and then those of
+    /// check::lock_order.
     std::vector<misuse_report> reports() const {
         const std::size_t logged = std::min<std::size_t>(tally().total, detail::report_log::capacity);
         std::vector<misuse_report> result;
@@ -82,6 +100,7 @@ public:
         return result;
     }
 
+    /// Forgets the reports so far.
     void clear() {
         if (order_) order_->clear();
         const detail::report_log::tally empty{outer_, 0, {}};
@@ -135,7 +154,7 @@ private:
     bool was_nonfatal_ = false;
 };
 
-/// The count, and a line for each of the first reports.
+/// Prints the number of reports, and a line for each of the first. Only the host may call it.
 inline std::ostream& operator<<(std::ostream& out, const misuse_recorder& recorder) {
     constexpr std::size_t most_listed = 20;
     const std::size_t count = recorder.count();
@@ -150,6 +169,7 @@ inline std::ostream& operator<<(std::ostream& out, const misuse_recorder& record
 
 #else
 
+/// \cond
 class misuse_recorder {
 public:
     template <bool Rdc = false> explicit misuse_recorder(check /*extra*/ = {}) {
@@ -157,6 +177,7 @@ public:
                       "hip::misuse_recorder needs relocatable device code: compile and link with -fgpu-rdc");
     }
 };
+/// \endcond
 
 #endif
 

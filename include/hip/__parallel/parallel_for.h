@@ -1,4 +1,6 @@
 // The loops that have no place: from the host a kernel, from a thread the workers, and in a kernel its wave.
+//
+// Users get these names from <hip/parallel>.
 #pragma once
 
 #include <hip/__algorithm/range_kernel.h>
@@ -112,11 +114,15 @@ HIPTHREADS_PER_MODULE __host__ __device__ Result run_from_either_side([[maybe_un
 
 }  // namespace detail
 
-/// Calls `fn(i)` for each integer from `first` up to `last`, a lane each, and returns when all are done. If
-/// it cannot, it calls `fn(i, loop)`.
+/// Calls `fn(i)` for each integer from `first` up to `last`, a lane each, and returns when all are done.
 ///
-/// For the host, and for any set of lanes. `fn` is copied, and called as const. It locks through `atomically`
-/// or `with_lock`, and never waits for another index.
+/// If `fn` needs a second argument, it gets a hip::loop. An empty or reversed range does nothing.
+///
+/// The host, threads and kernels may call it, from any set of lanes. The host's call is one kernel, a
+/// thread's runs on the workers, and a kernel's runs on the lanes of the wave that call together.
+///
+/// On the device it reports misuse::private_address if `fn` refers to a local variable, or in a thread to a
+/// `__shared__` one.
 HIPTHREADS_EITHER_SIDE
 template <class First, class Last, class Fn>
 __host__ __device__ void parallel_for(First first, Last last, Fn&& fn,
@@ -126,10 +132,14 @@ __host__ __device__ void parallel_for(First first, Last last, Fn&& fn,
                                  detail::nothing{}, detail::no_op{}, where);
 }
 
-/// Calls `fn(item)` for each item of a range in device or pinned memory, as `parallel_for` does for integers.
+/// Calls `fn(item)` for each item of a random-access range that the device can reach, and returns when all
+/// are done.
 ///
-/// If it can, it calls `fn(item, feeder)` with a copy of the item instead, and then for each item that is
-/// added to the feeder, roughly newest first.
+/// It has the callers of parallel_for(), reports the same misuse, and may pass a hip::loop too.
+///
+/// If `fn` takes a feeder or a priority_feeder as its second argument, the call is a *worklist*. `fn` then
+/// gets a copy of each item, and is also called for each item that it adds, roughly the newest first. A
+/// worklist that is started in a kernel is misuse::no_runtime.
 HIPTHREADS_EITHER_SIDE
 template <class Iterator, class Fn>
 __host__ __device__ void parallel_for_each(
@@ -140,8 +150,14 @@ __host__ __device__ void parallel_for_each(
                                  std::forward<Fn>(fn), detail::nothing{}, detail::no_op{}, where);
 }
 
-/// As one of the two above, for a function that returns a value. The result is `op` over all those, in any
-/// order and with any number of `identity` among them.
+/// Runs a loop or worklist whose `fn` returns a value, and returns `op` over all those values.
+///
+/// The range is of integers, as for parallel_for(), or of items, as for parallel_for_each(). It has their
+/// callers, and reports the same misuse.
+///
+/// `op` must be associative and commutative, and `identity` must change nothing under it. The order of the
+/// operations varies, and with it the rounding of a floating-point sum. The result must be trivially
+/// copyable, and of at most 1,024 bytes.
 HIPTHREADS_EITHER_SIDE
 template <class First, class Last, class Result, class Fn, class Op>
 [[nodiscard]] __host__ __device__ Result

@@ -1,3 +1,4 @@
+// Users get these names from <hip/parallel>.
 #pragma once
 
 #include <hip/__parallel/work_count.h>
@@ -48,13 +49,20 @@ template <> inline constexpr bool has_no_handle<group_role> = true;
 
 }  // namespace detail
 
-/// Adds threads to a thread_group, for as long as that exists. For any lanes of threads, and of ordinary
-/// kernels.
+/// A trivially copyable handle through which device code adds threads to a thread_group.
+///
+/// Threads and kernels may use it, from any set of lanes, for as long as the group exists. A kernel must be
+/// built with `-fgpu-rdc`, into the same program or shared library as the group.
 class spawner {
 public:
+    /// Makes a spawner that belongs to no group.
     constexpr spawner() = default;
 
-    /// run(fn, args...) makes a thread of width 1.
+    /// \{
+    /// Adds a thread that runs `fn(args...)`, with `width` fibers or else one.
+    ///
+    /// It reports what the constructors of wthread do, except that a kernel may call it. It reports
+    /// misuse::no_runtime if the spawner has no group, or if a kernel uses that of another shared library.
     template <class... Args>
     __device__ void run(const detail::same_as<detail::located_callable<const spawner, Args...>>& fn,
                         Args&&... args) const {
@@ -65,6 +73,7 @@ public:
     __device__ void run(detail::located_width width, Fn&& fn, Args&&... args) const {
         start<true>({}, width, std::forward<Fn>(fn), std::forward<Args>(args)...);
     }
+    /// \}
 
 private:
     template <class, class...> friend class detail::located_callable;
@@ -99,23 +108,29 @@ private:
     detail::group_link group_{};
 };
 
-/// Threads that are waited for together. It is made by the host or by a thread, and stays on that side.
+/// Threads that have no handles, and are waited for together.
+///
+/// The host or a thread may make a group, and it stays on that side. Any set of fibers may each make one of
+/// their own.
 class thread_group {
     using place = detail::source_location;
 
 public:
+    /// Makes an empty group. In a kernel it reports misuse::no_runtime.
     __host__ __device__ explicit thread_group(place where = place::current()) : made_at_(where) {
         HIPTHREADS_BY_SIDE((open_on_device();), (on_host_ = detail::host::open_group();))
     }
     thread_group(const thread_group&) = delete;
     thread_group& operator=(const thread_group&) = delete;
 
-    /// Waits.
+    /// Waits as wait() does. On the host it prints a failure on stderr instead of throwing it.
     __host__ __device__ ~thread_group() {
         HIPTHREADS_BY_SIDE((close_on_device();), (detail::host::close(on_host_, made_at_);))
     }
 
-    /// run(fn, args...) makes a thread of width 1.
+    /// \{
+    /// Adds a thread that runs `fn(args...)`, with `width` fibers or else one. It reports and throws as the
+    /// constructors of wthread do.
     template <class... Args>
     __host__ __device__ void run(const detail::same_as<detail::located_callable<thread_group, Args...>>& fn,
                                  Args&&... args) {
@@ -126,14 +141,20 @@ public:
     __host__ __device__ void run(detail::located_width width, Fn&& fn, Args&&... args) {
         start<true>({}, width, std::forward<Fn>(fn), std::forward<Args>(args)...);
     }
+    /// \}
 
-    /// Returns when all its threads have ended, also those that they add meanwhile. The host first waits for
-    /// the default stream, whose kernels may add some too. The group can then be used again.
+    /// Waits until all the group's threads have ended, also those that are added meanwhile.
+    ///
+    /// The group can then be used again. The host first waits for the default stream, whose kernels may add
+    /// threads too, but not for kernels on non-blocking streams. It gets hip::error if a thread was lost to a
+    /// trap or a fault.
     __host__ __device__ void wait(place where = place::current()) {
         HIPTHREADS_BY_SIDE((if (on_device_ != nullptr) on_device_->wait(where);),
                            (detail::host::wait(on_host_, where);))
     }
 
+    /// Returns a handle through which threads and kernels can add to this group. Once the host has called
+    /// this, shutdown() throws until the group has been destroyed.
     __host__ __device__ hipthreads::spawner spawner() {
         HIPTHREADS_BY_SIDE((return hipthreads::spawner({on_device_, detail::device::own_module()});),
                            (return hipthreads::spawner(detail::host::link_for_spawner(on_host_));))

@@ -1,10 +1,13 @@
 // What a misuse report holds, in a form that the host can read.
+//
+// Users get these names from <hip/misuse>.
 #pragma once
 
 #include <hip/__report/origin.h>
 
 namespace hipthreads {
 
+// These are the cases of to_string. The compiler warns there if the list lacks a kind.
 // clang-format off
 #define HIPTHREADS_MISUSE_KINDS(kind)                                                                 \
     kind(recursive_lock) kind(unlock_not_owned) kind(same_wave_wait) kind(invalid_lock_state)         \
@@ -15,13 +18,35 @@ namespace hipthreads {
     kind(not_a_block)
 // clang-format on
 
-/// The kinds of misuse; docs/misuse.md has an example of each.
+/// The kinds of misuse that device code reports.
+///
+/// The checks are on in every build type. A report traps, unless a misuse_recorder has turned test mode on.
+/// docs/misuse.md has an example of each kind.
 enum class misuse : unsigned {
-#define HIPTHREADS_ENUMERATOR(name) name,
-    HIPTHREADS_MISUSE_KINDS(HIPTHREADS_ENUMERATOR)
-#undef HIPTHREADS_ENUMERATOR
+    recursive_lock,        ///< A lane locks a mutex that it already holds.
+    unlock_not_owned,      ///< A lane unlocks a mutex that it does not hold.
+    same_wave_wait,        ///< Lanes of one wave block together, or one waits for another's lock.
+    invalid_lock_state,    ///< A lock object or a wait finds its lock in the wrong state.
+    destroyed_joinable,    ///< A wthread is destroyed while it is joinable.
+    assigned_joinable,     ///< A wthread is assigned to while it is joinable.
+    not_joinable,          ///< A handle with no thread is joined or detached.
+    self_join,             ///< A thread waits for its own end.
+    invalid_width,         ///< A thread's width, or the number of a fiber, is out of range.
+    private_address,       ///< A lane is given the address of a variable that it cannot reach.
+    exit_holding_lock,     ///< A thread ends while it holds a lock.
+    no_runtime,            ///< A kernel makes a call that needs a thread, or a spawner has no group.
+    count_out_of_range,    ///< A latch, barrier, semaphore or `add_after` would leave its range.
+    invalid_future_state,  ///< There is no shared state, or a second result or future is asked of it.
+    broken_promise,        ///< A future is asked for a result that its promise never set.
+    deadlock,              ///< Waits for locks and joins form a cycle.
+    out_of_resources,      ///< Thread storage, a stack or a workspace is used up.
+    host_memory,           ///< A lock is in pinned or managed memory on which the GPU's atomics do nothing.
+    lock_order,            ///< Mutexes are locked in orders that could deadlock; see check::lock_order.
+    invalid_channel,       ///< A channel's port is used in the wrong direction, or has no channel.
+    not_a_block,           ///< A thread uses what only a kernel's block has, such as `blockIdx`.
 };
 
+/// Returns the name of the kind. The host, threads and kernels may call it, from any set of lanes.
 __host__ __device__ constexpr const char* to_string(misuse kind) {
     switch (kind) {
 #define HIPTHREADS_CASE(name) \

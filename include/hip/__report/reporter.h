@@ -1,4 +1,6 @@
 // The reporter that every check calls, in every build type.
+//
+// Users get these names from <hip/misuse>.
 #pragma once
 
 #include <hip/__base/atomic.h>
@@ -9,9 +11,15 @@ namespace hipthreads {
 
 #if HIPTHREADS_SHARES_GLOBALS
 // NOLINTBEGIN(bugprone-reserved-identifier): hipThreads' names
-/// Test mode: misuse is counted and the offending call skipped, instead of trapping.
+/// Test mode is on while this is true: misuse is counted and the offending call is skipped.
+///
+/// It is hipThreads' name, which device code may set. The host uses a misuse_recorder instead. It exists only
+/// with relocatable device code.
 HIPTHREADS_PER_MODULE inline __device__ bool __hipthreads_misuse_nonfatal = false;
-/// Rises by one for each offending call in test mode.
+
+/// This rises by one for each offending call in test mode.
+///
+/// It is hipThreads' name, which device code may read. It exists only with relocatable device code.
 HIPTHREADS_PER_MODULE inline __device__ unsigned __hipthreads_misuse_count = 0;
 // NOLINTEND(bugprone-reserved-identifier)
 #endif

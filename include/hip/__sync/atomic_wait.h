@@ -1,4 +1,6 @@
-// These functions wait for an integer of 4 or 8 bytes to change. Any set of lanes may call them.
+// These functions wait for an integer of 4 or 8 bytes to change.
+//
+// Users get these names from <hip/coordination>.
 #pragma once
 
 #include <hip/__wait/waiter.h>
@@ -32,8 +34,11 @@ __device__ HIPTHREADS_OUTLINED bool wait_for_change(const Word& word, same_as<Wo
 
 }  // namespace detail
 
-/// Returns once `*address` has been seen to differ from `old`, and acquires. Device code should notify after
-/// it changes the word. The host may change a word in pinned memory without a notify.
+/// Waits until the integer at `address`, of 4 or 8 bytes, has been seen to differ from `old`.
+///
+/// Threads and kernels may call it, from any set of lanes. The read that ends the wait is an acquire. Device
+/// code that changes the word should then call atomic_notify_one() or atomic_notify_all(). The host may
+/// change a word in pinned memory without a notify.
 template <class T>
 __device__ void atomic_wait(const volatile T* address, detail::same_as<T> old,
                             detail::source_location where = detail::source_location::current()) {
@@ -42,7 +47,7 @@ __device__ void atomic_wait(const volatile T* address, detail::same_as<T> old,
                             where);
 }
 
-/// Returns false on a timeout.
+/// Waits as atomic_wait() does, but returns false if `duration` passes first.
 template <class T, class Duration>
 __device__ bool atomic_wait_for(const volatile T* address, detail::same_as<T> old, const Duration& duration,
                                 detail::source_location where = detail::source_location::current()) {
@@ -51,10 +56,13 @@ __device__ bool atomic_wait_for(const volatile T* address, detail::same_as<T> ol
                                    detail::deadline::after(duration), where);
 }
 
+/// Wakes at least one of those that wait for the word at `address`. Threads and kernels may call it, from any
+/// set of lanes.
 template <class T> __device__ void atomic_notify_one(const volatile T* address) {
     detail::unpark(&detail::word_at(address), 1);
 }
 
+/// Wakes all that wait for the word at `address`. Threads and kernels may call it, from any set of lanes.
 template <class T> __device__ void atomic_notify_all(const volatile T* address) {
     detail::unpark(&detail::word_at(address));
 }

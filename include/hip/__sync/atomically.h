@@ -1,3 +1,4 @@
+// Users get these names from <hip/mutex>.
 #pragma once
 
 #include <hip/__sync/contention.h>
@@ -81,15 +82,24 @@ __device__ __forceinline__ decltype(auto) call_claimed(source_location where, Ne
 
 }  // namespace detail
 
-/// Marks a mutex among the arguments of `atomically` as one to take as a reader.
+/// Marks a shared_mutex or shared_timed_mutex among the arguments of atomically() as one to take as a reader.
 __device__ inline detail::shared_claim shared(detail::basic_shared_mutex& mutex) {
     return detail::shared_claim(mutex, false);
 }
 
-/// `atomically(mutexes..., fn)` takes all the mutexes or none, runs `fn` and returns its result.
+/// \{
+/// `atomically(mutexes..., fn)` runs `fn` with all the mutexes locked, and returns its result.
 ///
-/// Any set of lanes may call it. Lanes whose mutexes differ run `fn` at the same time, so `fn` must not wait.
-/// A mutex that is named twice is taken once, and exclusively if either argument asks for that.
+/// Threads and kernels may call it, from any set of lanes. Lanes whose mutexes differ run `fn` at the same
+/// time, so `fn` must not wait. It suits many mutexes that few lanes want each, and with_lock() suits a few
+/// that most lanes want.
+///
+/// It takes this library's mutexes, or `shared(mutex)` for a reader. It holds none while it waits, so their
+/// order does not matter. A mutex that is named twice is taken once, and exclusively if either argument asks
+/// for that.
+///
+/// It reports misuse::recursive_lock if the caller is already the owner of one that is not recursive, and
+/// misuse::unlock_not_owned if `fn` unlocks one.
 template <class Next, class... Rest>
 __device__ __forceinline__ decltype(auto) atomically(detail::located_claim<detail::exclusive_claim> first,
                                                      Next&& next, Rest&&... rest) {
@@ -103,6 +113,7 @@ __device__ __forceinline__ decltype(auto) atomically(detail::located_claim<detai
     return detail::call_claimed<sizeof...(rest)>(first.where, std::forward<Next>(next),
                                                  std::forward<Rest>(rest)..., first.claim);
 }
+/// \}
 
 HIPTHREADS_HOST_CANNOT_LOCK(void atomically(Any&&...))
 

@@ -1,3 +1,4 @@
+// Users get these names from <hip/coordination>.
 #pragma once
 
 #include <hip/__sync/count.h>
@@ -94,18 +95,32 @@ private:
 
 }  // namespace detail
 
-/// Any set of lanes may use a barrier, and each counts as one arrival. The last runs the completion function.
+/// A meeting point for a number of lanes, which can be used for one phase after another.
+///
+/// Threads and kernels may use it, from any set of lanes, and each lane counts as one arrival. The last
+/// arrival of a phase calls the completion function, and then the waiters go on. More arrivals than a phase
+/// expects are misuse::count_out_of_range.
+///
+/// It may be in the same kinds of memory as a hip::mutex. The lanes of a kernel must not wait for a block
+/// that is not resident.
 template <class Completion = detail::no_completion> class barrier {
     using place = detail::source_location;
 
 public:
+    /// Stands for one call of arrive(), and is passed to wait().
     class arrival_token {
         friend barrier;
         __device__ explicit arrival_token(detail::phase_counter::arrival arrival) : arrival_(arrival) {}
         detail::phase_counter::arrival arrival_;
     };
 
+    /// Makes a barrier that expects no arrivals.
     constexpr barrier() = default;
+
+    /// Makes a barrier that expects that many arrivals in each phase.
+    ///
+    /// The host may call this too. A count outside 0 to max() is misuse::count_out_of_range on the device,
+    /// and throws `std::system_error` on the host.
     HIPTHREADS_EITHER_SIDE
     __host__
     __device__ constexpr explicit barrier(std::ptrdiff_t expected, Completion completion = Completion(),
@@ -114,8 +129,10 @@ public:
     barrier(const barrier&) = delete;
     barrier& operator=(const barrier&) = delete;
 
+    /// Returns the largest number of arrivals that a barrier can expect. The host may call this too.
     __host__ __device__ static constexpr std::ptrdiff_t(max)() noexcept { return 0x7fff'ffff; }
 
+    /// Counts `update` arrivals, which must be at least one, and does not wait.
     [[nodiscard]] __device__ arrival_token arrive(std::ptrdiff_t update = 1, place where = place::current()) {
         static_cast<void>(&barrier::move_on_device);
         const detail::phase_counter::arrival arrival = counter_.arrive(update, where);
@@ -128,12 +145,15 @@ public:
         return arrival_token(arrival);
     }
 
+    /// Waits for the end of the phase in which `token` arrived.
     __device__ void wait(arrival_token&& token, place where = place::current()) const {
         if (token.arrival_.is_counted && !token.arrival_.is_last) counter_.wait(token.arrival_.phase, where);
     }
 
+    /// Counts one arrival, and waits for the end of the phase.
     __device__ void arrive_and_wait(place where = place::current()) { wait(arrive(1, where), where); }
 
+    /// Counts one arrival, and makes all later phases expect one fewer. It does not wait.
     __device__ void arrive_and_drop(place where = place::current()) {
         counter_.change_expected(-1);
         if (!arrive(1, where).arrival_.is_counted) counter_.change_expected(+1);

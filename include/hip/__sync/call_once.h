@@ -1,3 +1,4 @@
+// Users get these names from <hip/mutex>.
 #pragma once
 
 #include <hip/__base/invoke.h>
@@ -7,10 +8,15 @@ namespace hipthreads {
 
 class once_flag;
 
-/// Any set of lanes may call this. All of them return after `fn` has returned, and see what it wrote.
+/// Calls `fn(args...)`, unless a call with this flag has already done so.
+///
+/// Threads and kernels may call it, from any set of lanes. All of them return after `fn` has returned, and
+/// see what it wrote. `fn` must not wait for another lane of its wave. It reports misuse::recursive_lock if
+/// `fn` calls it again with the same flag.
 template <class Fn, class... Args>
 __device__ void call_once(detail::located<once_flag&> flag, Fn&& fn, Args&&... args);
 
+/// Records whether call_once() has run its function. It may be in the same kinds of memory as a hip::mutex.
 class once_flag {
     template <class Fn, class... Args>
     friend __device__ void call_once(detail::located<once_flag&> flag, Fn&& fn, Args&&... args);

@@ -1,4 +1,4 @@
-// Only one lane of a wave waits on a condition variable at a time, since it holds a lock. Any may notify.
+// Users get these names from <hip/condition_variable>.
 #pragma once
 
 #include <hip/__sync/condition_state.h>
@@ -8,6 +8,7 @@
 
 namespace hipthreads {
 
+/// This is the standard's type, which says whether a wait timed out.
 using std::cv_status;
 
 class stop_token;
@@ -34,31 +35,39 @@ public:
 
 class basic_condition_variable {
 public:
+    /// Wakes one waiter, if there is any. Any set of lanes may call this.
     __device__ void notify_one() noexcept { state_.notify(1); }
+
+    /// Wakes all waiters. Any set of lanes may call this.
     __device__ void notify_all() noexcept { state_.notify(parking_lot::everyone); }
 
+    /// Unlocks `lock`, waits for a notification, and locks it again. It may also return without one.
     template <class Lock>
     __device__ void wait(Lock& lock, source_location where = source_location::current()) {
         wait_once(lock, deadline::never(), never_stops{}, where);
     }
 
+    /// Waits until `done()` returns true. It calls `done` with `lock` held.
     template <class Lock, class Predicate>
     __device__ void wait(Lock& lock, Predicate done, source_location where = source_location::current()) {
         wait_while_not(lock, deadline::never(), never_stops{}, done, where);
     }
 
+    /// Waits as `wait(lock)` does, but returns `cv_status::timeout` once `duration` has passed.
     template <class Lock, class Duration>
     __device__ cv_status wait_for(Lock& lock, const Duration& duration,
                                   source_location where = source_location::current()) {
         return status(wait_once(lock, deadline::after(duration), never_stops{}, where));
     }
 
+    /// Waits until `done()` returns true or `duration` has passed, and returns the last result of `done`.
     template <class Lock, class Duration, class Predicate>
     __device__ bool wait_for(Lock& lock, const Duration& duration, Predicate done,
                              source_location where = source_location::current()) {
         return wait_while_not(lock, deadline::after(duration), never_stops{}, done, where);
     }
 
+    /// Waits as `wait(lock)` does, but returns `cv_status::timeout` once `time` has come.
     template <class Lock, class TimePoint>
     __device__ cv_status wait_until(Lock& lock, const TimePoint& time,
                                     source_location where = source_location::current()) {
@@ -71,14 +80,16 @@ public:
         return detail::try_on_device_until(time, is_woken) ? cv_status::no_timeout : cv_status::timeout;
     }
 
+    /// Waits until `done()` returns true or `time` has come, and returns the last result of `done`.
     template <class Lock, class TimePoint, class Predicate>
     __device__ bool wait_until(Lock& lock, const TimePoint& time, Predicate done,
                                source_location where = source_location::current()) {
         return wait_until_time(lock, time, never_stops{}, done, where);
     }
 
-    // These overloads take a stop_token, and a stop request also ends the wait.
-
+    /// \{
+    /// Waits as without `token`, which is a stop_token, but a stop request also ends the wait. Returns the
+    /// last result of `done`.
     template <class Lock, class Token, class Predicate, class = typename if_stop_token<Token>::type>
     __device__ bool wait(Lock& lock, const Token& token, Predicate done,
                          source_location where = source_location::current()) {
@@ -98,6 +109,7 @@ public:
                                source_location where = source_location::current()) {
         return wait_until_time(lock, time, token, done, where);
     }
+    /// \}
 
 private:
     __device__ static cv_status status(wait_result result) {
@@ -154,10 +166,25 @@ private:
 
 }  // namespace detail
 
-// All four names share one implementation, which takes any lock.
+/// A condition variable that works with any lock or mutex.
+///
+/// Threads and kernels may use it. Only one lane of a wave may wait at a time, as the wait ends by locking. A
+/// wait reports misuse::invalid_lock_state if its lock is one of this library's and the caller does not hold
+/// it.
+///
+/// It may be in the same kinds of memory as a hip::mutex, and all-zero bytes are ready for use. It may be
+/// destroyed right after notify_all() while threads are still waking. But it must outlive the wake-up of
+/// waiters that poll it: the lanes of kernels, a second fiber of one thread, and any thread once a file that
+/// was built without `-fgpu-rdc` has notified it.
 class condition_variable : public detail::basic_condition_variable {};
+
+/// This behaves as a hip::condition_variable, which takes any lock too.
 class condition_variable_any : public detail::basic_condition_variable {};
+
+/// This is hipThreads' name for a hip::condition_variable, and it behaves as one.
 class spin_condition_variable : public detail::basic_condition_variable {};
+
+/// This is another of hipThreads' names for a hip::condition_variable, and it behaves as one.
 class pseudo_condition_variable : public detail::basic_condition_variable {};
 
 }  // namespace hipthreads

@@ -1,5 +1,7 @@
 // These helpers call any Lockable. The library's own types also get the caller's source location, and say
 // whether a lock was skipped as misuse.
+//
+// Users get these names from <hip/mutex>.
 #pragma once
 
 #include <hip/__sync/mutex.h>
@@ -8,12 +10,23 @@
 
 namespace hipthreads {
 
+/// \{
+/// This tag of the standard's tells a lock object that the caller already holds the mutex.
 using std::adopt_lock;
 using std::adopt_lock_t;
+/// \}
+
+/// \{
+/// This tag of the standard's tells a lock object not to lock yet.
 using std::defer_lock;
 using std::defer_lock_t;
+/// \}
+
+/// \{
+/// This tag of the standard's tells a lock object to call `try_lock` and not `lock`.
 using std::try_to_lock;
 using std::try_to_lock_t;
+/// \}
 
 class shared_timed_mutex;
 

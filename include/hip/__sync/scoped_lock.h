@@ -1,4 +1,6 @@
 // `lock`, `try_lock` and `scoped_lock` take several locks at once.
+//
+// Users get these names from <hip/mutex>.
 #pragma once
 
 #include <hip/__base/invoke.h>
@@ -63,6 +65,7 @@ template <class Lockable> __device__ bool lock_all(source_location where, Lockab
 
 template <class... Mutexes> struct only_mutex {};
 template <class Mutex> struct only_mutex<Mutex> {
+    /// This is the type of the mutex, and exists only if there is just one.
     using mutex_type = Mutex;
 };
 
@@ -84,6 +87,12 @@ template <class First, class... Rest> struct mutex_references<First, Rest...> {
 
 // A variadic function cannot note its caller's source location, so the usual argument counts have overloads.
 
+/// \{
+/// Locks all the arguments, in a way that no order of them can deadlock.
+///
+/// Threads and kernels may call it, from one lane of a wave at a time. The arguments are mutexes or lock
+/// objects of any type. It reports what their `lock` does, and misuse::recursive_lock if a mutex that is not
+/// recursive is given twice.
 template <class A, class B>
 __device__ void lock(A& a, B& b, detail::source_location&& where = detail::source_location::current())
     HIPTHREADS_ANALYSIS(acquire_capability(a, b)) HIPTHREADS_UNANALYSED {
@@ -100,8 +109,13 @@ template <class A, class B, class C, class D, class... Rest>
 __device__ void lock(A& a, B& b, C& c, D& d, Rest&... rest) {
     detail::lock_all(detail::source_location::current(), a, b, c, d, rest...);
 }
+/// \}
 
-/// Returns -1 with all locked, or the index of the first that failed with none locked.
+/// \{
+/// Tries to lock all the arguments, in their order.
+///
+/// It returns -1 with all of them locked, or the index of the first that failed with none locked. Threads and
+/// kernels may call it, from any set of lanes.
 template <class A, class B>
 __device__ int try_lock(A& a, B& b, detail::source_location&& where = detail::source_location::current()) {
     return detail::try_lock_others(-1, where, a, b);
@@ -110,25 +124,36 @@ __device__ int try_lock(A& a, B& b, detail::source_location&& where = detail::so
 template <class A, class B, class C, class... Rest> __device__ int try_lock(A& a, B& b, C& c, Rest&... rest) {
     return detail::try_lock_others(-1, detail::source_location::current(), a, b, c, rest...);
 }
+/// \}
 
+/// A scoped_lock of no mutexes, which does nothing. The one for `First, Rest...` is the one that locks.
 template <class... Mutexes> class scoped_lock {
 public:
+    /// \{
+    /// Does nothing.
     scoped_lock() = default;
     __device__ explicit scoped_lock(adopt_lock_t /*tag*/) {}
+    /// \}
+
     scoped_lock(const scoped_lock&) = delete;
     scoped_lock& operator=(const scoped_lock&) = delete;
 };
 
+/// Holds one or more mutexes of any type until the end of its scope.
+///
+/// Threads and kernels may use it, from one lane of a wave at a time.
 template <class First, class... Rest>
 class HIPTHREADS_ANALYSIS(scoped_lockable) scoped_lock<First, Rest...>
     : public detail::only_mutex<First, Rest...> {
     using place = detail::source_location;
 
 public:
+    /// Locks all the mutexes as hip::lock() does, and reports the same misuse.
     __device__ explicit scoped_lock(First& first, Rest&... rest, place where = place::current())
         HIPTHREADS_ANALYSIS(acquire_capability(HIPTHREADS_EACH(first, rest)))
         : mutexes_(first, rest...), made_at_(where), owns_(detail::lock_all(where, first, rest...)) {}
 
+    /// Takes over the mutexes, which the caller has locked.
     __device__ explicit scoped_lock(adopt_lock_t /*tag*/, First& first, Rest&... rest,
                                     place where = place::current())
         HIPTHREADS_ANALYSIS(requires_capability(HIPTHREADS_EACH(first, rest)))
@@ -138,6 +163,7 @@ public:
     scoped_lock(const scoped_lock&) = delete;
     scoped_lock& operator=(const scoped_lock&) = delete;
 
+    /// Unlocks the mutexes.
     __device__ ~scoped_lock() HIPTHREADS_ANALYSIS(release_capability()) {
         if (owns_) mutexes_.unlock(made_at_);
     }

@@ -1,3 +1,4 @@
+// Users get these names from <hip/coordination>.
 #pragma once
 
 #include <hip/__sync/count.h>
@@ -5,7 +6,11 @@
 
 namespace hipthreads {
 
-/// Only one lane of a wave may call acquire() at a time. Any set of lanes may call the other members.
+/// A count of permits, which is at most `Max`.
+///
+/// Threads and kernels may use it. Only one lane of a wave may call acquire() at a time, and any set of lanes
+/// may call the other members. It may be in the same kinds of memory as a hip::mutex, and reports
+/// misuse::host_memory as that does.
 template <std::ptrdiff_t Max = detail::largest_count> class counting_semaphore {
     static_assert(Max >= 0, "a semaphore's maximum cannot be negative");
 
@@ -15,15 +20,24 @@ template <std::ptrdiff_t Max = detail::largest_count> class counting_semaphore {
     using count_word = detail::wait_word<u64>;
 
 public:
+    /// Makes a semaphore with no permits.
     constexpr counting_semaphore() = default;
+
+    /// Makes a semaphore with `desired` permits.
+    ///
+    /// The host may call this too. A count outside 0 to max() is misuse::count_out_of_range on the device,
+    /// and throws `std::system_error` on the host.
     __host__
     __device__ constexpr explicit counting_semaphore(std::ptrdiff_t desired, place where = place::current())
         : word_(one * detail::initial_count(desired, detail::smaller(Max, detail::largest_count), where)) {}
     counting_semaphore(const counting_semaphore&) = delete;
     counting_semaphore& operator=(const counting_semaphore&) = delete;
 
+    /// Returns the largest number of permits. The host may call this too.
     __host__ __device__ static constexpr std::ptrdiff_t(max)() noexcept { return Max; }
 
+    /// Adds `update` permits, and wakes waiters for them. Reports misuse::count_out_of_range if `update` is
+    /// negative or would take the count past max().
     __device__ void release(std::ptrdiff_t update = 1, place where = place::current()) {
         const auto fits = [update](u64 word) { return update >= 0 && update <= room_in(word); };
         const auto raised = [&](u64 word) {
@@ -45,10 +59,13 @@ public:
             where);
     }
 
+    /// Waits for a permit, and takes it. Reports misuse::same_wave_wait if several lanes of a wave call
+    /// together.
     __device__ void acquire(place where = place::current()) {
         if (detail::expect_one_lane(this, where)) try_acquire_by(detail::deadline::never(), where);
     }
 
+    /// Takes a permit if there is one, and returns whether it did.
     __device__ bool try_acquire(place where = place::current()) noexcept {
         const detail::lane_group group(this);
         // The lane that takes the permits also acquires, and the group's sync passes that on to the others.
@@ -60,6 +77,8 @@ public:
         return count_in(before) > group.rank();
     }
 
+    /// \{
+    /// Takes a permit unless the time runs out first, and returns whether it did.
     template <class Duration>
     __device__ bool try_acquire_for(const Duration& duration, place where = place::current()) {
         return try_acquire_by(detail::deadline::after(duration), where);
@@ -70,6 +89,7 @@ public:
         return detail::try_on_device_until(
             time, [&](detail::deadline limit) { return try_acquire_by(limit, where); });
     }
+    /// \}
 
 private:
     static constexpr std::ptrdiff_t all_lanes = 1 << 24;  // No GPU runs this many lanes at once.
@@ -144,6 +164,7 @@ private:
     count_word word_;  ///< The count is above the two flags, and is negative while takers owe permits.
 };
 
+/// A counting_semaphore with at most one permit.
 using binary_semaphore = counting_semaphore<1>;
 
 }  // namespace hipthreads

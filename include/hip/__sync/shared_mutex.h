@@ -1,3 +1,4 @@
+// Users get these names from <hip/shared_mutex>.
 #pragma once
 
 #include <hip/__sync/mutex.h>
@@ -20,12 +21,19 @@ namespace detail {
 /// Counting out is an unlock's last access, and lockers wait for it. So the next owner may destroy the mutex.
 class HIPTHREADS_ANALYSIS(capability("mutex")) basic_shared_mutex {
 public:
+    /// Waits until no one holds the mutex, and takes it as a writer.
+    ///
+    /// Only one lane of a wave may call this at a time, and more are misuse::same_wave_wait. It reports
+    /// misuse::recursive_lock if the caller is the writer already, and misuse::deadlock if the wait is part
+    /// of a cycle of writers. A cycle through a reader is reported as a stall.
     __device__ void lock(  // The host cannot lock; call this in a kernel or a __device__ lambda.
         source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(acquire_capability()) HIPTHREADS_UNANALYSED {
         lock_or_skip(where);
     }
 
+    /// Takes the mutex as a writer if no one holds it, and returns whether it did. Any set of lanes may call
+    /// this.
     __device__ bool try_lock(source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(try_acquire_capability(true)) {
         const caller self;
@@ -37,23 +45,34 @@ public:
         return false;
     }
 
+    /// Releases the writer's lock. Reports misuse::unlock_not_owned unless the calling lane is the writer.
     __device__ void unlock(source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(release_capability()) HIPTHREADS_UNANALYSED {
         const caller self;
         if (word_.expect_held_by(self, where)) admit_readers(self);
     }
 
+    /// Waits until there is no writer, and takes the mutex as a reader.
+    ///
+    /// Only one lane of a wave may call this at a time, and more are misuse::same_wave_wait. For many lanes,
+    /// use atomically() with shared(). It reports misuse::recursive_lock if the caller is the writer.
     __device__ void lock_shared(  // The host cannot lock; call this in a kernel or a __device__ lambda.
         source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(acquire_shared_capability()) HIPTHREADS_UNANALYSED {
         lock_shared_or_skip(where);
     }
 
+    /// Takes the mutex as a reader if no writer holds it or is next, and returns whether it did. Any set of
+    /// lanes may call this.
     __device__ bool try_lock_shared(source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(try_acquire_shared_capability(true)) {
         return count_reader_in() && settle_reader(false, where);
     }
 
+    /// Releases a reader's lock.
+    ///
+    /// Readers are counted and not identified. So this reports misuse::unlock_not_owned only if there is no
+    /// reader, or if the calling thread holds no lock at all.
     __device__ void unlock_shared(source_location where = source_location::current())
         HIPTHREADS_ANALYSIS(release_shared_capability()) HIPTHREADS_UNANALYSED {
         const caller self;
@@ -207,10 +226,18 @@ private:
 
 }  // namespace detail
 
+/// A mutex that any number of readers or one writer may hold.
+///
+/// Threads and kernels may use it, in the same kinds of memory as a hip::mutex. Readers and writers wait in
+/// one line, so neither starves the other.
 class shared_mutex : public detail::basic_shared_mutex {};
 
+/// A shared_mutex whose waits can time out. Threads and kernels may use it.
 class shared_timed_mutex : public detail::timed<detail::basic_shared_mutex> {
 public:
+    /// \{
+    /// Takes the mutex as a reader unless the time runs out first, and returns whether it did. Any set of
+    /// lanes may call this.
     template <class Duration>
     __device__ bool try_lock_shared_for(const Duration& duration,
                                         detail::source_location where = detail::source_location::current())
@@ -225,6 +252,7 @@ public:
         return detail::try_on_device_until(
             time, [&](detail::deadline limit) { return try_lock_shared_by(limit, where); });
     }
+    /// \}
 };
 
 }  // namespace hipthreads

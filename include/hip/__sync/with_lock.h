@@ -1,3 +1,4 @@
+// Users get these names from <hip/mutex>.
 #pragma once
 
 #include <hip/__base/invoke.h>
@@ -129,9 +130,14 @@ __device__ __forceinline__ typename invoke_result<Fn>::type call_under_lock(
 
 /// Runs `fn` with `mutex` locked, and returns its result.
 ///
-/// Any set of lanes may call it, divergent or not, on the same or different mutexes. The wave holds one mutex
-/// at a time, and the lanes that want it run `fn` in turn, each as its owner. So `fn` must not wait for a
-/// sibling lane, as __syncthreads does.
+/// Threads and kernels may call it, from any set of lanes, divergent or not, on the same or different mutexes
+/// of any type. The wave holds one mutex at a time, and the lanes that want it run `fn` in turn, each as its
+/// owner. So `fn` may wait, but not for another lane of its wave, as `__syncthreads` does.
+///
+/// It suits a few mutexes that most lanes want, and atomically() suits many that few lanes want each.
+///
+/// It reports misuse::recursive_lock if the caller is already the owner of a mutex that is not recursive,
+/// misuse::deadlock if the wait is part of a cycle, and misuse::unlock_not_owned if `fn` unlocks the mutex.
 template <class Mutex, class Fn>
 __device__ typename detail::invoke_result<Fn>::type with_lock(
     Mutex& mutex, Fn&& fn, detail::source_location where = detail::source_location::current()) {

@@ -1,3 +1,4 @@
+// Users get these names from <hip/thread>.
 #pragma once
 
 #include <hip/__wait/caller.h>
@@ -12,10 +13,13 @@
 
 namespace hipthreads::detail {
 
-/// wthread::id. Each fiber has its own; the default one orders first and prints as 0.
+/// Users know this class as wthread::id.
 class thread_id {
 public:
+    /// Makes the id of no thread, which orders before all others and prints as 0.
     constexpr thread_id() = default;
+
+    /// \private Only the library makes the id of a thread.
     __host__ __device__ constexpr explicit thread_id(lane_id value) : value_(value) {}
 
 private:
@@ -49,13 +53,17 @@ std::basic_ostream<Char, Traits>& operator<<(std::basic_ostream<Char, Traits>& o
 }  // namespace hipthreads::detail
 
 namespace hipthreads {
+/// \{
+/// Compares two ids of threads. The host, threads and kernels may call it, from any set of lanes.
 using detail::operator==;
 using detail::operator!=;
 using detail::operator<;
 using detail::operator<=;
 using detail::operator>;
 using detail::operator>=;
+/// \}
 #ifdef __cpp_impl_three_way_comparison
+/// Compares two ids of threads in C++20. It has the same callers as the other comparisons.
 using detail::operator<=>;
 #endif
 }  // namespace hipthreads
@@ -73,7 +81,9 @@ using hipthreads::detail::operator<=>;
 #endif
 }  // namespace cuda
 
+/// Lets the id of a thread be a key in a hash table.
 template <> struct std::hash<hipthreads::detail::thread_id> {
+    /// Returns the hash of `id`. The host, threads and kernels may call it, from any set of lanes.
     __host__ __device__ std::size_t operator()(hipthreads::detail::thread_id id) const noexcept {
         return number_of(id);
     }

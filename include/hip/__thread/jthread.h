@@ -1,3 +1,4 @@
+// Users get these names from <hip/thread>.
 #pragma once
 
 #include <hip/__host/guards.h>
@@ -34,16 +35,23 @@ struct stop_role {
 
 }  // namespace detail
 
-/// A wthread that is asked to stop and then joined on destruction. A callable that takes a stop_token first
-/// gets one.
+/// A wthread that is asked to stop, and is then joined, when its handle is destroyed.
+///
+/// The host and threads may use it, as they do a wthread. The members of the same name report the same
+/// misuse, and throw the same exceptions.
 class jthread {
     using place = detail::source_location;
 
 public:
+    /// Identifies a fiber of a thread.
     using id = wthread::id;
 
+    /// Makes a handle with no thread.
     constexpr jthread() = default;
 
+    /// \{
+    /// Starts a thread as the constructors of wthread do. If `fn` takes a stop_token before the arguments, it
+    /// gets that of this thread.
     template <class... Args>
     __host__
     __device__ explicit jthread(const detail::same_as<detail::located_callable<jthread, Args...>>& fn,
@@ -69,51 +77,77 @@ public:
     __device__ explicit jthread(start_order order, detail::located_width width, Fn&& fn, Args&&... args) {
         start<true>(order, width, std::forward<Fn>(fn), std::forward<Args>(args)...);
     }
+    /// \}
 
+    /// Takes over the thread of `other`, which is then not joinable.
     __host__ __device__ jthread(jthread&& other) noexcept { swap(other); }
     jthread(const jthread&) = delete;
     jthread& operator=(const jthread&) = delete;
 
+    /// Takes over the thread of `other`. If this handle had a thread, it asks that to stop and joins it.
     __host__ __device__ jthread& operator=(jthread&& other) noexcept {
         jthread old(std::move(other));
         swap(old);
         return *this;
     }
 
+    /// Asks the thread to stop and joins it, if there is one. On the host it prints a failure on stderr
+    /// instead of throwing it.
     // NOLINTNEXTLINE(bugprone-exception-escape): only the device's path joins, and that cannot throw
     __host__ __device__ ~jthread() { HIPTHREADS_BY_SIDE((finish_on_device();), (finish_on_host();)) }
 
-    /// From the host, the thread's tokens see the request at once. If there are callbacks, it waits for a
-    /// short thread that runs them.
+    /// Asks the thread to stop, and returns true if this was the first request.
+    ///
+    /// From the host it works until the thread is joined, and the thread's tokens see the request at once. If
+    /// there are callbacks, the host waits for a short thread that runs them, and that needs a free worker.
     __host__ __device__ bool request_stop() noexcept {
         HIPTHREADS_BY_SIDE((return stop_.state != nullptr && stop_.state->request(place::current());),
                            (return close_channel(true);))
     }
 
+    /// Returns a source that can ask the thread to stop. Only device code may call it.
     [[nodiscard]] __device__ stop_source get_stop_source() noexcept { return stop_source(stop_.state); }
+
+    /// Returns the thread's stop token. Only device code may call it.
     [[nodiscard]] __device__ stop_token get_stop_token() const noexcept { return stop_token(stop_.state); }
 
+    /// Returns whether the handle has a thread.
     __host__ __device__ bool joinable() const noexcept { return thread_.joinable(); }
+
+    /// Waits for the thread to end, as wthread::join() does. It does not ask the thread to stop.
     __host__ __device__ void join(place where = place::current()) {
         HIPTHREADS_BY_SIDE((thread_.join(where);), (join_on_host(where);))
     }
+
+    /// Makes the later work on `stream` wait for the thread, as wthread::join_on() does. Only the host may
+    /// call it.
     void join_on(hipStream_t stream, place where = place::current()) { thread_.join_on(stream, where); }
+
+    /// Lets the thread run on by itself. The handle can still ask it to stop.
     __host__ __device__ void detach(place where = place::current()) { thread_.detach(where); }
+
+    /// \{
+    /// Returns the id of fiber 0 or of that fiber, as wthread::get_id() does.
     __host__ __device__ id get_id() const noexcept { return thread_.get_id(); }
     __host__ __device__ id get_id(unsigned fiber, place where = place::current()) const {
         return thread_.get_id(fiber, where);
     }
+    /// \}
 
+    /// Exchanges the threads of the two handles.
     __host__ __device__ void swap(jthread& other) noexcept {
         thread_.swap(other.thread_);
         detail::swap_values(stop_, other.stop_);
     }
 
+    /// \{
+    /// Returns what the member of wthread with the same name does.
     __host__ __device__ static constexpr unsigned max_width() noexcept { return wthread::max_width(); }
     __host__ __device__ static unsigned native_width() { return wthread::native_width(); }
     __host__ __device__ static unsigned hardware_concurrency() noexcept {
         return wthread::hardware_concurrency();
     }
+    /// \}
 
 private:
     template <class, class...> friend class detail::located_callable;
@@ -177,6 +211,7 @@ private:
     detail::stop_role stop_{};
 };
 
+/// Exchanges the threads of two handles. The host and threads may call it.
 __host__ __device__ inline void swap(jthread& a, jthread& b) noexcept { a.swap(b); }
 
 }  // namespace hipthreads
