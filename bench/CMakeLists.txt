@@ -22,7 +22,7 @@ function(add_benchmark name)
     hipthreads_enable_warnings(${name})
 endfunction()
 
-set(files memory spawn locks many_locks barrier bulk parking parallel)
+set(files memory spawn locks many_locks barrier bulk parking parallel channels chains)
 list(TRANSFORM files REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/\\0.cpp")
 hipthreads_join_sources(primitives.cpp ${files})
 add_benchmark(bench_primitives ${CMAKE_CURRENT_BINARY_DIR}/primitives.cpp)

@@ -1,5 +1,4 @@
-// Loops, spawning from a kernel, and channels, against what the platform has.
-#include <hip/channel>
+// These cases time the host's loop and a kernel's spawns against what the platform has.
 #include <hip/parallel>
 
 #include "baselines.h"
@@ -63,29 +62,7 @@ void kernel_spawn(benchmark::State& state) {
     compare(state, baseline::seconds_per_spawn_on_device, time_kernel_spawn);
 }
 
-double time_round_trip() {
-    hip::channel<int> questions(16, hip::flow::to_device);
-    hip::channel<int> answers(16, hip::flow::to_host);
-    const hip::jthread server([in = questions.port(), out = answers.port()] __device__ {
-        for (int number = 0; in.receive(number);) out.send(-number);
-    });
-    const hip::scope_exit dismiss([&] { questions.close(); });
-    int question = 0;
-    int sum = 0;
-    const double seconds = median_seconds(2001, [&] {
-        int answer = 0;
-        questions.send(++question);
-        answers.receive(answer);
-        sum += question + answer;
-    });
-    require(sum == 0, "each answer is to its question");
-    return seconds;
-}
-
-void channel_round_trip(benchmark::State& state) { compare(state, time_one_launch, time_round_trip); }
-
 BENCH_CASE(parallel_for);
 BENCH_CASE(kernel_spawn);
-BENCH_CASE(channel_round_trip);
 
 }  // namespace bench

@@ -1,4 +1,5 @@
 // A thread that parks on several words at once.
+#include <hip/__thread/wait_for_any.h>
 #include <hip/coordination>
 
 #include "support/device_test.h"
@@ -20,7 +21,8 @@ __device__ bool wait_for_any(const words& state, const unsigned& of_host, const 
     const wait_case cases[] = {change_of(state.of_device[0], old[0], waker::device),
                                change_of(state.of_device[1], old[1], waker::device),
                                change_of(of_host, old[2], waker::host)};
-    return device::wait_for_any(cases, 3, wait_kind::atomic, limit, source_location::current());
+    return hip::detail::wait_for_any(cases, 3, wait_kind::atomic, limit, needs_no_mark(),
+                                     source_location::current());
 }
 
 }  // namespace many_words

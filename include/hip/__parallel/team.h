@@ -1,9 +1,9 @@
-// The threads of one loop, each a full wave. The caller makes and joins the first, and the members recruit
-// the rest.
+// A team is the threads of one loop, each a full wave. The loop's caller makes it, and waits for it.
 #pragma once
 
 #include <hip/__algorithm/lanes.h>
 #include <hip/__parallel/work_count.h>
+#include <hip/__thread/team_head.h>
 #include <hip/__thread/wthread.h>
 
 namespace hipthreads::detail {
@@ -18,56 +18,81 @@ template <class Fn>
 using lane_copy =
     std::conditional_t<std::is_trivially_copyable_v<Fn> && sizeof(Fn) <= 128, const Fn, const Fn&>;
 
-/// `Job` has `work(team, start)` for all of a member's fibers, and `finish()`. The first member starts from
-/// zero.
-template <class Job> class team {
+/// All of a member's fibers call the job's `work(team, start)`.
+template <class Job> class team : team_head {
 public:
-    /// For all of the first member's fibers. The job is made from `arguments`.
-    template <class... Arguments> __device__ static void run(const Arguments&... arguments) {
-        const source_location where = this_worker_thread().made_at;
-        auto* const all = reinterpret_cast<team*>(from_lane_0([&] {
-            return reinterpret_cast<u64>(::new (device::allocate(sizeof(team), where))
-                                             team(where, arguments...));
-        }));
-        member{all, 0}();
-        if (threadIdx.x != 0) return;
-        all->members_.wait(where);
-        all->job_.finish();
-        device::deallocate(all, sizeof(team));
+    /// The job is made from `arguments`.
+    template <class... Arguments>
+    __device__ static team& make(source_location where, Arguments&&... arguments) {
+        static_assert(alignof(team) == 128, "hipthreads stores values that are aligned to at most 128 bytes");
+        return *::new (device::allocate(sizeof(team), where))
+            team(where, std::forward<Arguments>(arguments)...);
     }
 
-    __device__ u64 size() const { return members_.current(); }
-    __device__ source_location where() const { return where_; }
+    __device__ void destroy() {
+        this->~team();
+        device::deallocate(this, sizeof(team));
+    }
 
-    /// For any set of fibers, each of which adds a member.
-    __device__ HIPTHREADS_OUTLINED void recruit(u64 start) {
+    __device__ Job& job() { return job_; }
+    __device__ u64 size() const { return members_.current(); }
+    __device__ source_location where() const { return team_head::where; }
+
+    /// Offers places to the workers, whose members start from 0. If the board is taken, it makes one thread
+    /// instead, which starts from the number of the other places, and must offer or drop those.
+    __device__ void offer(u32 places) {
+        if (!scheduler().offers.try_to_offer(static_cast<team_head*>(this), places))
+            start_member(places - 1, places);
+    }
+    __device__ void drop(u32 places) {
+        if (places != 0) members_.finish(places);
+    }
+    __device__ void withdraw_offer() { drop(scheduler().offers.withdraw(static_cast<team_head*>(this))); }
+
+    /// Any set of fibers may call this, and each adds a member.
+    __device__ void recruit(u64 start) {
         members_.add();
-        thread_record* const thread = thread_maker<plain_role, true, member>::on_device(
-            {}, {platform::wave_size(), where_}, member{this, start});
-        if (thread == nullptr) return members_.finish();
-        device::detach(*thread);
+        start_member(start, 1);
+    }
+
+    /// The search for deadlocks follows the caller's wait to one member, whose first fiber calls this.
+    __device__ void lead() {
+        thread_record& own = this_worker_thread();
+        store<order::relaxed, scope::device>(own.state, thread_record::unowned | thread_record::awaited);
+        store<order::relaxed, scope::device>(leader_, this_worker().id);
+    }
+
+    /// Returns when all members have ended, or false if the wait was skipped as misuse.
+    __device__ bool run(u32 places) {
+        members_.begin_with(places);
+        offer(places);
+        return members_.wait(where(), &leader_);
     }
 
 private:
-    struct member {
-        __device__ HIPTHREADS_OUTLINED void operator()() const {
-            all->job_.work(*all, start);
-            sync_fibers(whole_wave());
-            if (threadIdx.x == 0) all->members_.finish();
-        }
-
-        team* all;
-        u64 start;
-    };
-
     template <class... Arguments>
-    __device__ explicit team(source_location where, const Arguments&... arguments)
-        : job_(arguments...), where_(where) {
-        members_.add();
+    __device__ explicit team(source_location where, Arguments&&... arguments)
+        : team_head{run_member, where, this_worker().is_traced ? trace_stamp::of_caller() : 0},
+          job_(std::forward<Arguments>(arguments)...) {}
+
+    __device__ static void run_member(void* task) {
+        const membership own = *static_cast<membership*>(task);
+        team& all = *platform::in_global_memory(static_cast<team*>(own.team));
+        all.job_.work(all, own.start);
+        sync_fibers(whole_wave());
+        if (threadIdx.x == 0) all.members_.finish();
     }
 
+    __device__ HIPTHREADS_OUTLINED void start_member(u64 start, u32 places) {
+        thread_record* const thread =
+            device::create(run_member, sizeof(membership), platform::wave_size(), where());
+        if (thread == nullptr) return drop(places);
+        make_member(*thread, start);
+        device::start(*thread);
+    }
+
+    lane_id leader_ = 0;
     Job job_;
-    source_location where_;
     alignas(128) work_count members_;
 };
 

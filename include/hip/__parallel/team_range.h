@@ -28,15 +28,26 @@ template <class Start, class Fn, class Result, class Op> class range_job {
     using sum_type = partial<Result, Op>;
 
 public:
-    /// `result` holds the identity, and gets the result.
-    __device__ range_job(const Start& first, u64 count, const Fn* fn, Result* result, const Op* op)
-        : first_(first), count_(count), fn_(fn), op_(op), result_(result), identity_(read_result()) {}
+    template <class Given>
+    __device__ range_job(const Start& first, u64 count, Given&& fn, const Result& identity, const Op& op,
+                         source_location where)
+        : count_(count), call_{{first}, {op}, Fn(std::forward<Given>(fn))}, identity_(identity) {
+        call_.spoil_doubts(where);
+    }
+
+    /// A worklist begins with one member, and a loop with one for each batch, as far as there are workers.
+    __device__ u32 places() const {
+        return is_worklist(taken) ? 1
+                                  : static_cast<u32>(smaller<u64>((count_ - 1) / platform::wave_size() + 1,
+                                                                  this_worker().constants.most_workers));
+    }
 
     __device__ void work(team<range_job>& all, u64 start) {
-        lane_copy<Fn> fn = *fn_;
-        const Start first = first_;
-        sum_type sum{identity_, *op_};
+        lane_copy<Fn> fn = call_.fn;
+        const Start first = static_cast<const stored_argument<0, Start>&>(call_).value;
+        sum_type sum{identity_, op()};
         if constexpr (is_worklist(taken)) {
+            if (threadIdx.x == 0 && all.size() == 1) all.lead();
             // The lanes share these, so they cannot be on a stack.
             auto* const own = reinterpret_cast<wave_piles*>(from_lane_0(
                 [&] { return reinterpret_cast<u64>(device::allocate(sizeof(wave_piles), all.where())); }));
@@ -46,30 +57,23 @@ public:
             list::release_chunks(sharing, *own);
             if (threadIdx.x == 0) device::deallocate(own, sizeof(wave_piles));
         } else {
-            run_batches(all, start, first, fn, sum);
+            if (!run_batches(all, static_cast<u32>(start), first, fn, sum)) return;
         }
         if constexpr (!std::is_same_v<Result, nothing>) {
-            const Result own = detail::fold_lanes(sum.value, *op_);
+            const Result own = detail::fold_lanes(sum.value, op());
             if (threadIdx.x == 0) hand_in(::new (device::allocate(sizeof own, all.where())) Result(own));
         }
     }
 
-    /// For one fiber, when all members have ended.
-    __device__ void finish() {
-        if constexpr (!std::is_same_v<Result, nothing>) fold(result_, reinterpret_cast<Result*>(handed_in_));
+    /// Folds the result into `value`, once all members have ended.
+    __device__ void finish([[maybe_unused]] Result& value) const {
+        if constexpr (!std::is_same_v<Result, nothing>) {
+            if (handed_in_ != 0) fold(__builtin_addressof(value), reinterpret_cast<Result*>(handed_in_));
+        }
     }
 
 private:
-    /// So many that the pool, which grows by what is queued, goes to its full size at once.
-    static constexpr u32 fan_out = 16;
-
-    __device__ Result read_result() const {
-        if constexpr (std::is_same_v<Result, nothing>) {
-            return {};
-        } else {
-            return *result_;
-        }
-    }
+    __device__ const Op& op() const { return static_cast<const stored_argument<1, Op>&>(call_).value; }
 
     /// Members that end together fold their results in pairs, where they would queue for a lock.
     __device__ void hand_in(Result* own) {
@@ -77,7 +81,7 @@ private:
     }
 
     __device__ void fold(Result* kept, Result* used_up) const {
-        *kept = (*op_)(*kept, *used_up);
+        *kept = op()(*kept, *used_up);
         device::deallocate(used_up, sizeof(Result));
     }
 
@@ -89,71 +93,52 @@ private:
         }
     }
 
-    /// The members are numbered as the nodes of a tree.
-    __device__ void run_batches(team<range_job>& all, u64 number, const Start& first, const Fn& fn,
+    /// The member must pass on that many further `places`. Returns false if it found no batch.
+    __device__ bool run_batches(team<range_job>& all, u32 places, const Start& first, const Fn& fn,
                                 sum_type& sum) {
         const u64 count = count_;
-        const u32 workers = this_worker().constants.most_workers;
-        const u32 batch = batch_size(count, workers, platform::wave_size());
-        const u64 recruit = fan_out * number + 1 + threadIdx.x;
-        bool has_recruited =
-            threadIdx.x >= fan_out || recruit >= workers || recruit * platform::wave_size() >= count;
-        for (bool goes_on = true; goes_on;) {
-            const u64 start =
-                from_lane_0([&] { return fetch_add<order::relaxed, scope::device>(shared_.next, batch); });
-            if (start >= count) return;
-            if (!has_recruited && count - start > batch && is_queue_short()) {
-                all.recruit(recruit);
-                has_recruited = true;
-            }
-            sync_fibers(whole_wave());
-            const auto length = static_cast<u32>(smaller<u64>(count - start, batch));
-            for (u32 offset = threadIdx.x; offset < length && goes_on; offset += platform::wave_size())
+        const u32 batch = batch_size(count, this_worker().constants.most_workers, platform::wave_size());
+        bool has_worked = false;
+        bool goes_on = true;
+        for (u64 end = 0; goes_on && end < count;) {
+            const u64 start = from_lane_0([&] {
+                const u64 next = fetch_add<order::relaxed, scope::device>(shared_.next, batch);
+                if (next == 0) all.lead();
+                if (places != 0 && next + batch < count && is_queue_short()) all.offer(take(places));
+                return next;
+            });
+            if (start >= count) break;
+            has_worked = true;
+            end = start + smaller<u64>(count - start, batch);
+            for (u32 offset = threadIdx.x; offset < end - start && goes_on; offset += platform::wave_size())
                 goes_on = detail::run_item(first, start + offset, fn, sum, &shared_.is_cancelled);
             sync_fibers(whole_wave());
             if constexpr (taken == form::with_loop) goes_on = lanes_where(!goes_on) == 0;
         }
+        if (threadIdx.x == 0) all.drop(places);
+        if (threadIdx.x == 0 && (!has_worked || !goes_on)) all.withdraw_offer();
+        return has_worked;
     }
 
+    u64 count_;
+    bound_call<std::index_sequence<0, 1>, Fn, Start, Op> call_;
+    Result identity_;
     range_state shared_{};
     std::conditional_t<taken == form::with_priorities, bands, nothing> order_{};
-    Start first_;
-    u64 count_;
-    const Fn* fn_;
-    const Op* op_;
-    Result* result_;
-    Result identity_;
-    u64 handed_in_ = 0;  ///< The address of a result that is yet to be folded, or 0.
+    u64 handed_in_ = 0;  ///< This is the address of a result that is yet to be folded, or 0.
 };
 
-/// Of the first member, whose task has the function, the range's start and the operation.
-template <class Start, class Result, class Op> struct range_role {
-    template <bool MayBeWide, class Call> __device__ void run(Call& call) {
-        team<range_job<Start, decltype(call.fn), Result, Op>>::run(
-            static_cast<stored_argument<0, Start>&>(call).value, count, __builtin_addressof(call.fn), result,
-            __builtin_addressof(static_cast<stored_argument<1, Op>&>(call).value));
-    }
-
-    u64 count;
-    Result* result;
-};
-
-/// For any set of a thread's fibers: makes the first member, and waits for it.
+/// Any set of a thread's fibers may call this, and each gets a team.
 template <class Start, class Fn, class Result, class Op>
 __device__ Result run_on_workers(const Start& first, u64 count, Fn&& fn, Result value, const Op& op,
                                  source_location where) {
-    constexpr bool has_result = !std::is_same_v<Result, nothing>;
-    Result* const result = has_result ? ::new (device::allocate(sizeof value, where)) Result(value) : nullptr;
-    using role = range_role<Start, Result, Op>;
-    thread_record* const leader = thread_maker<role, true, std::decay_t<Fn>, Start, Op>::on_device(
-        role{count, result}, {platform::wave_size(), where}, std::forward<Fn>(fn), first, op);
-    if (leader != nullptr && !device::wait_and_free(*leader, where)) {
-        // The team may yet write its result, which therefore stays.
-        device::detach(*leader);
-    } else if constexpr (has_result) {
-        value = *result;
-        device::deallocate(result, sizeof value);
-    }
+    if (!expect_stack(where)) return value;
+    auto& all = team<range_job<Start, std::decay_t<Fn>, Result, Op>>::make(
+        where, first, count, std::forward<Fn>(fn), value, op, where);
+    // If the wait was skipped as misuse, the members still use the team, which therefore stays.
+    if (!all.run(all.job().places())) return value;
+    all.job().finish(value);
+    all.destroy();
     return value;
 }
 

@@ -182,9 +182,8 @@ private:
 
     __device__ void close_on_device() {
         if (on_device_ == nullptr) return;
-        on_device_->wait(made_at_);
         // It is still in use if the wait was skipped as misuse.
-        if (on_device_->current() == 0) detail::device::deallocate(on_device_, sizeof *on_device_);
+        if (on_device_->wait(made_at_)) detail::device::deallocate(on_device_, sizeof *on_device_);
     }
 
     detail::host::group* on_host_ = nullptr;

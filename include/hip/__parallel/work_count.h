@@ -14,18 +14,23 @@ public:
         if (!group.is_alone()) group.sync();
     }
 
+    /// No other lane may know of this count yet.
+    __device__ void begin_with(u32 threads) { word_.bits() = one * threads; }
+
     /// This may be gone afterwards.
-    __device__ void finish() {
-        const u64 before = word_.add<order::release>(0 - one);
-        if (before / one == 1) count_word::wake(before, this);
+    __device__ void finish(u32 threads = 1) {
+        const u64 before = word_.add<order::release>(0 - one * threads);
+        if (before / one == threads) count_word::wake(before, this);
     }
 
     __device__ u64 current() const { return word_.load() / one; }
 
-    __device__ HIPTHREADS_OUTLINED void wait(source_location where) {
-        word_.wait({wait_kind::join, this, where}, deadline::never(),
-                   {this, watch::equals(word_.bits(), 0, ~count_word::mark)});
+    /// `awaited` may point to the id of one of the threads. Returns false if the wait was skipped as misuse.
+    __device__ HIPTHREADS_OUTLINED bool wait(source_location where, const lane_id* awaited = nullptr) {
+        const bool is_over = word_.wait({wait_kind::join, this, where, awaited}, deadline::never(),
+                                        {this, watch::equals(word_.bits(), 0, ~count_word::mark)});
         word_.acquire();
+        return is_over;
     }
 
 private:

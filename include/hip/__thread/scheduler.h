@@ -12,6 +12,8 @@
 namespace hipthreads::detail {
 
 struct stop_channel;
+class waiter;
+enum class wait_result;
 
 /// A wait_case is one of the words that `wait_for_any` waits for. Its waker is the device or the host.
 struct wait_case {
@@ -50,10 +52,8 @@ __device__ void trace_end_in_place(thread_record& thread);
 __device__ bool await(thread_record& thread, deadline limit, source_location where);
 __device__ void detach(thread_record& thread);
 
-/// Parks one lane of a thread until any of up to 63 conditions holds. The caller must have marked their
-/// words, and must acquire afterwards. Returns false on a timeout, or if the wait was skipped as misuse.
-__device__ bool wait_for_any(const wait_case* cases, u32 count, wait_kind kind, deadline limit,
-                             source_location where);
+/// Parks the waiter until one of the cases is woken. See wait_for_any.
+__device__ wait_result park_on_any(waiter& own, const wait_case* cases, u32 count, const wait_site& site);
 
 __device__ void yield();
 __device__ void set_name(const char* text, source_location where);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <hip/__wait/caller.h>
+#include <hip/__wait/offer_board.h>
 
 namespace hipthreads::detail {
 
@@ -27,6 +28,7 @@ struct scheduler_link {
     alignas(128) u64 activity;
     /// The low half counts the idle workers, and the high half all that are present.
     alignas(128) u64 workers;
+    offer_board offers;
 
     // A thread that has started is in at most one of these counts, and is running if it is in none.
     /// These threads are seated with no deadline, and their waker is not known to be the host.
@@ -62,6 +64,12 @@ __device__ inline u32 idle_workers() {
     return static_cast<u32>(load<order::relaxed, scope::device>(scheduler().workers));
 }
 
+/// The caller must be a thread. This counts the workers that have yet to be launched as idle.
+__device__ inline bool are_most_workers_busy() {
+    const u64 workers = load<order::relaxed, scope::device>(scheduler().workers);
+    return 2 * ((workers >> 32) - static_cast<u32>(workers)) > this_worker().constants.most_workers;
+}
+
 /// Returns how many seats share the time that the sweep spends on waits like this one. The waits for the host
 /// have a budget of their own, so that other threads do not delay them.
 __device__ inline u32 swept_beside(waker whom) {
@@ -78,7 +86,9 @@ __device__ inline bool is_worker_wanted() {
     const int queued = run_queue::length();
     const u32 idle = idle_workers();
     const u64 at_home = platform::load<order::relaxed, scope::device>(this_worker().queued_at_home);
-    return queued + static_cast<int>(count_bits(at_home)) > static_cast<int>(idle);
+    // A loop goes on with any number of members, so its offer counts as one thread.
+    const u32 offered = smaller(scheduler().offers.places(), 1U);
+    return queued + static_cast<int>(count_bits(at_home) + offered) > static_cast<int>(idle);
 }
 
 __device__ inline void begin_turn(u64 now) {

@@ -29,13 +29,21 @@ public:
     __device__ __forceinline__ explicit lane_group(const void* address)
         : lane_group(key_of_object(address)) {}
 
-    __device__ __forceinline__ explicit lane_group(u64 key) : lanes_(platform::lanes_at_hand()) {
+    __device__ __forceinline__ explicit lane_group(u64 key) : lane_group(platform::lanes_at_hand(), key) {}
+
+    /// Each of `lanes` must call this. All their keys must match.
+    template <class... Keys>
+    __device__ __forceinline__ lane_group(lane_mask lanes, u64 key, Keys... more) : lanes_(lanes) {
         if (is_alone()) return;
-        const bool joins = platform::broadcast(lanes_, key, lowest_bit(lanes_)) == key;
-        const lane_mask joined = platform::ballot(lanes_, joins);
+        const auto matches = [lanes](u64 own) {
+            return platform::broadcast(lanes, own, lowest_bit(lanes)) == own;
+        };
+        const bool joins = all_of(matches(key), matches(more)...);
+        const lane_mask joined = platform::ballot(lanes, joins);
         lanes_ = joins ? joined : bit(platform::lane_index());
     }
 
+    __device__ lane_mask lanes() const { return lanes_; }
     __device__ bool is_alone() const { return is_one_lane(lanes_); }
     __device__ u32 size() const { return count_bits(lanes_); }
     /// Returns how many lanes of the group come before the caller.

@@ -63,6 +63,8 @@ __device__ HIPTHREADS_OUTLINED void deallocate_slow(void* memory, std::size_t si
     const u64 blocks = low_bits(slab_pool::size_in_blocks(size)) << slab::index_of(memory);
     if (is_lone_fiber() && is_at_home(own_worker().stacks, memory)) {
         own_worker().stacks.spare |= blocks;
+    } else if (is_lone_fiber() && is_at_home(own_worker().records, memory)) {
+        own_worker().records.spare |= blocks;
     } else {
         state().pool.release(slab::of(memory), blocks);
     }

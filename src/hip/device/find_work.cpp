@@ -1,16 +1,18 @@
 // Lane 0 of a worker finds its next thread here.
 //
 // The run queue sets the order. Between two threads a worker adds to it what the last one left unstarted, the
-// host's new threads and the due alarms. It steals only when the queue is empty, and now and then in
-// rotation.
+// host's new threads and the due alarms. It joins a loop or steals only when the queue is empty, and now
+// and then in rotation.
+#include <hip/__thread/team_head.h>
+
 #include "stealing.h"
 
 namespace hipthreads::detail {
 namespace {
 
-__device__ bool has_queued_at_home() {
-    return platform::load<order::relaxed, scope::device>(own_worker().queued_at_home) != 0;
-}
+/// Idle workers poll the same few words. Between them they do so no more often than this, or the accesses
+/// that bring them work would queue behind their polls.
+constexpr u64 time_between_polls = 4;
 
 __device__ work_item start_posted(thread_record* original) {
     count_start();
@@ -36,6 +38,20 @@ __device__ work_item start_unowned(thread_record& thread) {
 __device__ work_item start_gated(thread_record& thread) {
     count_start();
     fetch_sub<order::relaxed, scope::device>(state().set_aside, 1);
+    return {work_item::start, &thread};
+}
+
+__device__ HIPTHREADS_OUTLINED work_item join_offering_team() {
+    auto* const team = static_cast<team_head*>(scheduler().offers.try_to_claim());
+    if (team == nullptr) return work_item();
+    const team_head head = *platform::in_global_memory(team);
+    auto& thread = *platform::in_global_memory(
+        static_cast<thread_record*>(device::allocate(sizeof(thread_record), head.where)));
+    device::fill_in(thread, own_worker().last_id += id_step, head.run_member, thread.inline_task,
+                    sizeof(team_head::membership), platform::wave_size(), head.where);
+    thread.maker = head.maker;
+    team->make_member(thread, 0);
+    count_start();
     return {work_item::start, &thread};
 }
 
@@ -95,12 +111,17 @@ private:
 struct glance {
     __device__ explicit glance(u64 now) : is_alarm_due(own_lot().alarms().time_of(alarm_tree::root) <= now) {}
 
+    __device__ bool has_colleagues() const { return workers >> 32 > 1; }
+    __device__ u32 idle() const { return static_cast<u32>(workers); }
+    __device__ bool has_shared_work() const { return is_alarm_due || has_work_items || has_postponed; }
+
     bool is_alarm_due;
     bool has_work_items = run_queue::length() > 0;
-    bool has_own_threads = has_queued_at_home();
+    u64 own_threads = platform::load<order::relaxed, scope::device>(own_worker().queued_at_home);
+    bool has_offer = scheduler().offers.places() != 0;
     bool has_postponed = state().postponed.size() != 0;
     bool is_closed = state().workers.is_closed();
-    bool has_colleagues = load<order::relaxed, scope::device>(scheduler().workers) >> 32 > 1;
+    u64 workers = load<order::relaxed, scope::device>(scheduler().workers);
 };
 
 /// Puts the queued threads in `blocks` in the run queue, unless they are there already.
@@ -137,18 +158,25 @@ __device__ void list_or_postpone(slab& own, u64 blocks) {
 __device__ work_item tend_other_sources(const glance& seen, u64 now) {
     constexpr u32 turns_between_rotations = 16;
     scheduler_worker& worker = own_worker();
-    if (seen.has_own_threads) list_queued(*worker.records.home);
+    // A lone successor would only go through the empty queue, and come straight back.
+    const bool keeps_own =
+        count_bits(seen.own_threads) == 1 && !seen.has_shared_work() && !seen.has_offer && !seen.is_closed;
+    if (seen.own_threads != 0 && !keeps_own) list_queued(*worker.records.home);
     if (seen.is_closed) return work_item();
     const bool rotates = ++worker.turn % turns_between_rotations == 0;
     if (const bool is_crowded = seen.has_postponed && is_queue_crowded();
         seen.has_postponed && (rotates || !is_crowded))
         list_postponed(is_crowded);
-    if (now >= worker.next_look_at_host && (rotates || seen.has_work_items || seen.has_own_threads)) {
+    if (now >= worker.next_look_at_host && (rotates || seen.has_work_items || seen.own_threads != 0)) {
         // Many workers share the duty.
         worker.next_look_at_host = now + 16 * microsecond + state().shape.workers * microsecond / 8;
         list_host_threads();
     }
-    return rotates ? steal_in_rotation() : work_item();
+    if (keeps_own && !rotates) return try_to_start(worker.records.home->block(lowest_bit(seen.own_threads)));
+    if (!rotates) return work_item();
+    if (keeps_own) list_queued(*worker.records.home);
+    const bool joins = seen.has_offer && worker.turn / turns_between_rotations % 2 == 0;
+    return joins ? join_offering_team() : steal_in_rotation();
 }
 
 }  // namespace
@@ -175,21 +203,26 @@ __device__ work_item find_work() {
     idle_count idle;
     for (u64 now = idle_since, polls = 0; !seen.is_closed; ++polls) {
         if (seen.is_alarm_due) ring_due_alarms(now);
-        if (seen.is_alarm_due || seen.has_work_items || seen.has_own_threads || seen.has_postponed) {
+        if (seen.has_shared_work() || seen.own_threads != 0) {
             reader.resign();
             if (seen.has_postponed && !seen.has_work_items) list_postponed(false);
             if (const work_item found = take_from_queue()) return found;
         }
+        if (seen.has_offer) {
+            reader.resign();
+            if (const work_item found = join_offering_team()) return found;
+        }
         // The reader is slow to see the host's threads while it looks elsewhere.
-        const bool steals = reader.is_active() ? polls % 16 == 0 : seen.has_colleagues || polls != 0;
+        const bool steals = reader.is_active() ? polls % 16 == 0 : seen.has_colleagues() || polls != 0;
         if (const work_item found = steals ? steal() : work_item()) return found;
         if (polls != 0) {
             idle.count();
             if (has_idled_enough(now)) break;
             const u64 nap = back_off(now - idle_since, 0, longest_nap, 16);
-            platform::pause(static_cast<u32>(reader.is_active() ? nap / 32 : nap));
+            platform::pause(static_cast<u32>(
+                reader.is_active() ? nap / 32 : larger(nap, seen.idle() * time_between_polls)));
         }
-        const bool is_reader = seen.has_colleagues ? reader.try_to_become() : reader.seize();
+        const bool is_reader = seen.has_colleagues() ? reader.try_to_become() : reader.seize();
         now = platform::nanoseconds();
         seen = glance(now);  // Its loads are in flight with the poll's.
         if (thread_record* const original = is_reader ? reader.poll(true) : nullptr)
@@ -209,7 +242,7 @@ __device__ bool gather_runnable_threads() {
     own_worker().next_victim = batch.next();
     for (u32 occupied = batch.occupied(); occupied != 0; occupied &= occupied - 1)
         list_queued(home_of(batch.first + lowest_bit(occupied)));
-    return run_queue::length() > 0 || state().postponed.size() != 0;
+    return has_queued_work();
 }
 
 }  // namespace hipthreads::detail

@@ -158,7 +158,7 @@ __device__ void watch_threads(head_count workers, u32 without_worker, u64 now) {
 /// is one that a stream waits for, since a wait for that stream could keep the scheduler from coming back.
 __device__ u32 how_to_leave() {
     const u32 started = stacks_in_use();
-    const bool has_queued = run_queue::length() > 0 || state().postponed.size() != 0;
+    const bool has_queued = has_queued_work();
     if (load<order::relaxed, scope::device>(state().set_aside) != 0) return leave_request::none;
     if (started == 0 && !has_queued) return leave_request::with_no_threads;
     const u32 for_host = scheduler().for_host.threads();

@@ -3,6 +3,8 @@
 // A seat has one key. So for each word the thread seats a *relay*, which is a seat that seems to be asleep. A
 // waker or the sweep signals that as any other, and so puts it in the run queue. The worker that takes it
 // from there sets a flag, and that flag is all that the thread itself waits for.
+#include <hip/__thread/wait_for_any.h>
+
 #include <new>
 
 #include "state.h"
@@ -19,7 +21,7 @@ struct alignas(block_size) relay {
     seat place;
 };
 
-static_assert(sizeof(relay) == block_size);
+static_assert(sizeof(relay) == block_size && most_wait_cases * sizeof(relay) <= slab_pool::largest);
 
 __device__ void let_go(relay& first, u32 users) {
     if (fetch_sub<order::acq_rel, scope::device>(first.users, users) == users)
@@ -66,26 +68,15 @@ __device__ HIPTHREADS_OUTLINED void pass_on_signal(seat& place) {
     let_go(first, 1);
 }
 
-__device__ HIPTHREADS_OUTLINED bool device::wait_for_any(const wait_case* cases, u32 count, wait_kind kind,
-                                                         deadline limit, source_location where) {
-    HIPTHREADS_INVARIANT(count != 0 && count * sizeof(relay) <= slab_pool::largest);
-    const auto holds_any = [=] {
-        bool holds = false;
-        for (u32 index = 0; index < count; ++index) holds |= cases[index].condition.holds();
-        return holds;
-    };
-    wait_site site{kind, cases->condition.key, where};
-    for (u32 index = 0; index < count; ++index) {
-        if (cases[index].whom == waker::host) site.style.whom = waker::host;
-    }
-    for (waiter own(site, limit);;) {
-        wait_result result = own.spin([&] { return ready_if(holds_any()); });
-        if (result != wait_result::should_park) return result == wait_result::satisfied;
-        relay* const all = seat_relays(cases, count, site);
-        if (!holds_any()) result = own.park({&all->has_fired, watch::differs(all->has_fired, 0)});
-        withdraw_relays(all);
-        if (result == wait_result::skipped) return false;
-    }
+__device__ HIPTHREADS_OUTLINED wait_result device::park_on_any(waiter& own, const wait_case* cases, u32 count,
+                                                               const wait_site& site) {
+    HIPTHREADS_INVARIANT(count != 0 && count <= most_wait_cases);
+    relay* const all = seat_relays(cases, count, site);
+    const wait_result result = holds_any(cases, count)
+                                   ? wait_result::look_again
+                                   : own.park({&all->has_fired, watch::differs(all->has_fired, 0)});
+    withdraw_relays(all);
+    return result;
 }
 
 }  // namespace hipthreads::detail

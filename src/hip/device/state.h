@@ -16,6 +16,13 @@ inline constexpr u64 idle_time = 500 * microsecond;
 /// Thousands of workers that rest this long still look for work every few nanoseconds between them.
 inline constexpr u64 longest_nap = 32 * microsecond;
 
+struct alignas(32) spare_list {
+    static constexpr u32 count = 256;
+
+    u32 is_locked;
+    void* first;
+};
+
 struct scheduler_state {
     mailbox* box;
     scheduler_shape shape;
@@ -42,15 +49,23 @@ struct scheduler_state {
     /// These slabs have queued threads that were kept out of the run queue, because it was crowded. So there
     /// is no limit to the number of threads that have yet to start.
     slab_set postponed;
+    spare_list spare_channel_ends[spare_list::count];  ///< See channels.cpp.
 };
 
 __device__ inline scheduler_state& state() { return platform::device_state<scheduler_state>(); }
 __device__ inline bool is_first_lane() { return platform::lane_index() == 0; }
 
-/// Returns what the run queue holds, less the scheduler's own sweeps. A postponed slab counts as one thread.
+/// Returns what the run queue holds, less the scheduler's own sweeps, and the places on offer. A postponed
+/// slab counts as one thread.
 __device__ inline u32 queued_threads() {
     const int sweeps = static_cast<int>(load<order::relaxed, scope::device>(state().queued_sweeps));
-    return static_cast<u32>(larger(run_queue::length() - sweeps, 0)) + state().postponed.size();
+    return static_cast<u32>(larger(run_queue::length() - sweeps, 0)) + state().postponed.size() +
+           scheduler().offers.places();
+}
+
+/// Returns whether a worker would find anything without stealing.
+__device__ inline bool has_queued_work() {
+    return run_queue::length() > 0 || state().postponed.size() != 0 || scheduler().offers.places() != 0;
 }
 
 /// The rest of the run queue is kept for threads that are woken.

@@ -98,7 +98,7 @@ __device__ void announce_end(thread_record& thread) {
         store<order::release, scope::system>(original->state, thread_record::finished);
     } else {
         // Whether a thread has an owner never changes.
-        const bool has_owner = platform::load_own(&thread.state) != thread_record::unowned;
+        const bool has_owner = (platform::load_own(&thread.state) & thread_record::unowned) == 0;
         platform::release_fence();
         if (has_owner && (mark_finished(thread) & thread_record::detached) == 0) return;
     }

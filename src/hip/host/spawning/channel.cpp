@@ -1,4 +1,4 @@
-// This is the host's end of a channel.
+// The host makes, uses and destroys a channel here.
 #include <hip/__parallel/channel.h>
 #include <hip/__thread/spawn.h>
 
@@ -9,6 +9,7 @@
 #include "../life/launch.h"
 #include "../life/poll_pace.h"
 #include "channel_ends.h"
+#include "host_end.h"
 #include "records.h"
 
 namespace hipthreads::detail {
@@ -21,37 +22,38 @@ struct channel_waker {
     const void* key;
 };
 
-struct channel_closer {
+struct channel_order {
+    enum action : u64 { look, close, destroy };
+
     __device__ void operator()() const {
-        if (closes) own.close(this_worker_thread().made_at);
-        *is_closed = own.closed(this_worker_thread().made_at);
+        const source_location where = source_location::current();
+        if (what == destroy) return own.destroy(where);
+        if (what == close) own.close(where);
+        if (is_closed != nullptr) *is_closed = own.closed(where);
     }
 
     port own;
-    bool closes;
+    action what;
     bool* is_closed;
 };
 
-struct channel_destroyer {
-    __device__ void operator()() const { own.destroy(source_location::current()); }
+HIPTHREADS_PER_MODULE __global__ void carry_out(channel_order order) { order(); }
 
-    port own;
-};
-
-HIPTHREADS_PER_MODULE __global__ void destroy_channel(channel_destroyer destroy) { destroy(); }
-
-class host::channel::state {
+class host::channel_state {
 public:
-    state(std::size_t capacity, std::size_t item_size, flow direction)
-        : item_size_(item_size),
-          pinned_(direction == flow::on_device ? sizeof(bool) : size_of_ring(capacity, item_size)),
-          on_device_(direction == flow::on_device ? size_of_ring(capacity, item_size) : 0) {
+    channel_state(std::size_t capacity, std::size_t item_size, flow direction)
+        : pinned_(direction == flow::on_device ? sizeof(bool) : size_of_ring(capacity, item_size, direction)),
+          on_device_(direction == flow::on_device ? size_of_ring(capacity, item_size, direction) : 0),
+          end_({direction == flow::on_device ? on_device_.data() : pinned_.data, capacity, direction},
+               item_size) {
         device_runtime& runtime = *pinned_.runtime;
-        if (direction == flow::on_device) runtime.zero(on_device_.data(), sizeof(ring_words));
-        auto* const words = direction == flow::on_device ? reinterpret_cast<ring_words*>(on_device_.data())
-                                                         : ::new (pinned_.data) ring_words{};
+        if (direction == flow::on_device) {
+            runtime.zero(on_device_.data(), ring::header_size(capacity, direction));
+        } else {
+            std::memset(pinned_.data, 0, ring::header_size(capacity, direction));
+        }
         ends_ = take_channel_ends(runtime);
-        port_ = port({words, capacity, direction}, ends_.pair, ends_.generation);
+        port_ = port(end_.items(), ends_.pair, ends_.generation);
     }
 
     /// Has every port find the channel closed. Returns false if one may still touch the ring at the deadline,
@@ -60,15 +62,12 @@ public:
         device_runtime& known = last_runtime();
         if (destroyer_ == nullptr && known.dispatch().has_failed()) return true;
         if (destroyer_ == nullptr && known.dispatch().is_over()) {
-            // After a shutdown a thread would take all of the runtime's memory again.
-            const relaxed_capture capture;
-            const on_device scope(known.device());
-            const backend::private_stream stream = backend::make_private_stream(false);
-            launch(destroy_channel, dim3(1), dim3(1), 0, stream.get(), channel_destroyer{port_});
-            HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
+            run_in_kernel({port_, channel_order::destroy, nullptr});
         } else {
-            if (destroyer_ == nullptr)
-                destroyer_.reset(&run_on_device(channel_destroyer{port_}, source_location::current()));
+            if (destroyer_ == nullptr) {
+                destroyer_.reset(&run_on_device(channel_order{port_, channel_order::destroy, nullptr},
+                                                source_location::current()));
+            }
             if (!await(*destroyer_, limit)) return false;
         }
         give_back_channel_ends(known.device(), ends_);
@@ -79,79 +78,96 @@ public:
 
     const port& device_port() const { return port_; }
 
-    bool send(const void* item, bool may_wait) {
+    std::size_t send(const void* values, std::size_t count, bool may_wait) {
         require(flow::to_device, "hipThreads: the host sends only on a hip::flow::to_device channel");
-        return move(deadline::never(), may_wait, [&] {
-            return items().send(end_, [&](void* slots, u64 index) {
-                std::memcpy(slot(slots, index), item, item_size_);
-                items().words().newest.write(item, item_size_, ring::count_of(end_));
-            });
-        });
+        require_values(values, count);
+        return move(count, deadline::never(), may_wait,
+                    [&](std::size_t sent) { return end_.send(values, sent, count); });
     }
 
-    bool receive(void* item, deadline limit, bool may_wait) {
+    std::size_t receive(void* values, std::size_t most, deadline limit, bool may_wait) {
         require(flow::to_host, "hipThreads: the host receives only from a hip::flow::to_host channel");
-        return move(limit, may_wait, [&] {
-            return items().receive(
-                end_, [&](void* slots, u64 index) { std::memcpy(item, slot(slots, index), item_size_); });
-        });
+        require_values(values, most);
+        return move(std::min<std::size_t>(most, 1), limit, may_wait,
+                    [&](std::size_t /*received*/) { return end_.receive(values, most); });
     }
 
     void close(source_location where) {
-        if (items().direction() == flow::on_device) return static_cast<void>(ask_device(true, where));
-        const std::lock_guard<std::mutex> lock(mutex_);
-        items().close(end_, sends());
+        if (!items().faces_host()) return static_cast<void>(ask_device(channel_order::close, where));
+        std::unique_lock<std::mutex> lock(mutex_);
+        end_.close();
         wake_device();
+        if (items().direction() == flow::to_host) await_limit(lock, where);
     }
 
     bool closed(source_location where) {
-        return items().direction() == flow::on_device ? ask_device(false, where) : items().closed();
+        return items().faces_host() ? end_.closed() : ask_device(channel_order::look, where);
     }
 
 private:
-    static std::size_t size_of_ring(std::size_t capacity, std::size_t item_size) {
-        constexpr std::size_t most_bytes = std::size_t{1} << 31;
+    static std::size_t size_of_ring(std::size_t capacity, std::size_t item_size, flow direction) {
         if (capacity == 0)
             throw std::invalid_argument("hipThreads: a channel's capacity is 0, but must be at least 1");
-        if (capacity > most_bytes / item_size) {
+        if (capacity > ring::most_bytes / item_size) {
             throw std::length_error("hipThreads: a channel's capacity is " + std::to_string(capacity) +
                                     ", but its items may take 2 GiB at most");
         }
-        return sizeof(ring_words) + capacity * item_size;
+        return ring::header_size(capacity, direction) + capacity * item_size;
     }
 
     const ring& items() const { return port_.items(); }
-    bool sends() const { return items().direction() == flow::to_device; }
-    char* slot(void* slots, u64 index) const { return static_cast<char*>(slots) + index * item_size_; }
 
     void require(flow direction, const char* what) const {
         if (items().direction() != direction) throw std::logic_error(what);
     }
 
-    template <class Attempt> bool move(deadline limit, bool may_wait, Attempt attempt) {
-        host_waits::note_use_of_channel();
-        for (bool is_in_time = true;; is_in_time = limit.left() != 0) {
-            std::unique_lock<std::mutex> lock(mutex_);
-            if (sends() && may_wait) last_runtime().make_way_for_message();
-            const transfer result = attempt();
-            if (result == transfer::done) wake_device();
-            if (result != transfer::blocked) return result == transfer::done;
-            const u64 seen = end_.other;
-            look_for_fault();
-            lock.unlock();
-            if (!may_wait || !is_in_time) return false;
-            rest(seen, limit);
+    static void require_values(const void* values, std::size_t count) {
+        if (values == nullptr && count != 0) {
+            throw std::invalid_argument("hipThreads: a channel was given a null pointer for " +
+                                        std::to_string(count) + " items");
         }
     }
 
-    /// Waits until a word has changed, or it is time to look for a fault.
-    void rest(u64 seen, deadline limit) const {
-        const auto has_changed = [&] {
-            return items().acquire(items().word_of(!sends())) != seen ||
-                   (items().acquire(items().word_of(sends())) & ring::is_closed) != 0;
-        };
-        const poll_pace waited;
-        while (!has_changed() && limit.left() != 0 && waited.so_far() < query_period) waited.rest(limit);
+    /// Calls `attempt(moved)` until at least `needed` items have been moved, and returns how many were.
+    template <class Attempt>
+    std::size_t move(std::size_t needed, deadline limit, bool may_wait, Attempt attempt) {
+        host_waits::note_use_of_channel();
+        std::size_t moved = 0;
+        for (bool is_in_time = true; moved < needed; is_in_time = limit.left() != 0) {
+            std::unique_lock<std::mutex> lock(mutex_);
+            if (items().direction() == flow::to_device && may_wait) last_runtime().make_way_for_message();
+            if (const std::size_t more = attempt(moved); more != 0) {
+                moved += more;
+                wake_device();
+                continue;
+            }
+            const host_end::snapshot seen = end_.take_snapshot();
+            if (end_.is_over()) break;
+            look_for_fault();
+            lock.unlock();
+            if (!may_wait || !is_in_time) break;
+            const poll_pace waited;
+            while (!end_.has_changed(seen) && limit.left() != 0 && waited.so_far() < query_period)
+                waited.rest(limit);
+        }
+        return moved;
+    }
+
+    /// The senders draw their tickets on the device, so only the device can stop them. A sender that runs out
+    /// of room does it too, which serves a kernel that leaves no room for a worker.
+    void await_limit(std::unique_lock<std::mutex>& lock, source_location where) try {
+        const channel_order order{port_, channel_order::close, nullptr};
+        if (end_.has_limit() || last_runtime().dispatch().has_failed()) return;
+        if (last_runtime().dispatch().is_over()) return run_in_kernel(order);
+        detach(run_on_device(order, where));
+        for (const poll_pace waited; !end_.has_limit(); lock.lock()) {
+            look_for_fault();
+            lock.unlock();
+            waited.rest(deadline::never());
+        }
+    } catch (const error&) {
+        // After a fault nothing more can be sent, and the next wait throws.
+        if (!last_runtime().dispatch().has_failed()) throw;
     }
 
     void look_for_fault() {
@@ -176,19 +192,28 @@ private:
         return *spawn<false>({unordered, &runtime_for_threads()}, plain_role{}, {1, where}, fn);
     }
 
+    /// After a shutdown a thread would take all of the runtime's memory again.
+    void run_in_kernel(const channel_order& order) const {
+        const relaxed_capture capture;
+        const on_device scope(last_runtime().device());
+        const backend::private_stream stream = backend::make_private_stream(false);
+        launch(carry_out, dim3(1), dim3(1), 0, stream.get(), order);
+        HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
+    }
+
     /// The thread that this makes also brings a scheduler back that has left.
     void wake_device() noexcept try {
-        const u64 sleeps = items().acquire(items().words().sleeps);
+        const u64 sleeps = __atomic_load_n(&items().words().sleeps, __ATOMIC_SEQ_CST);
         if (std::exchange(answered_sleeps_, sleeps) == sleeps) return;
-        detach(run_on_device(channel_waker{&items().word_of(sends())}, source_location::current()));
+        detach(run_on_device(channel_waker{&items().words().moved}, source_location::current()));
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
         // The call has had its effect. The sweep finds the waiter, and a failure is thrown by the next wait.
     }
 
-    bool ask_device(bool closes, source_location where) {
+    bool ask_device(channel_order::action what, source_location where) {
         const std::lock_guard<std::mutex> lock(mutex_);
         auto* const is_closed = static_cast<bool*>(pinned_.data);
-        join(run_on_device(channel_closer{port_, closes, is_closed}, where));
+        join(run_on_device(channel_order{port_, what, is_closed}, where));
         return *is_closed;
     }
 
@@ -207,26 +232,36 @@ private:
         void operator()(thread_record* record) const noexcept { release(*record); }
     };
 
-    std::size_t item_size_;
     /// It is the ring if the host uses that, and else has room for the device's answer.
     pinned_block pinned_;
     device_buffer<char> on_device_;
+    host_end end_;
     channel_ends ends_{};
     port port_;
 
     std::mutex mutex_;
     runtime_user later_;
     std::unique_ptr<thread_record, record_releaser> destroyer_;
-    ring_end end_{};
     u64 answered_sleeps_ = 0;
     std::chrono::steady_clock::time_point next_look_ = std::chrono::steady_clock::now() + query_period;
 };
 
-host::channel::channel(std::size_t capacity, std::size_t item_size, flow direction)
-    : state_(new state(capacity, item_size, direction)) {}
+namespace {
 
-void host::channel::state_destroyer::operator()(state* dying) const noexcept {
-    if (is_forked_child()) return;
+host::channel_state& usable(host::channel_state* channel) {
+    if (channel == nullptr) throw std::logic_error("hipThreads: this channel was moved from");
+    refuse_in_forked_child();
+    return *channel;
+}
+
+}  // namespace
+
+host::channel_state* host::make_channel(std::size_t capacity, std::size_t item_size, flow direction) {
+    return new channel_state(capacity, item_size, direction);
+}
+
+void host::destroy(channel_state* dying) noexcept {
+    if (dying == nullptr || is_forked_child()) return;
     release_dying_channels(deadline::after(std::chrono::seconds(0)));
     const auto try_to_release = [dying](deadline limit) {
         return dying->try_to_cut_off_ports(limit) && (delete dying, true);
@@ -235,20 +270,21 @@ void host::channel::state_destroyer::operator()(state* dying) const noexcept {
     if (!try_to_release(deadline::after(std::chrono::seconds(2)))) keep_dying_channel(try_to_release);
 }
 
-host::channel::state& host::channel::own() const {
-    if (state_ == nullptr) throw std::logic_error("hipThreads: this channel was moved from");
-    refuse_in_forked_child();
-    return *state_;
+const port& host::port_of(channel_state* channel) { return usable(channel).device_port(); }
+
+std::size_t host::send(channel_state* channel, const void* values, std::size_t count, bool may_wait) {
+    return usable(channel).send(values, count, may_wait);
 }
 
-const port& host::channel::device_port() const { return own().device_port(); }
-bool host::channel::send(const void* item, bool may_wait) const { return own().send(item, may_wait); }
-bool host::channel::receive(void* item, deadline limit, bool may_wait) const {
-    return own().receive(item, limit, may_wait);
+std::size_t host::receive(channel_state* channel, void* values, std::size_t most, deadline limit,
+                          bool may_wait) {
+    return usable(channel).receive(values, most, limit, may_wait);
 }
-void host::channel::close(source_location where) const {
-    if (!is_forked_child()) own().close(where);
+
+void host::close(channel_state* channel, source_location where) {
+    if (!is_forked_child()) usable(channel).close(where);
 }
-bool host::channel::closed(source_location where) const { return own().closed(where); }
+
+bool host::closed(channel_state* channel, source_location where) { return usable(channel).closed(where); }
 
 }  // namespace hipthreads::detail

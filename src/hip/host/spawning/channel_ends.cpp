@@ -34,8 +34,8 @@ channel_ends take_channel_ends(device_runtime& runtime) {
         // These calls may wait, and other channels must be able to go meanwhile.
         lock.unlock();
         const relaxed_capture capture;
-        constexpr std::size_t size = 2 * pairs_at_once * sizeof(device_end);
-        auto* const fresh = static_cast<device_end*>(owned_device_memory::allocate(size));
+        constexpr std::size_t size = 2 * pairs_at_once * sizeof(end_words);
+        auto* const fresh = static_cast<end_words*>(owned_device_memory::allocate(size));
         runtime.zero(fresh, size);
         lock.lock();
         spare.memory = reset_witness(fresh);

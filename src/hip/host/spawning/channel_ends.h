@@ -8,7 +8,7 @@
 namespace hipthreads::detail {
 
 struct channel_ends {
-    device_end* pair;
+    end_words* pair;
     u32 generation;
 };
 

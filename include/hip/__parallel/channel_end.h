@@ -1,0 +1,199 @@
+// A lane gets the tickets of a channel here, and waits if there are none. port.h explains the protocol.
+#pragma once
+
+#include <hip/__parallel/port.h>
+
+namespace hipthreads::detail {
+
+struct ticket_range {
+    u64 first;
+    u32 count;
+    u32 sleepers;  ///< The caller wakes this many at the other end, once it has stamped its slots.
+    bool is_closed;
+};
+
+/// This is one end of a channel, as its visitor sees it.
+class channel_end {
+public:
+    channel_end() = default;
+    __device__ channel_end(const port& whole, bool sends) : port_(whole), sends_(sends) {}
+
+    __device__ const port& whole() const { return port_; }
+    __device__ const ring& items() const { return port_.items(); }
+    __device__ bool sends() const { return sends_; }
+    __device__ end_words& words() const { return *platform::in_global_memory(&port_.end(sends_)); }
+    __device__ permits own_permits() const { return port_.permits_of(sends_); }
+
+    /// Takes up to `wanted` permits, and draws their tickets. `seen` is a recent value of the permits' word.
+    __device__ __forceinline__ ticket_range try_to_draw(u64 seen, u32 wanted) const {
+        const u32 held = own_permits().take(seen, wanted);
+        return held != 0 ? draw(held) : ticket_range{};
+    }
+
+    /// Acts as `try_to_draw`, but comes back with nothing only if the ring is really empty, or full. A lane
+    /// that has overdrawn hides permits for a moment, and the host's are not there until a lane has looked.
+    __device__ HIPTHREADS_OUTLINED ticket_range draw_if_any(u32 wanted) const {
+        ticket_range drawn{};
+        // The tickets are drawn inside the loop, since on AMD a sibling could spin for them.
+        for (bool is_done = false; !is_done; platform::reconverge()) {
+            const u64 exhausted = tally_if_exhausted();
+            const u64 other = platform::peek(&other_tally());
+            u32 held = items().faces_host() && other != exhausted ? hear_host(other, wanted) : 0;
+            if (held == 0) held = own_permits().take(own_permits().load(), wanted);
+            if (held != 0) drawn = draw(held);
+            is_done = held != 0 || other == exhausted;
+            if (!is_done) platform::pause(100);
+        }
+        return drawn;
+    }
+
+    /// Acts as `try_to_draw`, but waits. Only one lane of a wave may call it at a time.
+    __device__ HIPTHREADS_OUTLINED ticket_range wait_and_draw(u32 wanted, deadline limit,
+                                                              source_location where) const {
+        // Reads of one word of the host's follow each other, so one thread waits for it, and the others for
+        // that thread. A kernel must not depend on a thread, and a timed wait must let the scheduler pause.
+        const bool shares_listener = items().faces_host() && is_in_thread() && !limit.is_set();
+        u32 held = 0;
+        for (bool is_in_time = true; held == 0 && is_in_time;) {
+            const bool is_listener = shares_listener && own_permits().try_to_become_listener();
+            if (is_listener || (items().faces_host() && !shares_listener)) {
+                is_in_time = listen(held, wanted, limit, where);
+            } else {
+                is_in_time = wait_for_permits(shares_listener, limit, where);
+            }
+            if (is_listener) own_permits().resign_as_listener();
+            if (held == 0) held = own_permits().take(own_permits().load(), wanted);
+            is_in_time = is_in_time && (!limit.is_set() || limit.left() != 0);
+        }
+        return held != 0 ? draw(held) : draw_if_any(wanted);
+    }
+
+    /// A lane that has waited calls this, once it has stamped its slots.
+    __device__ void pass_on() const { own_permits().pass_on(items().faces_host()); }
+
+    /// Returns whether the ticket's slot may be used. The caller must then acquire.
+    __device__ bool is_ready(u64 ticket, ring::position at) const {
+        if (!items().faces_host())
+            return load<order::relaxed, scope::device>(items().stamp(at)) == ring::turn(at, sends_);
+        return ticket < load<order::relaxed, scope::device>(words().heard) + head_start();
+    }
+
+    __device__ void acquire_slot(ring::position at) const {
+        items().faces_host() ? acquire_after<scope::device>(words().heard)
+                             : acquire_after<scope::device>(items().stamp(at));
+    }
+
+    /// Stamps the slots `at(0)` to `at(count - 1)`.
+    template <class At> __device__ __forceinline__ void release_slots(u32 count, At at) const {
+        const auto stamp_all = [&](auto reach) {
+            platform::release_fence<decltype(reach)::value>();
+            for (u32 index = 0; index < count; ++index)
+                store<order::relaxed, decltype(reach)::value>(items().stamp(at(index)),
+                                                              ring::turn(at(index), sends_) + 1);
+        };
+        items().faces_host() ? stamp_all(std::integral_constant<scope, scope::system>())
+                             : stamp_all(std::integral_constant<scope, scope::device>());
+    }
+
+    /// Returns what a lane waits for if it shares no listener.
+    __device__ wake_condition until_news() const {
+        if (!items().faces_host()) return own_permits().until_any(false);
+        return {&other_tally(), watch::differs(other_tally(), tally_if_exhausted()),
+                watch::differs(words().tickets, 0, tally::is_closed)};
+    }
+
+    /// The host then has a thread unpark its word, when it changes that.
+    __device__ void ask_host_to_wake() const {
+        store<order::relaxed, scope::system>(items().words().sleeps,
+                                             fetch_add<order::relaxed, scope::device>(words().sleeps, 1) + 1);
+        // No test sees this fence, since the CPU's model never lets a write of the host's be late.
+        platform::system_fence();
+    }
+
+private:
+    __device__ u64 head_start() const { return sends_ ? items().capacity() : 0; }
+
+    __device__ const u64& other_tally() const {
+        return items().faces_host() ? items().words().moved : port_.end(!sends_).tickets;
+    }
+
+    /// Returns the value that the other end's tally has if this end can draw no ticket. It never has the
+    /// result once this end is closed.
+    __device__ u64 tally_if_exhausted() const {
+        const u64 own = load<order::relaxed, scope::device>(words().tickets);
+        return (own & tally::is_closed) != 0 ? tally::is_closing : own - head_start() * tally::one;
+    }
+
+    __device__ __forceinline__ ticket_range draw(u32 held) const {
+        const u64 before = fetch_add<order::relaxed, scope::device>(words().tickets, held * tally::one);
+        if ((before & tally::is_closed) != 0) return cut_at_limit(port_, sends_, before / tally::one, held);
+        return {before / tally::one, held, items().faces_host() ? 0 : port_.permits_of(!sends_).give(held),
+                false};
+    }
+
+    __device__ HIPTHREADS_OUTLINED static ticket_range cut_at_limit(port closed, bool sends, u64 first,
+                                                                    u32 held) {
+        const u64 limit = closed.await_limit();
+        const u64 left = sends ? 0 : limit - smaller(first, limit);
+        return {first, static_cast<u32>(smaller<u64>(held, left)), 0, left < held};
+    }
+
+    /// Makes permits of what is new in the host's tally, and returns how many of them the caller holds.
+    __device__ u32 hear_host(u64 moved, u32 wanted) const {
+        acquire_after<scope::system>(other_tally());
+        const u64 count = moved / tally::one;
+        const auto news = static_cast<u32>(
+            count - smaller(count, fetch_max<order::release, scope::device>(words().heard, count)));
+        if (news > wanted) own_permits().wake(own_permits().give(news - wanted));
+        if ((moved & tally::is_closed) != 0) port_.close_as_visitor();
+        platform::reconverge();
+        return smaller(news, wanted);
+    }
+
+    /// These two return false on a timeout.
+    __device__ __forceinline__ bool listen(u32& held, u32 wanted, deadline limit,
+                                           source_location where) const {
+        const u64& word = other_tally();
+        const u64 exhausted = tally_if_exhausted();
+        const u64& own = words().tickets;
+        u64 moved = exhausted;
+        const auto has_news = [&] {
+            const bool is_closed = (load<order::relaxed, scope::device>(own) & tally::is_closed) != 0;
+            return (moved = platform::peek(&word)) != exhausted || is_closed;
+        };
+        const bool is_in_time =
+            (!limit.is_set() && holds_shortly(0, has_news)) || listen_long(exhausted, limit, where);
+        if (moved == exhausted) moved = platform::peek(&word);
+        held = hear_host(moved, wanted);
+        return is_in_time;
+    }
+
+    __device__ HIPTHREADS_OUTLINED bool listen_long(u64 exhausted, deadline limit,
+                                                    source_location where) const {
+        wake_condition news = until_news();
+        news.first = watch::differs(other_tally(), exhausted);
+        return detail::wait_until({{wait_kind::channel, waker::host}, news.key, where}, limit, news,
+                                  [this] { ask_host_to_wake(); }) == wait_result::satisfied;
+    }
+
+    __device__ HIPTHREADS_OUTLINED bool wait_for_permits(bool or_no_listener, deadline limit,
+                                                         source_location where) const {
+        const permits own = own_permits();
+        const wake_condition any = own.until_any(or_no_listener);
+        const auto holds = [&] { return any.holds(); };
+        if (!limit.is_set() && holds_shortly(100, holds)) return true;
+        bool is_sleeper = false;
+        const auto become_sleeper = [&] {
+            if (!replace(is_sleeper, true)) own.add_sleeper();
+        };
+        const wait_site site{wait_style(wait_kind::channel).one_at_a_time(), any.key, where};
+        const wait_result result = detail::wait_until(site, limit, any, holds, become_sleeper);
+        if (is_sleeper) own.remove_sleeper();
+        return result == wait_result::satisfied;
+    }
+
+    port port_;
+    bool sends_;
+};
+
+}  // namespace hipthreads::detail

@@ -1,0 +1,179 @@
+// The lanes of a wave move items through a channel here.
+//
+// Lanes that come together with the same call form a group, and its first lane deals with the channel for all
+// of them. The group's items are dealt out like cards, so neighbouring lanes use neighbouring slots.
+#pragma once
+
+#include <hip/__algorithm/lanes.h>
+#include <hip/__parallel/channel_end.h>
+#include <hip/__wait/private_address.h>
+
+namespace hipthreads::detail {
+
+enum class patience : u32 {
+    takes_permits,  ///< The caller takes what is at hand, since it will wait afterwards.
+    tries,
+    waits,
+};
+
+struct transferred {
+    u32 count;
+    bool is_closed;
+};
+
+/// This is one lane's part in a call. `Value` is const for a sender.
+template <class Value, bool IsBatch> class transfer {
+    static constexpr bool sends = std::is_const_v<Value>;
+    using item_type = std::remove_const_t<Value>;
+
+public:
+    /// This keeps the sum over a wave within 32 bits.
+    static constexpr u32 most_each = 1 << 24;
+
+    /// Any lanes may call this. A sender goes on until it has sent `count` items, and a receiver until it has
+    /// one. The arguments are values, since each acquire empties the cache that holds the caller's stack.
+    __device__ HIPTHREADS_OUTLINED static transferred run(port whole, Value* values, u32 count,
+                                                          deadline limit, bool may_wait,
+                                                          source_location where) {
+        if (!whole.expect_direction(sends, where)) return {0, true};
+        const lane_mask lanes = active_lanes(where);
+        const channel_end end(whole, sends);
+        const lane_group group(lanes, reinterpret_cast<u64>(&end.words()), whole.generation() << 32 | count,
+                               may_wait ? limit.time() : u64{1});
+        transfer own(end, group, values, IsBatch ? count : 1, where);
+        // All groups have a go at once. Those that must wait then take turns, since on AMD a lane that has
+        // been woken for an item could not take it while a sibling waits on.
+        patience how = !may_wait                ? patience::tries
+                       : group.lanes() == lanes ? patience::waits
+                                                : patience::takes_permits;
+        for (lane_mask turn = lanes; turn != 0; how = patience::waits) {
+            if ((turn & bit(platform::lane_index())) != 0) own.visit(how, limit);
+            if (group.lanes() == lanes) break;
+            sync_fibers(lanes);
+            const lane_mask blocked = platform::ballot(lanes, !own.is_over_);
+            turn = blocked != 0 ? platform::broadcast(lanes, group.lanes(), lowest_bit(blocked)) : 0;
+        }
+        return {(own.moved_ + group.size() - 1 - group.rank()) / group.size(), own.is_closed_};
+    }
+
+private:
+    __device__ transfer(const channel_end& end, const lane_group& group, Value* values, u32 count,
+                        source_location where)
+        : end_(end), group_(group), values_(values), total_(count * group.size()), where_(where) {}
+
+    __device__ __forceinline__ void visit(patience how, deadline limit) {
+        const bool is_first = group_.rank() == 0;
+        const u32 needed = sends || !IsBatch ? total_ : group_.size();
+        bool is_visitor = false;
+        for (bool goes_on = true; goes_on;) {
+            bool has_waited = false;
+            ticket_range drawn{};
+            if (is_first) drawn = draw(how, limit, is_visitor, has_waited);
+            if (!group_.is_alone()) share(drawn);
+            if (drawn.count != 0) copy_in_turn(drawn);
+            if (!group_.is_alone()) group_.sync();
+            if (is_first) end_.whole().permits_of(!sends).wake(drawn.sleepers);
+            if (has_waited) end_.pass_on();
+            moved_ += drawn.count;
+            is_closed_ = drawn.is_closed;
+            is_over_ = is_closed_ || moved_ >= needed || (drawn.count == 0 && how != patience::takes_permits);
+            goes_on = !is_over_ && drawn.count != 0;
+            platform::reconverge();
+        }
+        if (is_visitor) end_.whole().leave(sends);
+    }
+
+    __device__ __forceinline__ ticket_range draw(patience how, deadline limit, bool& is_visitor,
+                                                 bool& has_waited) const {
+        const u64 seen = end_.own_permits().load();
+        is_visitor = is_visitor || (end_.whole().is_current(sends) && end_.whole().visit(sends));
+        if (!is_visitor) return acquire_after<scope::device>(end_.words().life), ticket_range{0, 0, 0, true};
+        const u32 wanted = smaller(total_ - moved_, u32{permits::most_at_once});
+        const ticket_range drawn = end_.try_to_draw(seen, wanted);
+        if (drawn.count != 0 || drawn.is_closed || how == patience::takes_permits) return drawn;
+        has_waited = how == patience::waits;
+        return draw_slowly(end_, wanted, has_waited, limit, where_);
+    }
+
+    /// A copy of the end goes on the stack here, and not on the fast path.
+    __device__ __forceinline__ static ticket_range draw_slowly(channel_end end, u32 wanted, bool waits,
+                                                               deadline limit, source_location where) {
+        return waits ? end.wait_and_draw(wanted, limit, where) : end.draw_if_any(wanted);
+    }
+
+    __device__ __forceinline__ void share(ticket_range& drawn) const {
+        const lane_mask lanes = group_.lanes();
+        sync_fibers(lanes);
+        drawn.first = platform::broadcast(lanes, drawn.first, lowest_bit(lanes));
+        const u64 rest = platform::broadcast(lanes, 2 * drawn.count + drawn.is_closed, lowest_bit(lanes));
+        drawn.count = static_cast<u32>(rest / 2);
+        drawn.is_closed = rest % 2 != 0;
+    }
+
+    /// The copy is inside the loop, since on AMD a sibling that still waits may depend on this lane's stamps.
+    __device__ __forceinline__ void copy_in_turn(const ticket_range& drawn) const {
+        const ring& items = end_.items();
+        const u32 stride = group_.size();
+        const u32 skipped = (moved_ + stride - 1 - group_.rank()) / stride;
+        const u32 first = skipped * stride + group_.rank() - moved_;
+        const u32 count = first >= drawn.count ? 0 : IsBatch ? (drawn.count - first - 1) / stride + 1 : 1;
+        const ring::position start = items.position_of(drawn.first + first);
+        const auto at = [&](u32 index) { return items.after(start, index * stride); };
+        for (bool is_done = count == 0; !is_done; platform::reconverge()) {
+            is_done = true;
+            for (u32 index = 0; index < count; ++index)
+                is_done &= end_.is_ready(drawn.first + first + index * stride, at(index));
+            if (is_done) {
+                end_.acquire_slot(start);
+                copy(values_ + skipped, count, at);
+                end_.release_slots(count, at);
+            } else {
+                platform::pause(20);
+            }
+        }
+    }
+
+    /// Small items are all read before any is written, so that the reads are in flight together.
+    template <class At> __device__ __forceinline__ void copy(Value* values, u32 count, At at) const {
+        constexpr u32 together = IsBatch ? smaller<u32>(64 / sizeof(Value), 8) : 1;
+        const auto slot = [&](u32 index) {
+            return reinterpret_cast<item_type*>(end_.items().item(at(index), sizeof(Value)));
+        };
+        const auto source = [&](u32 index) -> const item_type& {
+            return sends ? values[index] : *slot(index);
+        };
+        const auto write = [&](u32 index, const item_type& value) {
+            if constexpr (sends) {
+                const item_type& sent = *::new (static_cast<void*>(slot(index))) item_type(value);
+                if (doubts<item_type>::arise_from(value)) doubts<item_type>(value).spoil(sent, where_);
+            } else {
+                ::new (static_cast<void*>(values + index)) item_type(value);
+            }
+        };
+        if constexpr (together <= 1) {
+            for (u32 index = 0; index < count; ++index) write(index, source(index));
+        } else {
+            for (u32 done = 0; done < count; done += together) {
+                item_bytes<item_type> read[together];
+                for (u32 index = 0; index < together; ++index) {
+                    if (done + index < count)
+                        ::new (static_cast<void*>(read[index].bytes)) item_type(source(done + index));
+                }
+                for (u32 index = 0; index < together; ++index) {
+                    if (done + index < count) write(done + index, read[index].get());
+                }
+            }
+        }
+    }
+
+    const channel_end end_;
+    const lane_group group_;
+    Value* const values_;
+    const u32 total_;  ///< This and `moved_` count the items of the whole group.
+    const source_location where_;
+    u32 moved_ = 0;
+    bool is_closed_ = false;
+    bool is_over_ = false;
+};
+
+}  // namespace hipthreads::detail
