@@ -12,7 +12,8 @@ struct ticket_range {
     bool is_closed;
 };
 
-/// This is one end of a channel, as its visitor sees it.
+/// This is one end of a channel, as its visitor sees it. What is out of line takes a copy, so that the
+/// caller's can stay in registers: each acquire empties the cache that holds the stack.
 class channel_end {
 public:
     channel_end() = default;
@@ -32,15 +33,15 @@ public:
 
     /// Acts as `try_to_draw`, but comes back with nothing only if the ring is really empty, or full. A lane
     /// that has overdrawn hides permits for a moment, and the host's are not there until a lane has looked.
-    __device__ HIPTHREADS_OUTLINED ticket_range draw_if_any(u32 wanted) const {
+    __device__ HIPTHREADS_OUTLINED static ticket_range draw_if_any(channel_end end, u32 wanted) {
         ticket_range drawn{};
         // The tickets are drawn inside the loop, since on AMD a sibling could spin for them.
         for (bool is_done = false; !is_done; platform::reconverge()) {
-            const u64 exhausted = tally_if_exhausted();
-            const u64 other = platform::peek(&other_tally());
-            u32 held = items().faces_host() && other != exhausted ? hear_host(other, wanted) : 0;
-            if (held == 0) held = own_permits().take(own_permits().load(), wanted);
-            if (held != 0) drawn = draw(held);
+            const u64 exhausted = end.tally_if_exhausted();
+            const u64 other = platform::peek(&end.other_tally());
+            u32 held = end.items().faces_host() && other != exhausted ? end.hear_host(other, wanted) : 0;
+            if (held == 0) held = end.own_permits().take(end.own_permits().load(), wanted);
+            if (held != 0) drawn = end.draw(held);
             is_done = held != 0 || other == exhausted;
             if (!is_done) platform::pause(100);
         }
@@ -48,39 +49,39 @@ public:
     }
 
     /// Acts as `try_to_draw`, but waits. Only one lane of a wave may call it at a time.
-    __device__ HIPTHREADS_OUTLINED ticket_range wait_and_draw(u32 wanted, deadline limit,
-                                                              source_location where) const {
+    __device__ __forceinline__ ticket_range wait_and_draw(u32 wanted, deadline limit,
+                                                          source_location where) const {
         // Reads of one word of the host's follow each other, so one thread waits for it, and the others for
         // that thread. A kernel must not depend on a thread, and a timed wait must let the scheduler pause.
         const bool shares_listener = items().faces_host() && is_in_thread() && !limit.is_set();
         u32 held = 0;
         for (bool is_in_time = true; held == 0 && is_in_time;) {
+            const u64 exhausted = tally_if_exhausted();  // This load is in flight with the election.
             const bool is_listener = shares_listener && own_permits().try_to_become_listener();
             if (is_listener || (items().faces_host() && !shares_listener)) {
-                is_in_time = listen(held, wanted, limit, where);
+                is_in_time = listen(exhausted, held, wanted, limit, where);
             } else {
-                is_in_time = wait_for_permits(shares_listener, limit, where);
+                is_in_time = wait_for_permits(own_permits(), shares_listener, limit, where);
             }
             if (is_listener) own_permits().resign_as_listener();
             if (held == 0) held = own_permits().take(own_permits().load(), wanted);
             is_in_time = is_in_time && (!limit.is_set() || limit.left() != 0);
         }
-        return held != 0 ? draw(held) : draw_if_any(wanted);
+        return held != 0 ? draw(held) : draw_if_any(*this, wanted);
     }
 
     /// A lane that has waited calls this, once it has stamped its slots.
     __device__ void pass_on() const { own_permits().pass_on(items().faces_host()); }
 
-    /// Returns whether the ticket's slot may be used. The caller must then acquire.
-    __device__ bool is_ready(u64 ticket, ring::position at) const {
-        if (!items().faces_host())
-            return load<order::relaxed, scope::device>(items().stamp(at)) == ring::turn(at, sends_);
-        return ticket < load<order::relaxed, scope::device>(words().heard) + head_start();
-    }
-
-    __device__ void acquire_slot(ring::position at) const {
-        items().faces_host() ? acquire_after<scope::device>(words().heard)
-                             : acquire_after<scope::device>(items().stamp(at));
+    /// Returns whether the slots `at(0)` to `at(count - 1)` may be used. The host's are, once they are drawn.
+    template <class At> __device__ __forceinline__ bool try_to_acquire_slots(u32 count, At at) const {
+        if (items().faces_host()) return true;
+        u32 wrong = 0;
+        for (u32 index = 0; index < count; ++index)
+            wrong |=
+                load<order::relaxed, scope::device>(items().stamp(at(index))) ^ ring::turn(at(index), sends_);
+        if (wrong == 0) acquire_after<scope::device>(items().stamp(at(0)));
+        return wrong == 0;
     }
 
     /// Stamps the slots `at(0)` to `at(count - 1)`.
@@ -126,15 +127,24 @@ private:
 
     __device__ __forceinline__ ticket_range draw(u32 held) const {
         const u64 before = fetch_add<order::relaxed, scope::device>(words().tickets, held * tally::one);
-        if ((before & tally::is_closed) != 0) return cut_at_limit(port_, sends_, before / tally::one, held);
-        return {before / tally::one, held, items().faces_host() ? 0 : port_.permits_of(!sends_).give(held),
-                false};
+        const u64 heard = items().faces_host() ? load<order::relaxed, scope::device>(words().heard) : 0;
+        const u64 first = before / tally::one;
+        if ((before & tally::is_closed) != 0) return cut_at_limit(*this, first, held);
+        if (!items().faces_host()) return {first, held, port_.permits_of(!sends_).give(held), false};
+        acquire_from_host(heard, first + held);
+        return {first, held, 0, false};
     }
 
-    __device__ HIPTHREADS_OUTLINED static ticket_range cut_at_limit(port closed, bool sends, u64 first,
-                                                                    u32 held) {
-        const u64 limit = closed.await_limit();
-        const u64 left = sends ? 0 : limit - smaller(first, limit);
+    /// The permits may have come from other news than the slots did, so the acquire is of `heard`.
+    __device__ void acquire_from_host(u64 heard, u64 end) const {
+        while (heard + head_start() < end) heard = load<order::relaxed, scope::device>(words().heard);
+        acquire_after<scope::device>(words().heard);
+    }
+
+    __device__ HIPTHREADS_OUTLINED static ticket_range cut_at_limit(channel_end closed, u64 first, u32 held) {
+        // This also acquires all that the host has sent.
+        const u64 limit = closed.port_.await_limit();
+        const u64 left = closed.sends_ ? 0 : limit - smaller(first, limit);
         return {first, static_cast<u32>(smaller<u64>(held, left)), 0, left < held};
     }
 
@@ -145,40 +155,39 @@ private:
         const auto news = static_cast<u32>(
             count - smaller(count, fetch_max<order::release, scope::device>(words().heard, count)));
         if (news > wanted) own_permits().wake(own_permits().give(news - wanted));
-        if ((moved & tally::is_closed) != 0) port_.close_as_visitor();
+        if ((moved & tally::is_closed) != 0) port::close_as_visitor(port_);
         platform::reconverge();
         return smaller(news, wanted);
     }
 
     /// These two return false on a timeout.
-    __device__ __forceinline__ bool listen(u32& held, u32 wanted, deadline limit,
+    __device__ __forceinline__ bool listen(u64 exhausted, u32& held, u32 wanted, deadline limit,
                                            source_location where) const {
         const u64& word = other_tally();
-        const u64 exhausted = tally_if_exhausted();
         const u64& own = words().tickets;
         u64 moved = exhausted;
         const auto has_news = [&] {
-            const bool is_closed = (load<order::relaxed, scope::device>(own) & tally::is_closed) != 0;
-            return (moved = platform::peek(&word)) != exhausted || is_closed;
+            const u64 flags = load<order::relaxed, scope::device>(own);
+            moved = platform::peek(&word);
+            return !all_of(moved == exhausted, (flags & tally::is_closed) == 0);
         };
-        const bool is_in_time =
-            (!limit.is_set() && holds_shortly(0, has_news)) || listen_long(exhausted, limit, where);
+        const bool is_in_time = has_news() || (!limit.is_set() && holds_shortly(0, has_news)) ||
+                                listen_long(*this, exhausted, limit, where);
         if (moved == exhausted) moved = platform::peek(&word);
         held = hear_host(moved, wanted);
         return is_in_time;
     }
 
-    __device__ HIPTHREADS_OUTLINED bool listen_long(u64 exhausted, deadline limit,
-                                                    source_location where) const {
-        wake_condition news = until_news();
-        news.first = watch::differs(other_tally(), exhausted);
+    __device__ HIPTHREADS_OUTLINED static bool listen_long(channel_end end, u64 exhausted, deadline limit,
+                                                           source_location where) {
+        wake_condition news = end.until_news();
+        news.first = watch::differs(end.other_tally(), exhausted);
         return detail::wait_until({{wait_kind::channel, waker::host}, news.key, where}, limit, news,
-                                  [this] { ask_host_to_wake(); }) == wait_result::satisfied;
+                                  [&] { end.ask_host_to_wake(); }) == wait_result::satisfied;
     }
 
-    __device__ HIPTHREADS_OUTLINED bool wait_for_permits(bool or_no_listener, deadline limit,
-                                                         source_location where) const {
-        const permits own = own_permits();
+    __device__ HIPTHREADS_OUTLINED static bool wait_for_permits(permits own, bool or_no_listener,
+                                                                deadline limit, source_location where) {
         const wake_condition any = own.until_any(or_no_listener);
         const auto holds = [&] { return any.holds(); };
         if (!limit.is_set() && holds_shortly(100, holds)) return true;

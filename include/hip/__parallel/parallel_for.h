@@ -73,7 +73,8 @@ __device__ Result run_from_device(const Start& first, u64 count, Given&& given, 
         // then so does one that takes about as long as making a team would.
         const auto is_short = [&] {
             return 2 * count_bits(active_lanes(where)) >= platform::wave_size() &&
-                   count <= platform::wave_size() * (are_most_workers_busy() ? 16 : 1);
+                   count <= platform::wave_size() *
+                                (2 * workers_in_demand() > this_worker().constants.most_workers ? 16 : 1);
         };
         if (!is_thread || ((is_short() || is_doubtful) && has_stack_for_thread()))
             return detail::run_in_lane(first, count, fn, identity, op);

@@ -25,9 +25,12 @@ namespace hipthreads::detail {
 /// It outlasts its channel and serves later ones, so that an old port has something safe to look at. A port
 /// changes it, and touches the ring, only as a *visitor*, and only if the generation is still its own.
 struct end_words {
-    static constexpr u64 one_generation = bit(32);
+    static constexpr u64 one_visit = bit(32);
 
-    alignas(128) u64 life;  ///< This has the generation, above the number of visitors.
+    alignas(128) u64 life;  ///< This has the number of visits that have begun, above the generation.
+    /// These count the visits that have ended, for even and odd generations. So a destroyer waits only for
+    /// the visits that began before it came, however often old ports come back.
+    u32 ended_visits[2];
     alignas(128) u64 permit_word;
     alignas(128) u64 tickets;  ///< This is a tally.
     u64 heard;                 ///< This is the host's count, as far as it has been made into permits.
@@ -53,46 +56,42 @@ public:
         return {*platform::in_global_memory(&end(sends).permit_word), sends ? ring_.capacity() : 0};
     }
 
-    __device__ bool is_current(bool sends) const {
-        return load<order::relaxed, scope::device>(life(sends)) / end_words::one_generation == generation_;
-    }
-
-    /// If this returns true, the ring stays until `leave`. The caller looks at `is_current` first, so that
-    /// old ports do not hold up the end of a later channel.
+    /// If this returns true, the ring stays until `leave`.
     __device__ bool visit(bool sends) const {
-        if (fetch_add<order::relaxed, scope::device>(life(sends), 1) / end_words::one_generation ==
-            generation_)
-            return true;
-        fetch_sub<order::relaxed, scope::device>(life(sends), 1);
+        end_words& own = *platform::in_global_memory(&end(sends));
+        const auto found =
+            static_cast<u32>(fetch_add<order::relaxed, scope::device>(own.life, end_words::one_visit));
+        if (found == generation_) return true;
+        acquire_after<scope::device>(own.life);
+        fetch_add<order::relaxed, scope::device>(own.ended_visits[found % 2], 1);
         return false;
     }
-    __device__ void leave(bool sends) const { fetch_sub<order::release, scope::device>(life(sends), 1); }
+    __device__ void leave(bool sends) const {
+        fetch_add<order::release, scope::device>(
+            platform::in_global_memory(&end(sends))->ended_visits[generation_ % 2], 1);
+    }
 
     __device__ HIPTHREADS_OUTLINED void close(source_location where) const {
-        if (!expect_channel(where) || !is_current(true) || !visit(true)) return;
-        close_as_visitor();
+        if (!expect_channel(where) || !visit(true)) return;
+        close_as_visitor(*this);
         leave(true);
     }
 
     __device__ HIPTHREADS_OUTLINED bool closed(source_location where) const {
-        if (!expect_channel(where)) return true;
-        u64 flags = tally::is_closed;
-        if (is_current(true) && visit(true)) {
-            if (ring_.faces_host() &&
-                (load<order::acquire, scope::system>(ring_.words().moved) & tally::is_closed) != 0)
-                close_as_visitor();
-            flags = load<order::relaxed, scope::device>(end(true).tickets);
-            leave(true);
-        }
-        acquire_after<scope::device>(life(true));
+        if (!expect_channel(where) || !visit(true)) return true;
+        if (ring_.faces_host() &&
+            (load<order::acquire, scope::system>(ring_.words().moved) & tally::is_closed) != 0)
+            close_as_visitor(*this);
+        const u64 flags = load<order::acquire, scope::device>(end(true).tickets);
+        leave(true);
         return (flags & tally::is_closed) != 0;
     }
 
     /// Returns once the channel is closed, by the caller or by another lane.
-    __device__ HIPTHREADS_OUTLINED void close_as_visitor() const {
-        if (exchange<order::relaxed, scope::device>(end(true).is_closing, 1) == 0) close_first();
+    __device__ HIPTHREADS_OUTLINED static void close_as_visitor(port own) {
+        if (exchange<order::relaxed, scope::device>(own.end(true).is_closing, 1) == 0) own.close_first();
         platform::reconverge();
-        static_cast<void>(await_limit());
+        static_cast<void>(own.await_limit());
     }
 
     /// Some lane must have begun to close.
@@ -106,16 +105,16 @@ public:
     /// One lane calls this. From then on every port of this channel finds it closed and empty. It returns
     /// when none can touch the ring, with the ends ready for the next generation.
     __device__ HIPTHREADS_OUTLINED void destroy(source_location where) const {
-        close_as_visitor();
-        for (end_words* each = ends_; each != ends_ + 2; ++each)
-            fetch_add<order::release, scope::device>(each->life, end_words::one_generation);
+        close_as_visitor(*this);
         for (end_words* each = ends_; each != ends_ + 2; ++each) {
-            const auto is_deserted = [each] {
-                return load<order::relaxed, scope::device>(each->life) % end_words::one_generation == 0;
-            };
+            const auto begun = static_cast<u32>(
+                exchange<order::release, scope::device>(each->life, static_cast<u32>(generation_ + 1)) /
+                end_words::one_visit);
+            u32& ended = each->ended_visits[generation_ % 2];
+            const auto is_deserted = [&] { return load<order::relaxed, scope::device>(ended) == begun; };
             while (!is_deserted() && !holds_shortly(100, is_deserted))
                 sleep_on_device(deadline::after(std::chrono::microseconds(20)), where);
-            acquire_after<scope::device>(each->life);
+            exchange<order::acquire, scope::device>(ended, 0);
         }
         for (end_words* each = ends_; each != ends_ + 2; ++each) {
             for (u64* word : {&each->permit_word, &each->tickets, &each->heard, &each->limit, &each->sleeps})
@@ -135,8 +134,6 @@ public:
     }
 
 private:
-    __device__ u64& life(bool sends) const { return *platform::in_global_memory(&end(sends).life); }
-
     __device__ bool expect_channel(source_location where) const {
         return expect(has_channel(), misuse::invalid_channel,
                       "this port belongs to no channel; get one from hip::channel::port", where);
@@ -151,7 +148,6 @@ private:
             // No test sees this fence, since the CPU's model never lets a write of the host's be late.
             platform::system_fence();
             limit = larger(received, load<order::acquire, scope::system>(ring_.words().moved) / tally::one);
-            fetch_max<order::release, scope::device>(end(false).heard, limit);
         }
         const u64 closed_tally = limit * tally::one | tally::is_closed;
         if (ring_.faces_host()) store<order::release, scope::system>(ring_.words().limit, closed_tally);

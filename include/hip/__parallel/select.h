@@ -23,7 +23,7 @@ __device__ HIPTHREADS_OUTLINED bool wait_for_ends(const channel_end (&ends)[Coun
     u64 visited = 0;
     wait_case cases[Count];
     for_each_of(open, [&](const channel_end& end) {
-        if (!end.whole().is_current(end.sends()) || !end.whole().visit(end.sends())) return;
+        if (!end.whole().visit(end.sends())) return;
         cases[count_bits(visited)] = {end.until_news(),
                                       end.items().faces_host() ? waker::host : waker::device};
         visited |= bit(static_cast<u32>(&end - ends));

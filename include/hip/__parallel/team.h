@@ -13,6 +13,9 @@ __device__ inline bool is_queue_short() {
     return run_queue::length() < static_cast<int>(this_worker().constants.most_workers);
 }
 
+/// A loop's further members would only wait for their turn, and take items that the others would have run.
+__device__ inline bool is_pool_taken() { return workers_in_demand() >= this_worker().constants.most_workers; }
+
 /// A small callable is copied to each lane, where it stays in registers.
 template <class Fn>
 using lane_copy =
@@ -35,6 +38,7 @@ public:
     }
 
     __device__ Job& job() { return job_; }
+    __device__ u64& next_item() { return next_item_; }
     __device__ u64 size() const { return members_.current(); }
     __device__ source_location where() const { return team_head::where; }
 
@@ -93,7 +97,9 @@ private:
 
     lane_id leader_ = 0;
     Job job_;
+    // These share a line, so that a small loop's team fits in one block.
     alignas(128) work_count members_;
+    u64 next_item_ = 0;
 };
 
 }  // namespace hipthreads::detail

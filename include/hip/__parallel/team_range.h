@@ -102,9 +102,9 @@ private:
         bool goes_on = true;
         for (u64 end = 0; goes_on && end < count;) {
             const u64 start = from_lane_0([&] {
-                const u64 next = fetch_add<order::relaxed, scope::device>(shared_.next, batch);
+                const u64 next = fetch_add<order::relaxed, scope::device>(all.next_item(), batch);
                 if (next == 0) all.lead();
-                if (places != 0 && next + batch < count && is_queue_short()) all.offer(take(places));
+                if (places != 0 && next + batch < count && !is_pool_taken()) all.offer(take(places));
                 return next;
             });
             if (start >= count) break;
@@ -120,10 +120,14 @@ private:
         return has_worked;
     }
 
+    struct loop_state {
+        u32 is_cancelled;
+    };
+
     u64 count_;
     bound_call<std::index_sequence<0, 1>, Fn, Start, Op> call_;
     Result identity_;
-    range_state shared_{};
+    std::conditional_t<is_worklist(taken), range_state, loop_state> shared_{};
     std::conditional_t<taken == form::with_priorities, bands, nothing> order_{};
     u64 handed_in_ = 0;  ///< This is the address of a result that is yet to be folded, or 0.
 };

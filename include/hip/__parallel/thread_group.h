@@ -34,7 +34,9 @@ struct group_role : exit_action {
             exit_action::run = [](signature /*tag*/, exit_action* self) {
                 static_cast<group_role*>(self)->live->finish();
             };
-            this_worker_thread().add(*this);
+            // It is the thread's first exit action, and no sibling has begun.
+            next = 0;
+            this_worker_thread().exit_actions = reinterpret_cast<u64>(static_cast<exit_action*>(this));
         }
         if constexpr (MayBeWide) sync_fibers(low_bits(this_worker().width));
         call.template call<MayBeWide>();

@@ -48,8 +48,9 @@ public:
                                                 : patience::takes_permits;
         for (lane_mask turn = lanes; turn != 0; how = patience::waits) {
             if ((turn & bit(platform::lane_index())) != 0) own.visit(how, limit);
+            // The lanes leave together, so that they are one group in their next call too.
+            if (!is_one_lane(lanes)) sync_fibers(lanes);
             if (group.lanes() == lanes) break;
-            sync_fibers(lanes);
             const lane_mask blocked = platform::ballot(lanes, !own.is_over_);
             turn = blocked != 0 ? platform::broadcast(lanes, group.lanes(), lowest_bit(blocked)) : 0;
         }
@@ -86,19 +87,14 @@ private:
     __device__ __forceinline__ ticket_range draw(patience how, deadline limit, bool& is_visitor,
                                                  bool& has_waited) const {
         const u64 seen = end_.own_permits().load();
-        is_visitor = is_visitor || (end_.whole().is_current(sends) && end_.whole().visit(sends));
-        if (!is_visitor) return acquire_after<scope::device>(end_.words().life), ticket_range{0, 0, 0, true};
+        is_visitor = is_visitor || end_.whole().visit(sends);
+        if (!is_visitor) return {0, 0, 0, true};
         const u32 wanted = smaller(total_ - moved_, u32{permits::most_at_once});
         const ticket_range drawn = end_.try_to_draw(seen, wanted);
         if (drawn.count != 0 || drawn.is_closed || how == patience::takes_permits) return drawn;
         has_waited = how == patience::waits;
-        return draw_slowly(end_, wanted, has_waited, limit, where_);
-    }
-
-    /// A copy of the end goes on the stack here, and not on the fast path.
-    __device__ __forceinline__ static ticket_range draw_slowly(channel_end end, u32 wanted, bool waits,
-                                                               deadline limit, source_location where) {
-        return waits ? end.wait_and_draw(wanted, limit, where) : end.draw_if_any(wanted);
+        return has_waited ? end_.wait_and_draw(wanted, limit, where_)
+                          : channel_end::draw_if_any(end_, wanted);
     }
 
     __device__ __forceinline__ void share(ticket_range& drawn) const {
@@ -120,11 +116,8 @@ private:
         const ring::position start = items.position_of(drawn.first + first);
         const auto at = [&](u32 index) { return items.after(start, index * stride); };
         for (bool is_done = count == 0; !is_done; platform::reconverge()) {
-            is_done = true;
-            for (u32 index = 0; index < count; ++index)
-                is_done &= end_.is_ready(drawn.first + first + index * stride, at(index));
+            is_done = end_.try_to_acquire_slots(count, at);
             if (is_done) {
-                end_.acquire_slot(start);
                 copy(values_ + skipped, count, at);
                 end_.release_slots(count, at);
             } else {

@@ -74,7 +74,10 @@ template <bool IsInPlace> __device__ __forceinline__ bool run_thread(thread_reco
         thread.made_at);
     spawning_worker& worker = this_spawning_worker();
     if (!IsInPlace && worker.width != 1) {
-        const lane_mask own = bit(threadIdx.x);
+        // One lane acts for those that end together, since atomics on one word take turns.
+        const lane_mask own = platform::lanes_at_hand();
+        platform::sync_lanes(own);
+        if (threadIdx.x != lowest_bit(own)) return false;
         // No test sees this order, since the CPU's model keeps a block's lanes in order.
         if ((fetch_or<order::acq_rel, scope::wave>(worker.ended_fibers, own) | own) != low_bits(worker.width))
             return false;

@@ -64,10 +64,12 @@ __device__ inline u32 idle_workers() {
     return static_cast<u32>(load<order::relaxed, scope::device>(scheduler().workers));
 }
 
-/// The caller must be a thread. This counts the workers that have yet to be launched as idle.
-__device__ inline bool are_most_workers_busy() {
+/// Returns how many workers are busy, and how many more the queued work will take.
+__device__ inline u32 workers_in_demand() {
     const u64 workers = load<order::relaxed, scope::device>(scheduler().workers);
-    return 2 * ((workers >> 32) - static_cast<u32>(workers)) > this_worker().constants.most_workers;
+    const int queued = run_queue::length();
+    const u32 offered = scheduler().offers.places();
+    return static_cast<u32>(workers >> 32) - static_cast<u32>(workers) + larger(queued, 0) + offered;
 }
 
 /// Returns how many seats share the time that the sweep spends on waits like this one. The waits for the host

@@ -46,8 +46,7 @@ __device__ HIPTHREADS_OUTLINED port device::make_channel(std::size_t capacity, s
     const ring items(allocate(size_of_ring(capacity, item_size), where), capacity, flow::on_device);
     for (u32 slot = 0; slot < items.capacity(); ++slot) items.stamp({slot, 0}) = 0;
     end_words* const pair = take_ends(where).pair;
-    return {items, pair,
-            static_cast<u32>(load<order::relaxed, scope::device>(pair->life) / end_words::one_generation)};
+    return {items, pair, static_cast<u32>(load<order::relaxed, scope::device>(pair->life))};
 }
 
 __device__ HIPTHREADS_OUTLINED void device::destroy_channel(const port& dying, std::size_t item_size) {

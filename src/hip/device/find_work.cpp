@@ -28,9 +28,6 @@ __device__ HIPTHREADS_OUTLINED work_item start_listed(thread_record& thread) {
 }
 
 __device__ work_item start_unowned(thread_record& thread) {
-    // A kernel makes more records than the cache holds, and the misses would otherwise follow each other.
-    for (u32 offset = 0; offset < sizeof thread; offset += 32)
-        platform::prefetch(reinterpret_cast<char*>(&thread) + offset);
     count_start();
     return {work_item::start, &thread};
 }
@@ -44,6 +41,8 @@ __device__ work_item start_gated(thread_record& thread) {
 __device__ HIPTHREADS_OUTLINED work_item join_offering_team() {
     auto* const team = static_cast<team_head*>(scheduler().offers.try_to_claim());
     if (team == nullptr) return work_item();
+    for (u32 offset = 32; offset < 128; offset += 32)
+        platform::prefetch(reinterpret_cast<char*>(team) + offset);
     const team_head head = *platform::in_global_memory(team);
     auto& thread = *platform::in_global_memory(
         static_cast<thread_record*>(device::allocate(sizeof(thread_record), head.where)));

@@ -96,11 +96,10 @@ __device__ HIPTHREADS_OUTLINED void device::end_slow(thread_record& thread) {
 __device__ void announce_end(thread_record& thread) {
     if (thread_record* const original = thread.original) {
         store<order::release, scope::system>(original->state, thread_record::finished);
-    } else {
-        // Whether a thread has an owner never changes.
-        const bool has_owner = (platform::load_own(&thread.state) & thread_record::unowned) == 0;
+    } else if ((platform::load_own(&thread.state) & thread_record::unowned) ==
+               0) {  // That bit never changes.
         platform::release_fence();
-        if (has_owner && (mark_finished(thread) & thread_record::detached) == 0) return;
+        if ((mark_finished(thread) & thread_record::detached) == 0) return;
     }
     device::free_record(thread);
 }
