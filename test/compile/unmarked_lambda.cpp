@@ -2,7 +2,10 @@
 #include <hip/parallel>
 #include <hip/thread>
 
-void use_unmarked_lambdas(int* out) {
+void spawn(int* out) {
     hip::wthread([=] { *out = 1; }).join();
+}
+
+void loop(int* out) {
     hip::parallel_for(0, 1, [=](int index) { out[index] = 1; });
 }

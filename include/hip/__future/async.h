@@ -41,7 +41,7 @@ __host__ __device__ async_future<Fn, Args...> async_as(start_order order, locate
     using result = typename async_result<Fn, Args...>::type;
     if constexpr (!std::is_void_v<result> && !std::is_reference_v<result> &&
                   !std::is_trivially_copyable_v<result>) {
-        HIPTHREADS_BY_SIDE((), (host::reject_callable();))
+        HIPTHREADS_BY_SIDE((), (platform::reject_callable();))
     }
     state_pointer<result> state(width.where);
     thread_record* const thread = detail::spawn<MayBeWide>({order}, result_role<result>{state.get()}, width,

@@ -62,17 +62,6 @@ inline void check_call(hipError_t code, const char* call, const char* advice = "
     throw error(code, call, advice, where);
 }
 
-namespace host {
-
-/// A call stops the build. It throws where the compiler cannot tell host code from device code.
-HIPTHREADS_NEEDS_COPYABLE HIPTHREADS_OUTLINED inline void reject_callable() {
-    throw std::invalid_argument(
-        "hipThreads: a thread or loop of the host's takes a trivially copyable lambda or function object and "
-        "trivially copyable arguments, and its result must be trivially copyable "
-        "too" HIPTHREADS_CURE_FOR_CALLABLE);
-}
-
-}  // namespace host
 }  // namespace detail
 }  // namespace hipthreads
 

@@ -92,7 +92,7 @@ Result run_from_host([[maybe_unused]] const char* name, [[maybe_unused]] const S
         if constexpr (!std::is_same_v<Result, nothing>) return call.finish(result);
         call.finish();
     } else {
-        host::reject_callable();
+        platform::reject_callable();
     }
     return identity;
 }

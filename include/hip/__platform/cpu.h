@@ -16,6 +16,7 @@
 #endif
 
 #include <cstdio>
+#include <stdexcept>
 #include <type_traits>
 
 #define HIPTHREADS_SHARES_GLOBALS 1
@@ -24,7 +25,6 @@
 #define HIPTHREADS_GUIDE
 #define HIPTHREADS_HOST_CANNOT_LOCK(...)
 #define HIPTHREADS_LOOP_BOUNDS(lanes) __launch_bounds__(lanes)
-#define HIPTHREADS_NEEDS_COPYABLE
 #define HIPTHREADS_BY_SIDE(on_device, on_host) \
     if (::hipthreads::cpu::in_kernel()) {      \
         HIPTHREADS_UNWRAP on_device            \
@@ -106,6 +106,12 @@ inline void full_fence() { __threadfence(); }
 inline void system_fence() { __threadfence_system(); }
 
 inline void refuse_host_clock() {}
+
+HIPTHREADS_OUTLINED inline void reject_callable() {
+    throw std::invalid_argument(
+        "hipThreads: a thread or loop of the host's takes a trivially copyable lambda or function object, "
+        "and its arguments and result must be trivially copyable too" HIPTHREADS_CURE_FOR_CALLABLE);
+}
 
 inline void print_error(const char* text, std::size_t /*length*/) { std::fputs(text, stderr); }
 

@@ -18,14 +18,14 @@
 #define HIPTHREADS_PER_MODULE __attribute__((visibility("hidden")))
 #endif
 
-// Not a static_assert: the host pass also instantiates the templates that only device code calls, and
-// would reject those. This fails only where host code is generated.
-#define HIPTHREADS_NEEDS_COPYABLE                                                                 \
-    __attribute__((                                                                               \
-        error("hipthreads: a thread or loop of the host's takes a trivially copyable __device__ " \
-              "lambda or function object, and trivially copyable arguments" HIPTHREADS_CURE_FOR_CALLABLE)))
-
 namespace hipthreads::detail::platform {
+
+/// Not a static_assert: the host pass also instantiates the templates that only device code calls, and would
+/// reject those. This fails only where host code is generated. Clang would overlook a call that might throw.
+__attribute__((error(
+    "hipthreads: a thread or loop of the host's takes a trivially copyable __device__ lambda or function "
+    "object, and its arguments and result must be trivially copyable too" HIPTHREADS_CURE_FOR_CALLABLE))) void
+reject_callable() noexcept;
 
 #if HIPTHREADS_SHARES_GLOBALS
 template <class State> HIPTHREADS_PER_MODULE __device__ State state_of_device;

@@ -60,6 +60,7 @@
 // trim_pool()                  gives back what that pool has cached
 // failed_allocation_waits()    whether an allocation that finds no room waits for the running kernels
 // can_leave_host<T>            whether the host can hand a T to a kernel
+// reject_callable()            if it cannot: a compile error, or on the CPU an exception
 // is_host_only<T, Given>       true if it is certain that device code cannot make a T from a Given
 // can_name_kernel<T>           whether a kernel template can be instantiated on a T
 // device_constant<C>           gives the host C::value, under 32, as the device's compilation has it
@@ -81,7 +82,6 @@
 // HIPTHREADS_HOST_CANNOT_LOCK(declaration)    where the compiler allows it, declares an overload that fails
 //                              with the cure if the host calls it. It is a template on the pack `Any`
 // HIPTHREADS_LOOP_BOUNDS(lanes) marks a kernel whose blocks have at most that many lanes, 256 or fewer
-// HIPTHREADS_NEEDS_COPYABLE    marks the function that rejects a callable which cannot leave the host
 #pragma once
 
 #include <hip/hip_runtime.h>

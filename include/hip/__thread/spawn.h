@@ -115,7 +115,7 @@ template <class Role, bool MayBeWide, class Fn, class... Args> struct HIPTHREADS
             host::start(thread, entry::point, width.value, place.order, width.where);
             return &thread;
         } else {
-            host::reject_callable();
+            platform::reject_callable();
             return nullptr;
         }
     }
