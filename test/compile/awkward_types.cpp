@@ -155,6 +155,10 @@ template <class Value> struct awkward_uses {
     __device__ static void use_port(Value value, hip::channel_port<Value> port) {
         if (port.send(value) && port.try_send(value) && port.receive(value) && port.try_receive(value))
             static_cast<void>(port.receive_for(value, std::chrono::seconds(1)));
+        hip::channel<Value> own(1);
+        Value batch[2] = {};
+        if (own.send_n(batch, 2) == own.receive_n(batch, 2))
+            static_cast<void>(hip::select(port.sending(value), own.port().receiving(value)));
     }
 
     __host__ __device__ static void use_loops(awkward::iterator<Value> items) {

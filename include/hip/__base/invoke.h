@@ -60,6 +60,14 @@ __host__ __device__ auto probe_construction(long) -> std::enable_if<std::is_cons
 template <class T, class Given>
 struct if_constructible : decltype(detail::probe_construction<T, Given>(0)) {};
 
+/// Call this before device code makes a T from a Given. The device's compilation also reaches that code for
+/// the host's calls, and would fail there with no word of the cure.
+template <class T, class Given> __device__ constexpr void refuse_if_host_only() {
+    static_assert(!platform::is_host_only<T, Given>,
+                  "a thread or loop cannot capture or be given an object that only the host can copy, such "
+                  "as a std::vector" HIPTHREADS_CURE_FOR_CALLABLE);
+}
+
 template <class Result, class = void> inline constexpr bool has_type = false;
 template <class Result> inline constexpr bool has_type<Result, std::void_t<typename Result::type>> = true;
 

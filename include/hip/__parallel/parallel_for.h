@@ -36,6 +36,7 @@ template <class Start, class Given, class Result, class Op>
 __device__ Result run_from_device(const Start& first, u64 count, Given&& given, const Result& identity,
                                   const Op& op, source_location where) {
     using fn_type = std::decay_t<Given>;
+    detail::refuse_if_host_only<fn_type, Given>();
     constexpr form taken = form_of<Start, fn_type>::value;
     const fn_type& fn = given;
     const bool is_thread = is_in_thread();

@@ -54,11 +54,8 @@ template <class Role, bool MayBeWide, class Fn, class... Args> struct HIPTHREADS
 
     template <class F, class... A>
     __device__ static thread_record* on_device(Role&& role, located_width width, F&& fn, A&&... args) {
-        // The device's compilation also comes here for the host's calls, and would fail below with no word of
-        // the cure.
-        static_assert(!platform::is_host_only<Fn, F> && (!platform::is_host_only<Args, A> && ...),
-                      "a thread or loop cannot capture or be given an object that only the host can copy, "
-                      "such as a std::vector" HIPTHREADS_CURE_FOR_CALLABLE);
+        detail::refuse_if_host_only<Fn, F>();
+        (detail::refuse_if_host_only<Args, A>(), ...);
         if (!expect(
                 !MayBeWide || (width.value >= 1 && width.value <= (can_be_wide ? platform::wave_size() : 1)),
                 misuse::invalid_width,
