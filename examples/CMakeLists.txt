@@ -41,6 +41,8 @@ if(TARGET Catch2::Catch2WithMain)
     target_link_libraries(misuse_test PRIVATE Catch2::Catch2WithMain)
 endif()
 
+add_subdirectory(tutorial)
+
 find_path(STB_INCLUDE_DIR stb_image_write.h PATH_SUFFIXES stb)
 if(STB_INCLUDE_DIR)
     add_library(ray_tracer_program STATIC ray_tracer/program.cpp)

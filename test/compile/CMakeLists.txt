@@ -69,6 +69,8 @@ hipthreads_enable_warnings(after_foreign_macros)
 
 # Each C++ block of the manual, in a namespace of its own.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+# The tutorial's blocks are whole files of examples/tutorial, and are compiled there.
+list(REMOVE_ITEM pages ${PROJECT_SOURCE_DIR}/docs/tutorial.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 set(snippets "${all_includes}#include <iostream>\n#include <vector>\n")
 set(number 0)

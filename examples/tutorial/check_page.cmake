@@ -1,0 +1,16 @@
+# Fails unless the C++ blocks of docs/tutorial.md are exactly the tutorial's sources, which are compiled and run.
+file(READ ${CMAKE_CURRENT_LIST_DIR}/../../docs/tutorial.md page)
+file(GLOB sources ${CMAKE_CURRENT_LIST_DIR}/*.h ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
+# The page only links to this one.
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_LIST_DIR}/input.h)
+foreach(source IN LISTS sources)
+    file(READ ${source} code)
+    string(REPLACE "```cpp\n${code}```" "" rest "${page}")
+    if(rest STREQUAL page)
+        message(FATAL_ERROR "docs/tutorial.md has no C++ block that equals ${source}. Copy the file into the page.")
+    endif()
+    set(page "${rest}")
+endforeach()
+if(page MATCHES "```cpp")
+    message(FATAL_ERROR "docs/tutorial.md has a C++ block that is none of the files in ${CMAKE_CURRENT_LIST_DIR}.")
+endif()
