@@ -110,58 +110,84 @@ void channel_round_trip(benchmark::State& state) { compare(state, time_one_launc
 
 constexpr int batch = 256;
 
-/// `ask(questions, answers)` gets a batch answered. Returns the seconds for each batch.
-template <class Ask> double time_batches(int* questions, int* answers, Ask ask) {
-    int first = 0;
-    return median_of(2001, [&] {
-        std::iota(questions, questions + batch, first += batch);
-        const double seconds = seconds_for(ask);
-        require(std::equal(questions, questions + batch, answers,
+/// The host keeps `in_flight` batches under way. `ask(place, questions)` and `await(place, answers)` are
+/// given the batch's place among those. Returns the seconds for each batch.
+template <class Ask, class Await> double time_batches(int in_flight, Ask ask, Await await) {
+    constexpr int batches = 1000;
+    std::vector<int> questions(std::size_t{batches} * batch);
+    std::iota(questions.begin(), questions.end(), 1);
+    return median_of(5, [&] {
+        std::vector<int> answers(questions.size());
+        const double seconds = seconds_for([&] {
+            for (int next = 0; next < batches + in_flight; ++next) {
+                if (next >= in_flight)
+                    await(next % in_flight, answers.data() + std::ptrdiff_t{next - in_flight} * batch);
+                if (next < batches) ask(next % in_flight, questions.data() + std::ptrdiff_t{next} * batch);
+            }
+        });
+        std::sort(answers.begin(), answers.end(), std::greater<>());
+        require(std::equal(questions.begin(), questions.end(), answers.begin(),
                            [](int question, int answer) { return answer == -question; }),
-                "each answer is to its question");
-        return seconds;
+                "each question has one answer");
+        return seconds / batches;
     });
 }
 
-__global__ void answer_batch(const int* questions, int* answers) {
-    answers[threadIdx.x] = -questions[threadIdx.x];
-}
+__global__ void answer_batch(int* numbers) { numbers[threadIdx.x] = -numbers[threadIdx.x]; }
 
-double time_batch_by_kernel() {
-    const hip::pinned_buffer<int> questions(batch);
-    const hip::pinned_buffer<int> answers(batch);
-    const hip::unique_stream stream(hipStreamNonBlocking);
-    return time_batches(questions.data(), answers.data(), [&] {
-        hipLaunchKernelGGL(answer_batch, dim3(1), dim3(batch), 0, stream.get(), questions.data(),
-                           answers.data());
-        HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
+double time_batches_by_kernel(int in_flight) {
+    const hip::pinned_buffer<int> numbers(std::size_t{batch} * in_flight);
+    std::vector<hip::unique_stream> streams;
+    while (streams.size() < static_cast<std::size_t>(in_flight)) streams.emplace_back(hipStreamNonBlocking);
+    const auto own = [&](int place) { return numbers.data() + std::ptrdiff_t{place} * batch; };
+    const auto ask = [&](int place, const int* questions) {
+        std::copy_n(questions, batch, own(place));
+        hipLaunchKernelGGL(answer_batch, dim3(1), dim3(batch), 0, streams[place].get(), own(place));
+    };
+    return time_batches(in_flight, ask, [&](int place, int* answers) {
+        HIPTHREADS_CHECK(hipStreamSynchronize(streams[place].get()));
+        std::copy_n(own(place), batch, answers);
     });
 }
 
-double time_batch_by_channel() {
-    hip::channel<int> down(4 * batch, hip::flow::to_device);
-    hip::channel<int> up(4 * batch, hip::flow::to_host);
-    const hip::jthread server(wave_size(), [in = down.port(), out = up.port()] __device__ {
+struct batch_server {
+    __device__ void operator()() const {
         int numbers[8];
-        while (const std::size_t count = in.receive_n(numbers, 8)) {
+        while (const std::size_t count = in.receive_n(numbers, batch / hip::this_thread::get_width())) {
             for (int& number : numbers) number = -number;
             out.send_n(numbers, count);
         }
-    });
+    }
+
+    hip::channel_port<int> in;
+    hip::channel_port<int> out;
+};
+
+double time_batches_by_channel(int in_flight) {
+    hip::channel<int> down(std::size_t{16} * batch, hip::flow::to_device);
+    hip::channel<int> up(std::size_t{16} * batch, hip::flow::to_host);
+    hip::thread_group servers;
     const hip::scope_exit dismiss([&] { down.close(); });
-    int questions[batch];
-    int answers[batch];
-    return time_batches(questions, answers, [&] {
-        down.send_n(questions, batch);
-        for (std::size_t count = 0; count < batch;) count += up.receive_n(answers + count, batch - count);
-    });
+    for (int server = 0; server < in_flight; ++server)
+        servers.run(wave_size(), batch_server{down.port(), up.port()});
+    return time_batches(
+        in_flight, [&](int /*place*/, const int* questions) { down.send_n(questions, batch); },
+        [&](int /*place*/, int* answers) {
+            for (std::size_t count = 0; count < batch;) count += up.receive_n(answers + count, batch - count);
+        });
 }
 
-void channel_host(benchmark::State& state) { compare(state, time_batch_by_kernel, time_batch_by_channel); }
+/// The argument is the number of batches that are under way at once, on both sides.
+void channel_host(benchmark::State& state) {
+    const auto in_flight = static_cast<int>(state.range());
+    compare(
+        state, [&] { return time_batches_by_kernel(in_flight); },
+        [&] { return time_batches_by_channel(in_flight); });
+}
 
 BENCH_CASE(channel_narrow);
 BENCH_CASE(channel_waves);
 BENCH_CASE(channel_round_trip);
-BENCH_CASE(channel_host);
+BENCH_CASE(channel_host)->Arg(1)->Arg(8);
 
 }  // namespace bench

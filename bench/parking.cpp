@@ -7,55 +7,9 @@
 #include <thread>
 
 #include "fiber_rival.h"
-#include "measure.h"
+#include "race.h"
 
 namespace bench {
-
-template <class T, class... Args> hip::device_buffer<T> built(Args... args) {
-    hip::device_buffer<T> memory(1);
-    const T value(args...);
-    HIPTHREADS_CHECK(
-        hipMemcpy(static_cast<void*>(memory.data()), &value, sizeof value, hipMemcpyHostToDevice));
-    wait_for_device();
-    return memory;
-}
-
-/// Runs `work(index)` in each of `count` detached threads.
-template <class Work> void spawn_detached(unsigned count, Work work) {
-    constexpr unsigned makers = 256;
-    const auto make_share = [count, work] __device__(unsigned maker) {
-        for (unsigned index = maker; index < count; index += makers) hip::wthread(work, index).detach();
-    };
-    for (unsigned maker = 0; maker < makers; ++maker) hip::wthread(make_share, maker).detach();
-}
-
-struct race {
-    explicit race(unsigned count) : is_lined_up(count), has_finished(count) {}
-
-    hipthreads::latch is_lined_up;
-    hipthreads::latch may_go{1};
-    hipthreads::latch has_finished;
-};
-
-/// Seconds from the moment that `count` threads are ready to call `work(index)`, until all have done so.
-template <class Work> double time_parked_threads(unsigned count, Work work) {
-    const auto shared = built<race>(count);
-    race* const own = shared.data();
-    spawn_detached(count, [own, work] __device__(unsigned index) {
-        own->is_lined_up.count_down();
-        own->may_go.wait();
-        work(index);
-        own->has_finished.count_down();
-    });
-    hip::wthread([own] __device__ { own->is_lined_up.wait(); }).join();
-    const auto run = [own] __device__ {
-        own->may_go.count_down();
-        own->has_finished.wait();
-    };
-    const double seconds = seconds_for([&] { hip::wthread(run).join(); });
-    wait_for_device();
-    return seconds;
-}
 
 struct alignas(64) pair_state {
     hip::mutex mutex;
@@ -137,7 +91,7 @@ double time_wake_up_among(unsigned count) {
     const auto sleepers = zeroed<sleeper>(count);
     const auto shared = built<race>(count);
     const hip::pinned_buffer<double> seconds(samples);
-    spawn_detached(count, [all = sleepers.data(), own = shared.data()] __device__(unsigned index) {
+    spawn_detached(count, 1, [all = sleepers.data(), own = shared.data()] __device__(unsigned index) {
         own->is_lined_up.count_down();
         all[index].alarm.acquire();
         all[index].woken_at = hip::steady_clock::now();
@@ -180,7 +134,7 @@ double time_hosts_write_among(unsigned count) {
     const hip::pinned_buffer<unsigned> asked(1);
     const hip::pinned_buffer<unsigned> answered(1);
     *asked.data() = *answered.data() = 0;
-    spawn_detached(count, [all = words.data(), own = shared.data()] __device__(unsigned index) {
+    spawn_detached(count, 1, [all = words.data(), own = shared.data()] __device__(unsigned index) {
         own->is_lined_up.count_down();
         hip::atomic_wait(all + index, 0U);
         own->has_finished.count_down();

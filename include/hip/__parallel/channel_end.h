@@ -25,14 +25,20 @@ public:
     __device__ end_words& words() const { return *platform::in_global_memory(&port_.end(sends_)); }
     __device__ permits own_permits() const { return port_.permits_of(sends_); }
 
-    /// Takes up to `wanted` permits, and draws their tickets. `seen` is a recent value of the permits' word.
-    __device__ __forceinline__ ticket_range try_to_draw(u64 seen, u32 wanted) const {
-        const u32 held = own_permits().take(seen, wanted);
-        return held != 0 ? draw(held) : ticket_range{};
+    /// Draws a ticket for each permit that the caller holds.
+    __device__ __forceinline__ ticket_range draw(u32 held) const {
+        if (held == 0) return {};
+        const u64 before = fetch_add<order::relaxed, scope::device>(words().tickets, held * tally::one);
+        const u64 heard = items().faces_host() ? load<order::relaxed, scope::device>(words().heard) : 0;
+        const u64 first = before / tally::one;
+        if ((before & tally::is_closed) != 0) return cut_at_limit(*this, first, held);
+        if (!items().faces_host()) return {first, held, port_.permits_of(!sends_).give(held), false};
+        acquire_from_host(heard, first + held);
+        return {first, held, 0, false};
     }
 
-    /// Acts as `try_to_draw`, but comes back with nothing only if the ring is really empty, or full. A lane
-    /// that has overdrawn hides permits for a moment, and the host's are not there until a lane has looked.
+    /// Draws up to `wanted` tickets, and none only if the ring is really empty, or full. A lane that has
+    /// overdrawn hides permits for a moment, and the host's are not there until a lane has looked.
     __device__ HIPTHREADS_OUTLINED static ticket_range draw_if_any(channel_end end, u32 wanted) {
         ticket_range drawn{};
         // The tickets are drawn inside the loop, since on AMD a sibling could spin for them.
@@ -40,34 +46,42 @@ public:
             const u64 exhausted = end.tally_if_exhausted();
             const u64 other = platform::peek(&end.other_tally());
             u32 held = end.items().faces_host() && other != exhausted ? end.hear_host(other, wanted) : 0;
-            if (held == 0) held = end.own_permits().take(end.own_permits().load(), wanted);
-            if (held != 0) drawn = end.draw(held);
+            if (held == 0) held = end.own_permits().take_if_any(end.own_permits().load(), wanted);
+            drawn = end.draw(held);
             is_done = held != 0 || other == exhausted;
             if (!is_done) platform::pause(100);
         }
         return drawn;
     }
 
-    /// Acts as `try_to_draw`, but waits. Only one lane of a wave may call it at a time.
-    __device__ __forceinline__ ticket_range wait_and_draw(u32 wanted, deadline limit,
-                                                          source_location where) const {
-        // Reads of one word of the host's follow each other, so one thread waits for it, and the others for
-        // that thread. A kernel must not depend on a thread, and a timed wait must let the scheduler pause.
-        const bool shares_listener = items().faces_host() && is_in_thread() && !limit.is_set();
+    /// Polls for a few microseconds, and returns how many permits it has taken.
+    __device__ __forceinline__ u32 poll_for_permits(u32 wanted) const {
+        const auto briefly = [](const auto& has_news) { return has_news() || holds_shortly(0, has_news); };
+        return await_permits(
+            wanted, is_in_thread(), [&](u64 /*exhausted*/, const auto& has_news) { briefly(has_news); },
+            [&](bool or_no_listener) {
+                const wake_condition any = own_permits().until_any(or_no_listener);
+                holds_shortly(100, [&] { return any.holds(); });
+            });
+    }
+
+    /// Draws up to `wanted` tickets, and none only on a timeout or if the channel is closed. Only one lane of
+    /// a wave may call it at a time.
+    __device__ HIPTHREADS_OUTLINED static ticket_range wait_and_draw(channel_end end, u32 wanted,
+                                                                     deadline limit, source_location where) {
         u32 held = 0;
-        for (bool is_in_time = true; held == 0 && is_in_time;) {
-            const u64 exhausted = tally_if_exhausted();  // This load is in flight with the election.
-            const bool is_listener = shares_listener && own_permits().try_to_become_listener();
-            if (is_listener || (items().faces_host() && !shares_listener)) {
-                is_in_time = listen(exhausted, held, wanted, limit, where);
-            } else {
-                is_in_time = wait_for_permits(own_permits(), shares_listener, limit, where);
-            }
-            if (is_listener) own_permits().resign_as_listener();
-            if (held == 0) held = own_permits().take(own_permits().load(), wanted);
-            is_in_time = is_in_time && (!limit.is_set() || limit.left() != 0);
+        for (bool is_in_time = true; held == 0 && is_in_time; is_in_time = is_in_time && limit.left() != 0) {
+            // A timed wait listens by itself, since only a wait for the host lets the scheduler pause.
+            held = end.await_permits(
+                wanted, is_in_thread() && !limit.is_set(),
+                [&](u64 exhausted, const auto& has_news) {
+                    is_in_time = end.wait_for_host(exhausted, has_news, limit, where);
+                },
+                [&](bool or_no_listener) {
+                    is_in_time = end.wait_for_permits(or_no_listener, limit, where);
+                });
         }
-        return held != 0 ? draw(held) : draw_if_any(*this, wanted);
+        return held != 0 ? end.draw(held) : draw_if_any(end, wanted);
     }
 
     /// A lane that has waited calls this, once it has stamped its slots.
@@ -98,9 +112,8 @@ public:
 
     /// Returns what a lane waits for if it shares no listener.
     __device__ wake_condition until_news() const {
-        if (!items().faces_host()) return own_permits().until_any(false);
-        return {&other_tally(), watch::differs(other_tally(), tally_if_exhausted()),
-                watch::differs(words().tickets, 0, tally::is_closed)};
+        return items().faces_host() ? until_host_is_past(tally_if_exhausted())
+                                    : own_permits().until_any(false);
     }
 
     /// The host then has a thread unpark its word, when it changes that.
@@ -123,16 +136,6 @@ private:
     __device__ u64 tally_if_exhausted() const {
         const u64 own = load<order::relaxed, scope::device>(words().tickets);
         return (own & tally::is_closed) != 0 ? tally::is_closing : own - head_start() * tally::one;
-    }
-
-    __device__ __forceinline__ ticket_range draw(u32 held) const {
-        const u64 before = fetch_add<order::relaxed, scope::device>(words().tickets, held * tally::one);
-        const u64 heard = items().faces_host() ? load<order::relaxed, scope::device>(words().heard) : 0;
-        const u64 first = before / tally::one;
-        if ((before & tally::is_closed) != 0) return cut_at_limit(*this, first, held);
-        if (!items().faces_host()) return {first, held, port_.permits_of(!sends_).give(held), false};
-        acquire_from_host(heard, first + held);
-        return {first, held, 0, false};
     }
 
     /// The permits may have come from other news than the slots did, so the acquire is of `heard`.
@@ -160,45 +163,56 @@ private:
         return smaller(news, wanted);
     }
 
-    /// These two return false on a timeout.
-    __device__ __forceinline__ bool listen(u64 exhausted, u32& held, u32 wanted, deadline limit,
-                                           source_location where) const {
-        const u64& word = other_tally();
-        const u64& own = words().tickets;
-        u64 moved = exhausted;
-        const auto has_news = [&] {
-            const u64 flags = load<order::relaxed, scope::device>(own);
-            moved = platform::peek(&word);
-            return !all_of(moved == exhausted, (flags & tally::is_closed) == 0);
-        };
-        const bool is_in_time = has_news() || (!limit.is_set() && holds_shortly(0, has_news)) ||
-                                listen_long(*this, exhausted, limit, where);
-        if (moved == exhausted) moved = platform::peek(&word);
-        held = hear_host(moved, wanted);
-        return is_in_time;
+    /// Waits once, by `for_host` or by `for_permits`, and returns how many permits it has then taken.
+    ///
+    /// Reads of one word of the host's follow each other. So of the callers that `share`, only the listener
+    /// reads it, and the others wait for the permits that it makes. A kernel must not depend on a thread.
+    template <class ForHost, class ForPermits>
+    __device__ __forceinline__ u32 await_permits(u32 wanted, bool shares, ForHost for_host,
+                                                 ForPermits for_permits) const {
+        u32 held = 0;
+        const u64 exhausted = items().faces_host() ? tally_if_exhausted() : 0;
+        if (items().faces_host() && (!shares || own_permits().try_to_become_listener())) {
+            u64 moved = 0;
+            for_host(exhausted, [&] {
+                const u64 own = load<order::relaxed, scope::device>(words().tickets);
+                moved = platform::peek(&other_tally());
+                return !all_of(moved == exhausted, (own & tally::is_closed) == 0);
+            });
+            if (moved != exhausted) held = hear_host(moved, wanted);
+            if (shares) own_permits().resign_as_listener();
+        } else {
+            for_permits(items().faces_host());
+        }
+        return held != 0 ? held : own_permits().take_if_any(own_permits().load(), wanted);
     }
 
-    __device__ HIPTHREADS_OUTLINED static bool listen_long(channel_end end, u64 exhausted, deadline limit,
-                                                           source_location where) {
-        wake_condition news = end.until_news();
-        news.first = watch::differs(end.other_tally(), exhausted);
-        return detail::wait_until({{wait_kind::channel, waker::host}, news.key, where}, limit, news,
-                                  [&] { end.ask_host_to_wake(); }) == wait_result::satisfied;
+    // These two return false on a timeout.
+
+    template <class HasNews>
+    __device__ HIPTHREADS_OUTLINED bool wait_for_host(u64 exhausted, const HasNews& has_news, deadline limit,
+                                                      source_location where) const {
+        const wake_condition news = until_host_is_past(exhausted);
+        return detail::wait_until({{wait_kind::channel, waker::host}, news.key, where}, limit, news, has_news,
+                                  [this] { ask_host_to_wake(); }) == wait_result::satisfied;
     }
 
-    __device__ HIPTHREADS_OUTLINED static bool wait_for_permits(permits own, bool or_no_listener,
-                                                                deadline limit, source_location where) {
-        const wake_condition any = own.until_any(or_no_listener);
-        const auto holds = [&] { return any.holds(); };
-        if (!limit.is_set() && holds_shortly(100, holds)) return true;
+    __device__ HIPTHREADS_OUTLINED bool wait_for_permits(bool or_no_listener, deadline limit,
+                                                         source_location where) const {
+        const wake_condition any = own_permits().until_any(or_no_listener);
         bool is_sleeper = false;
         const auto become_sleeper = [&] {
-            if (!replace(is_sleeper, true)) own.add_sleeper();
+            if (!replace(is_sleeper, true)) own_permits().add_sleeper();
         };
         const wait_site site{wait_style(wait_kind::channel).one_at_a_time(), any.key, where};
-        const wait_result result = detail::wait_until(site, limit, any, holds, become_sleeper);
-        if (is_sleeper) own.remove_sleeper();
+        const wait_result result = detail::wait_until(site, limit, any, become_sleeper);
+        if (is_sleeper) own_permits().remove_sleeper();
         return result == wait_result::satisfied;
+    }
+
+    __device__ wake_condition until_host_is_past(u64 exhausted) const {
+        return {&other_tally(), watch::differs(other_tally(), exhausted),
+                watch::differs(words().tickets, 0, tally::is_closed)};
     }
 
     port port_;

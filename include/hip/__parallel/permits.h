@@ -31,15 +31,23 @@ public:
         if (has_sleepers(add(endless * one))) unpark(&word_);
     }
 
-    /// Returns how many it took. `seen` is a recent value of the word.
-    __device__ u32 take(u64 seen, u32 wanted) const {
-        if (count_in(seen) <= 0) return 0;
-        const auto asked = static_cast<u32>(smaller<long long>(count_in(seen), wanted));
-        const long long found = count_in(count_in(seen) > endless / 2 ? seen : add(0 - asked * one));
-        if (found > endless / 2) return acquire_after<scope::device>(word_), wanted;
+    /// Returns how many it took. A lane that polls must use `take_if_any`, since a crowd that kept
+    /// overdrawing would hide every permit.
+    __device__ u32 take(u32 asked) const {
+        const long long found = count_in(add(0 - asked * one));
+        if (found > endless / 2) {
+            add(asked * one);
+            acquire_after<scope::device>(word_);
+            return asked;
+        }
         const auto taken = static_cast<u32>(smaller<long long>(larger(found, 0LL), asked));
         if (taken != asked) wake(give(asked - taken));
         return taken;
+    }
+
+    /// `seen` is a recent value of the word.
+    __device__ u32 take_if_any(u64 seen, u32 wanted) const {
+        return count_in(seen) > 0 ? take(static_cast<u32>(smaller<long long>(count_in(seen), wanted))) : 0;
     }
 
     /// Returns the number of sleepers that the caller must `wake`.

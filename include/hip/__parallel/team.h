@@ -97,9 +97,8 @@ private:
 
     lane_id leader_ = 0;
     Job job_;
-    // These share a line, so that a small loop's team fits in one block.
     alignas(128) work_count members_;
-    u64 next_item_ = 0;
+    alignas(128) u64 next_item_ = 0;
 };
 
 }  // namespace hipthreads::detail

@@ -11,8 +11,8 @@
 namespace hipthreads::detail {
 
 enum class patience : u32 {
-    takes_permits,  ///< The caller takes what is at hand, since it will wait afterwards.
     tries,
+    polls,  ///< The caller looks for a few microseconds at most, and will wait afterwards if it must.
     waits,
 };
 
@@ -43,24 +43,33 @@ public:
         transfer own(end, group, values, IsBatch ? count : 1, where);
         // All groups have a go at once. Those that must wait then take turns, since on AMD a lane that has
         // been woken for an item could not take it while a sibling waits on.
-        patience how = !may_wait                ? patience::tries
-                       : group.lanes() == lanes ? patience::waits
-                                                : patience::takes_permits;
+        patience how = may_wait ? patience::polls : patience::tries;
         for (lane_mask turn = lanes; turn != 0; how = patience::waits) {
             if ((turn & bit(platform::lane_index())) != 0) own.visit(how, limit);
-            // The lanes leave together, so that they are one group in their next call too.
-            if (!is_one_lane(lanes)) sync_fibers(lanes);
-            if (group.lanes() == lanes) break;
-            const lane_mask blocked = platform::ballot(lanes, !own.is_over_);
-            turn = blocked != 0 ? platform::broadcast(lanes, group.lanes(), lowest_bit(blocked)) : 0;
+            turn = own.next_turn(lanes);
         }
-        return {(own.moved_ + group.size() - 1 - group.rank()) / group.size(), own.is_closed_};
+        return {own.share_of(own.moved_), own.is_closed_};
     }
 
 private:
     __device__ transfer(const channel_end& end, const lane_group& group, Value* values, u32 count,
                         source_location where)
         : end_(end), group_(group), values_(values), total_(count * group.size()), where_(where) {}
+
+    /// Returns the next group that has to wait. The lanes meet here, so they are one group in their next call
+    /// too.
+    __device__ __forceinline__ lane_mask next_turn(lane_mask lanes) const {
+        if (is_one_lane(lanes)) return is_over_ ? 0 : lanes;
+        sync_fibers(lanes);
+        const lane_mask blocked = platform::ballot(lanes, !is_over_);
+        return blocked != 0 ? platform::broadcast(lanes, group_.lanes(), lowest_bit(blocked)) : 0;
+    }
+
+    /// Returns how many of the group's first `items` are the caller's.
+    __device__ u32 share_of(u32 items) const {
+        if constexpr (!IsBatch) return group_.rank() < items ? 1 : 0;
+        return (items + group_.size() - 1 - group_.rank()) / group_.size();
+    }
 
     __device__ __forceinline__ void visit(patience how, deadline limit) {
         const bool is_first = group_.rank() == 0;
@@ -70,14 +79,14 @@ private:
             bool has_waited = false;
             ticket_range drawn{};
             if (is_first) drawn = draw(how, limit, is_visitor, has_waited);
-            if (!group_.is_alone()) share(drawn);
+            if (!group_.is_alone()) share(drawn, how);
             if (drawn.count != 0) copy_in_turn(drawn);
             if (!group_.is_alone()) group_.sync();
             if (is_first) end_.whole().permits_of(!sends).wake(drawn.sleepers);
             if (has_waited) end_.pass_on();
             moved_ += drawn.count;
             is_closed_ = drawn.is_closed;
-            is_over_ = is_closed_ || moved_ >= needed || (drawn.count == 0 && how != patience::takes_permits);
+            is_over_ = is_closed_ || moved_ >= needed || (drawn.count == 0 && how != patience::polls);
             goes_on = !is_over_ && drawn.count != 0;
             platform::reconverge();
         }
@@ -86,20 +95,26 @@ private:
 
     __device__ __forceinline__ ticket_range draw(patience how, deadline limit, bool& is_visitor,
                                                  bool& has_waited) const {
-        const u64 seen = end_.own_permits().load();
+        // Loads slow down the atomics on a word, so a caller that can wait for as long as it takes does not
+        // look first.
+        const bool looks_first = how != patience::polls || limit.is_set() || end_.items().faces_host();
+        const permits own = end_.own_permits();
+        const u64 seen = looks_first ? own.load() : 0;
         is_visitor = is_visitor || end_.whole().visit(sends);
         if (!is_visitor) return {0, 0, 0, true};
         const u32 wanted = smaller(total_ - moved_, u32{permits::most_at_once});
-        const ticket_range drawn = end_.try_to_draw(seen, wanted);
-        if (drawn.count != 0 || drawn.is_closed || how == patience::takes_permits) return drawn;
-        has_waited = how == patience::waits;
-        return has_waited ? end_.wait_and_draw(wanted, limit, where_)
-                          : channel_end::draw_if_any(end_, wanted);
+        u32 held = looks_first ? own.take_if_any(seen, wanted) : own.take(wanted);
+        has_waited = held == 0 && how != patience::tries;
+        if (held == 0 && how == patience::tries) return channel_end::draw_if_any(end_, wanted);
+        if (held == 0 && how == patience::waits)
+            return channel_end::wait_and_draw(end_, wanted, limit, where_);
+        if (held == 0 && !limit.is_set()) held = end_.poll_for_permits(wanted);
+        return end_.draw(held);
     }
 
-    __device__ __forceinline__ void share(ticket_range& drawn) const {
+    __device__ __forceinline__ void share(ticket_range& drawn, patience how) const {
         const lane_mask lanes = group_.lanes();
-        sync_fibers(lanes);
+        how == patience::waits ? sync_fibers(lanes) : group_.sync();
         drawn.first = platform::broadcast(lanes, drawn.first, lowest_bit(lanes));
         const u64 rest = platform::broadcast(lanes, 2 * drawn.count + drawn.is_closed, lowest_bit(lanes));
         drawn.count = static_cast<u32>(rest / 2);
@@ -110,16 +125,16 @@ private:
     __device__ __forceinline__ void copy_in_turn(const ticket_range& drawn) const {
         const ring& items = end_.items();
         const u32 stride = group_.size();
-        const u32 skipped = (moved_ + stride - 1 - group_.rank()) / stride;
+        const u32 skipped = share_of(moved_);
+        const u32 count = share_of(moved_ + drawn.count) - skipped;
         const u32 first = skipped * stride + group_.rank() - moved_;
-        const u32 count = first >= drawn.count ? 0 : IsBatch ? (drawn.count - first - 1) / stride + 1 : 1;
         const ring::position start = items.position_of(drawn.first + first);
         const auto at = [&](u32 index) { return items.after(start, index * stride); };
         for (bool is_done = count == 0; !is_done; platform::reconverge()) {
-            is_done = end_.try_to_acquire_slots(count, at);
+            is_done = end_.try_to_acquire_slots(IsBatch ? count : 1, at);
             if (is_done) {
-                copy(values_ + skipped, count, at);
-                end_.release_slots(count, at);
+                copy(values_ + skipped, IsBatch ? count : 1, at);
+                end_.release_slots(IsBatch ? count : 1, at);
             } else {
                 platform::pause(20);
             }

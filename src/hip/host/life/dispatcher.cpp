@@ -16,8 +16,16 @@ void dispatcher::enter(phase next, const lock_type& /*lock*/) noexcept {
     changed_.notify_all();
 }
 
-void dispatcher::post(thread_record& thread) {
+void dispatcher::post(thread_record& thread) { post(thread, lock_type(mutex_)); }
+
+bool dispatcher::try_to_post_with_launch(thread_record& thread) {
     const lock_type lock(mutex_);
+    if (is_up()) return false;
+    post(thread, lock);
+    return true;
+}
+
+void dispatcher::post(thread_record& thread, const lock_type& lock) {
     throw_if_over(lock);
     post_or_queue(thread, lock);
     if (is_up()) return;

@@ -36,6 +36,8 @@ public:
     int device() const noexcept { return device_; }
 
     void post(thread_record& thread);
+    /// Posts the thread only if that launches the scheduler.
+    bool try_to_post_with_launch(thread_record& thread);
     /// The caller must hold the scheduler.
     void post_held(const std::vector<thread_record*>& threads);
     /// Returns how many threads were made after the first `count`.
@@ -115,6 +117,7 @@ private:
 
     void enter(phase next, const lock_type& lock) noexcept;
     void throw_if_over(const lock_type& lock) const;
+    void post(thread_record& thread, const lock_type& lock);
     bool try_post(thread_record& thread, const lock_type& lock);
     void post_or_queue(thread_record& thread, const lock_type& lock);
     void bring_up(const lock_type& lock);

@@ -67,6 +67,11 @@ void start_gate::admit_after_stream(thread_record& thread, hipStream_t stream) {
     // AMD's streams share their queues, so there a launch on an idle one could wait for another stream.
     if (!backend::needs_launch_to_see_copies())
         return is_idle(stream) ? post_now(thread) : hold(thread, stream, shared_key, false);
+    // The scheduler's own launch does as well as the gate's, if it comes after the stream's work.
+    if (!dispatcher_.is_up() && !lines_.holds_any() && is_idle(stream)) {
+        thread.pass = gate_pass::already_open;
+        if (dispatcher_.try_to_post_with_launch(thread)) return;
+    }
     spawn_burst& burst = spawn_burst::own();
     hold(thread, stream, shared_key, burst.begin_spawn());
     burst.end_spawn();
