@@ -128,10 +128,14 @@ template <class Use> void parties(benchmark::State& state) {
     const hip::channel<unsigned> first(1024);
     const hip::channel<unsigned> second(1024);
     for ([[maybe_unused]] const auto iteration : state) {
-        const auto all = built<shared_by_all>(threads * width, first.port(), second.port());
-        const double seconds = time_parked_threads(threads, party<Use>{all.data(), rounds}, width);
-        require(read(&all.data()->total) == 1ULL * threads * width * rounds,
-                "each fiber gets through each round");
+        // The first run also grows the storage.
+        const double seconds = median_of(1, [&] {
+            const auto all = built<shared_by_all>(threads * width, first.port(), second.port());
+            const double once = time_parked_threads(threads, party<Use>{all.data(), rounds}, width);
+            require(read(&all.data()->total) == 1ULL * threads * width * rounds,
+                    "each fiber gets through each round");
+            return once;
+        });
         state.SetIterationTime(seconds / threads / rounds);
     }
 }

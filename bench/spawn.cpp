@@ -106,6 +106,7 @@ void spawn_after_pause(benchmark::State& state) {
         const double theirs = median_of(runs, [&] { return before(), seconds_for(launch); });
         const double ours = median_of(runs, [&] { return before(), time_one_thread({}); });
         state.counters["ns_after_" + name] = ours * 1e9;
+        state.counters["speedup_after_" + name] = theirs / ours;
         if (theirs * worst.second < worst.first * ours) worst = {theirs, ours};
     };
     for (const int pause : {10, 100, 400, 550, 650, 800, 1000, 10'000, 100'000}) {

@@ -2,7 +2,10 @@
 // the small.
 #pragma once
 
+#include <hip/fibers>
 #include <hip/parallel>
+
+#include <stdexcept>
 
 #include "../cores.h"
 
@@ -46,49 +49,81 @@ struct part {
     unsigned* end;
 };
 
-/// What the lanes of one loop share, and so cannot be on a stack.
+/// This is what the lanes of one loop share, so it cannot be on a stack.
 struct split {
     part whole;
-    unsigned long long less;
-    unsigned long long greater;
+    unsigned long long counts;  ///< The low half counts the lesser keys, and the high half the greater ones.
 };
 
+/// Each lane takes this many keys, so that their loads are in flight together.
+constexpr unsigned keys_each = 32;
+
+/// A whole wave calls this. It moves its lesser keys to the front of `to`, and its greater ones to the back.
+__device__ inline void deal_keys(const unsigned (&keys)[keys_each], unsigned pivot, part to, split& shared) {
+    unsigned long long own = 0;
+    for (const unsigned key : keys) own += key < pivot ? 1 : key > pivot ? 1ULL << 32 : 0;
+    const unsigned long long all = hip::fibers::reduce(own, [](auto a, auto b) { return a + b; });
+    const unsigned fiber = hip::this_thread::get_fiber_id();
+    const unsigned long long before =
+        hip::fibers::broadcast(fiber == 0 ? atomicAdd(&shared.counts, all) : 0, 0);
+    unsigned* low = to.begin + (before & 0xffff'ffff);
+    unsigned* high = to.end - (before >> 32);
+    // Neighbouring lanes write neighbouring keys, which memory serves much faster than a run for each lane.
+    for (const unsigned key : keys) {
+        const unsigned long long lesser = hip::fibers::ballot(key < pivot);
+        const unsigned long long greater = hip::fibers::ballot(key > pivot);
+        high -= __popcll(greater);
+        const unsigned rank = __popcll((key < pivot ? lesser : greater) & ((1ULL << fiber) - 1));
+        if (key != pivot) (key < pivot ? low : high)[rank] = key;
+        low += __popcll(lesser);
+    }
+}
+
+/// Each split moves the keys between their home and a spare buffer, so they are at home every other time.
 struct sorter {
-    __device__ void operator()(part keys, unsigned* spare) const {
-        auto* const shared = new split{keys, 0, 0};
-        if (keys.size() <= longest_for_lane) {
+    __device__ void operator()(part keys, unsigned* other, bool is_home) const {
+        const part moved{other, other + keys.size()};
+        auto* const shared = new split{is_home ? keys : moved, 0};
+        if (keys.size() > longest_for_lane) {
+            divide(keys, moved, is_home, *shared);
+        } else {
+            if (!is_home) for_each_key(keys.size(), [=](std::size_t at) { other[at] = keys.begin[at]; });
             hip::parallel_for_each(&shared->whole, &shared->whole + 1,
                                    [](part next, hip::feeder<part>& more) {
                                        next.sort_or_split([&](part side) { more.add(side); });
                                    });
-        } else {
-            const std::size_t size = keys.size();
-            const unsigned pivot = keys.pivot();
-            // A lane takes 64 keys, so that it needs only two atomics for them.
-            const std::size_t lanes = size / 64 + 1;
-            hip::parallel_for(0, lanes, [=](std::size_t lane) {
-                unsigned long long less = 0;
-                unsigned long long greater = 0;
-                for (std::size_t at = lane; at < size; at += lanes) {
-                    less += keys.begin[at] < pivot ? 1 : 0;
-                    greater += keys.begin[at] > pivot ? 1 : 0;
-                }
-                unsigned* low = spare + atomicAdd(&shared->less, less);
-                unsigned* high = spare + size - atomicAdd(&shared->greater, greater);
-                for (std::size_t at = lane; at < size; at += lanes) {
-                    if (const unsigned key = keys.begin[at]; key != pivot)
-                        *(key < pivot ? low++ : --high) = key;
-                }
-            });
-            const std::size_t low = shared->less;
-            const std::size_t high = size - shared->greater;
-            hip::parallel_for(0, size, [=](std::size_t at) {
-                keys.begin[at] = at < low || at >= high ? spare[at] : pivot;
-            });
-            group.run(*this, part{keys.begin, keys.begin + low}, spare);
-            group.run(*this, part{keys.begin + high, keys.end}, spare + high);
         }
         delete shared;
+    }
+
+    __device__ void divide(part keys, part moved, bool is_home, split& shared) const {
+        const unsigned pivot = keys.pivot();
+        // The loop has whole waves, since their lanes work together.
+        const std::size_t width = hip::wthread::native_width();
+        const std::size_t lanes = (keys.size() / (keys_each * width) + 1) * width;
+        hip::parallel_for(0, lanes, [=, counted = &shared](std::size_t lane) {
+            unsigned own[keys_each];
+            for (unsigned index = 0; index < keys_each; ++index) {
+                const std::size_t at = lane + index * lanes;
+                own[index] = at < keys.size() ? keys.begin[at] : pivot;
+            }
+            deal_keys(own, pivot, moved, *counted);
+        });
+        const std::size_t low = shared.counts & 0xffff'ffff;
+        const std::size_t high = keys.size() - (shared.counts >> 32);
+        for_each_key(high - low, [=, equal = (is_home ? keys : moved).begin + low](std::size_t at) {
+            equal[at] = pivot;
+        });
+        group.run(*this, part{moved.begin, moved.begin + low}, keys.begin, !is_home);
+        group.run(*this, part{moved.begin + high, moved.end}, keys.begin + high, !is_home);
+    }
+
+    /// A loop with an item for each key would call more workers than such light work is worth.
+    template <class Step> __device__ static void for_each_key(std::size_t size, Step step) {
+        const std::size_t lanes = (size + keys_each - 1) / keys_each;
+        hip::parallel_for(0, lanes, [=](std::size_t lane) {
+            for (std::size_t at = lane; at < size; at += lanes) step(at);
+        });
     }
 
     hip::spawner group;
@@ -97,9 +132,10 @@ struct sorter {
 
 /// `keys` is in device memory.
 inline void quicksort(part keys, std::size_t longest_for_lane = 1 << 15) {
+    if (keys.size() >> 32 != 0) throw std::length_error("this sort takes fewer than 2^32 keys");
     const hip::device_buffer<unsigned> spare(keys.size());
     hip::thread_group group;
-    group.run(sorter{group.spawner(), longest_for_lane}, keys, spare.data());
+    group.run(sorter{group.spawner(), longest_for_lane}, keys, spare.data(), true);
     group.wait();
 }
 

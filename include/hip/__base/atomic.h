@@ -64,9 +64,15 @@ template <scope S, class T> __device__ void acquire_after(const T& word) {
     platform::acquire_after<S>(&word);
 }
 
-/// Runs `section` under a lock that is only ever held for a few accesses. Any set of lanes may call this: the
-/// section runs inside the loop, where on AMD a sibling lane that still waits cannot delay it.
-template <scope S, class Section> __device__ void spin_locked(u32& is_locked, Section section) {
+struct never {
+    __device__ bool operator()() const { return false; }
+};
+
+/// Runs `section` under a lock that is only ever held for a few accesses, unless it `is_needless` while
+/// another lane has that. Any set of lanes may call this: the section runs inside the loop, where on AMD a
+/// sibling lane that still waits cannot delay it.
+template <scope S, class Section, class IsNeedless = never>
+__device__ void spin_locked(u32& is_locked, Section section, IsNeedless is_needless = {}) {
     u32 rest = 0;
     for (bool is_done = false; !is_done; platform::reconverge()) {
         is_done = (rest == 0 || load<order::relaxed, S>(is_locked) == 0) &&
@@ -79,6 +85,7 @@ template <scope S, class Section> __device__ void spin_locked(u32& is_locked, Se
         } else {
             rest = static_cast<u32>(back_off(2 * rest, 100, 12'000, 1));
             platform::pause(rest);
+            is_done = is_needless();
         }
     }
 }

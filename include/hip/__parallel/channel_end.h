@@ -60,8 +60,7 @@ public:
         return await_permits(
             wanted, is_in_thread(), [&](u64 /*exhausted*/, const auto& has_news) { briefly(has_news); },
             [&](bool or_no_listener) {
-                const wake_condition any = own_permits().until_any(or_no_listener);
-                holds_shortly(100, [&] { return any.holds(); });
+                holds_shortly(100, [&] { return own_permits().has_any(or_no_listener); });
             });
     }
 
@@ -205,7 +204,8 @@ private:
             if (!replace(is_sleeper, true)) own_permits().add_sleeper();
         };
         const wait_site site{wait_style(wait_kind::channel).one_at_a_time(), any.key, where};
-        const wait_result result = detail::wait_until(site, limit, any, become_sleeper);
+        const wait_result result = detail::wait_until(
+            site, limit, any, [&] { return own_permits().has_any(or_no_listener); }, become_sleeper);
         if (is_sleeper) own_permits().remove_sleeper();
         return result == wait_result::satisfied;
     }

@@ -80,10 +80,16 @@ public:
     }
     __device__ void resign_as_listener() const { add(0 - has_listener); }
 
+    __device__ bool has_any(bool or_no_listener) const {
+        const u64 word = load();
+        return count_in(word) > 0 || (or_no_listener && (word & has_listener) == 0);
+    }
+
+    /// Returns `has_any` as a condition for a thread that parks.
     __device__ wake_condition until_any(bool or_no_listener) const {
-        const watch has_any =
+        const watch is_positive =
             watch::within(word_, (1 - u64{at_start_}) * one, 3 * endless / 2 * one, ~(one - 1));
-        return {&word_, has_any, or_no_listener ? watch::equals(word_, 0, has_listener) : watch()};
+        return {&word_, is_positive, or_no_listener ? watch::equals(word_, 0, has_listener) : watch()};
     }
 
 private:

@@ -97,8 +97,9 @@ private:
 
     lane_id leader_ = 0;
     Job job_;
+    // These share a line, so that a small loop's team fits in one block, which is quick to allocate.
     alignas(128) work_count members_;
-    alignas(128) u64 next_item_ = 0;
+    u64 next_item_ = 0;
 };
 
 }  // namespace hipthreads::detail

@@ -104,7 +104,7 @@ private:
         if (!is_visitor) return {0, 0, 0, true};
         const u32 wanted = smaller(total_ - moved_, u32{permits::most_at_once});
         u32 held = looks_first ? own.take_if_any(seen, wanted) : own.take(wanted);
-        has_waited = held == 0 && how != patience::tries;
+        has_waited = held == 0 && (how == patience::waits || end_.items().faces_host());
         if (held == 0 && how == patience::tries) return channel_end::draw_if_any(end_, wanted);
         if (held == 0 && how == patience::waits)
             return channel_end::wait_and_draw(end_, wanted, limit, where_);

@@ -39,7 +39,7 @@ template <> struct ptx_scope<scope::system> { static constexpr char name[] = ".s
     else HIPTHREADS_PTX_SIZED(instruction, type "32", operands, "r", a, b)
 
 // The fast paths' atomics. On a generic address the warp would stop for the result, instead of working on.
-#define HIPTHREADS_PTX_BITWISE(type)                                                                \
+#define HIPTHREADS_PTX_FETCH(type)                                                                  \
     if (__isGlobal(opaque(word))) {                                                                 \
         asm("cvta.to.global.u64 %0, %0;" : "+l"(word));                                             \
         HIPTHREADS_PTX("atom", ".global" type, "%0, [%1], %2", value, value);                       \
@@ -58,18 +58,16 @@ template <order O, scope S, class T> __device__ void store(T* word, T value) {
     static_cast<void>(result);
 }
 template <order O, scope S, class T> __device__ T fetch_add(T* word, T value) {
-    HIPTHREADS_PTX("atom", ".add.u", "%0, [%1], %2", value, value);
-    return result;
+    HIPTHREADS_PTX_FETCH(".add.u");
 }
 template <order O, scope S, class T> __device__ T fetch_or(T* word, T value) {
-    HIPTHREADS_PTX_BITWISE(".or.b");
+    HIPTHREADS_PTX_FETCH(".or.b");
 }
 template <order O, scope S, class T> __device__ T fetch_and(T* word, T value) {
-    HIPTHREADS_PTX_BITWISE(".and.b");
+    HIPTHREADS_PTX_FETCH(".and.b");
 }
 template <order O, scope S, class T> __device__ T fetch_max(T* word, T value) {
-    HIPTHREADS_PTX("atom", ".max.u", "%0, [%1], %2", value, value);
-    return result;
+    HIPTHREADS_PTX_FETCH(".max.u");
 }
 template <order O, scope S, class T> __device__ T exchange(T* word, T value) {
     HIPTHREADS_PTX("atom", ".exch.b", "%0, [%1], %2", value, value);
@@ -81,7 +79,7 @@ template <order O, scope S, class T> __device__ T compare_exchange(T* word, T ex
 }
 
 #undef HIPTHREADS_PTX
-#undef HIPTHREADS_PTX_BITWISE
+#undef HIPTHREADS_PTX_FETCH
 #undef HIPTHREADS_PTX_SIZED
 
 template <class T> __device__ T peek(const T* word) { return load<order::relaxed, scope::system>(word); }

@@ -34,6 +34,14 @@ __device__ T broadcast(const T& value, unsigned fiber,
                                      exists ? fiber : this_thread::get_fiber_id());
 }
 
+/// Returns a mask with a bit for each fiber whose `predicate` is true. All fibers must call it.
+__device__ inline unsigned long long ballot(bool predicate) {
+    const unsigned width = this_thread::get_width();
+    if (width == 1) return predicate ? 1 : 0;
+    sync();
+    return detail::platform::ballot(detail::low_bits(width), predicate);
+}
+
 /// Returns `op` over the values of the fibers up to and including the caller. All fibers must call it.
 template <class T, class Op> __device__ T inclusive_scan(T value, Op op) {
     const unsigned width = this_thread::get_width();

@@ -245,7 +245,8 @@ private:
     /// Takes up to `most` seats of a key out of a bucket, and returns them in a chain, oldest first.
     __device__ HIPTHREADS_INNER_STEP seat* take_from(u32 index, const void* key, u32 most) {
         seat* chain = nullptr;
-        locked(index, [&](seat_bucket& own) {
+        seat_bucket& own = bucket(index);
+        const auto take_seats = [&] {
             seat* last = nullptr;
             for (seat* next = own.first_uncalled(); next != nullptr && most != 0;) {
                 seat& place = *platform::in_global_memory(next);
@@ -259,7 +260,9 @@ private:
                 if (replace(last, &place) == nullptr) chain = &place;
                 --most;
             }
-        });
+        };
+        // Thousands of wakers may come for a few seats, and would keep new waiters from sitting down.
+        spin_locked<scope::device>(own.is_locked, take_seats, [&] { return own.first() == nullptr; });
         return chain;
     }
 

@@ -125,7 +125,9 @@ private:
     }
 
     __device__ HIPTHREADS_OUTLINED bool wait_for_call(bool is_called) {
-        for (u32 heard = load<order::relaxed, scope::device>(calls_);; platform::pause(20 * microsecond)) {
+        // A resident worker waits here only while the keeper asks to leave, and a new thread may end that.
+        const u32 rest = own_worker().slot == 0 ? microsecond : 20 * microsecond;
+        for (u32 heard = load<order::relaxed, scope::device>(calls_);; platform::pause(rest)) {
             const entry result = is_called ? try_to_check_in() : entry::closed;
             if (result == entry::granted) return true;
             const u32 word = load<order::relaxed, scope::device>(own_slot().word);

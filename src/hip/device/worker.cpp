@@ -94,9 +94,7 @@ __device__ bool prepare_to_start(work_item found) {
         import_thread(*static_cast<thread_record*>(copy), *thread, context::worker_lanes());
         thread = static_cast<thread_record*>(copy);
     }
-    // The misses of the record would otherwise follow each other.
-    if (const u32 offset = 32 * platform::lane_index(); offset < sizeof *thread)
-        platform::prefetch(reinterpret_cast<char*>(thread) + offset);
+    prefetch_block(thread);
     if (is_first_lane()) {
         device::make_current(*thread, thread->id);
         own_worker().width = thread->width;
