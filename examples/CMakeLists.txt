@@ -1,4 +1,5 @@
 # Each example checks its own result. Those that need another package are built where it is found.
+# PyTorch builds the one in pytorch/ itself.
 
 # add_example(name SOURCES sources... [RUN arguments...])
 function(add_example name)
@@ -23,17 +24,6 @@ add_example(alignment SOURCES HEADERS_ONLY alignment.cpp)
 add_example(heat SOURCES HEADERS_ONLY heat/heat.cpp)
 add_example(hash_table SOURCES HEADERS_ONLY hash_table.cpp)
 add_example(missing_fence SOURCES HEADERS_ONLY missing_fence.cpp)
-
-add_library(distances MODULE)
-hipthreads_add_device_sources(distances python/distances.cpp)
-target_link_libraries(distances PRIVATE hipthreads::hipthreads)
-hipthreads_enable_warnings(distances)
-find_package(Python3 3.10 QUIET)
-if(Python3_FOUND)
-    add_test(NAME example.distances
-        COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/python/distances.py $<TARGET_FILE:distances>)
-    set_tests_properties(example.distances PROPERTIES TIMEOUT 300)
-endif()
 
 find_package(Catch2 QUIET)
 if(TARGET Catch2::Catch2WithMain)
