@@ -23,6 +23,10 @@ struct wait_case {
 
 namespace device {
 
+/// Does nothing. Linkers pass over an archive for another GPU in silence, unless device code needs something
+/// from it. Then they print this name.
+__device__ void needs_an_archive_built_for_this_gpu();
+
 // The functions below handle the rare cases of what fork_join.h does inline.
 __device__ thread_record* create_slow(thread_entry entry, std::size_t task_size, u32 width,
                                       source_location where);

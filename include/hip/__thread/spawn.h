@@ -24,6 +24,7 @@ namespace hipthreads_kernels {
 
 template <class Role, bool MayBeWide, class Fn, class... Args>
 HIPTHREADS_PER_MODULE __global__ void fetch_entry_address(detail::thread_entry* address) {
+    detail::device::needs_an_archive_built_for_this_gpu();
     *address = detail::run_task<Role, MayBeWide, Fn, Args...>;
 }
 

@@ -5,6 +5,8 @@
 
 namespace hipthreads::detail {
 
+__device__ void device::needs_an_archive_built_for_this_gpu() {}
+
 __global__ void set_up_scheduler(scheduler_setup setup) {
     const scheduler_shape& shape = setup.shape;
     scheduler_state& all = state();
