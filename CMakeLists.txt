@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(hipthreads VERSION 0.2.0 LANGUAGES CXX
+project(hipthreads VERSION 0.3.0 LANGUAGES CXX
     DESCRIPTION "C++ threads, mutexes and futures inside HIP kernels, with misuse detection in every build")
 
 option(HIPTHREADS_BUILD_TESTS "Build the tests (needs Catch2)" ${PROJECT_IS_TOP_LEVEL})
@@ -7,6 +7,12 @@ option(HIPTHREADS_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(HIPTHREADS_BUILD_BENCHMARKS "Build the benchmarks (needs Google Benchmark)" ${PROJECT_IS_TOP_LEVEL})
 option(HIPTHREADS_INSTALL "Add the install and package rules" ${PROJECT_IS_TOP_LEVEL})
 option(HIPTHREADS_WARNINGS_AS_ERRORS "Treat warnings in this project's sources as errors" ${PROJECT_IS_TOP_LEVEL})
+set(HIPTHREADS_DEFAULT_VCORES_PER_WGP 16 CACHE STRING
+    "Workers for each pair of compute units, unless the environment has HIPTHREADS_VCORES_PER_WGP")
+if(NOT HIPTHREADS_DEFAULT_VCORES_PER_WGP MATCHES "^[1-9][0-9]*$" OR HIPTHREADS_DEFAULT_VCORES_PER_WGP GREATER 1024)
+    message(FATAL_ERROR
+        "HIPTHREADS_DEFAULT_VCORES_PER_WGP is '${HIPTHREADS_DEFAULT_VCORES_PER_WGP}', but must be a whole number from 1 to 1024")
+endif()
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
@@ -18,6 +24,10 @@ include(cmake/hipthreads-functions.cmake)
 include(cmake/join_sources.cmake)
 include(cmake/warnings.cmake)
 hipthreads_enable_backend(${HIPTHREADS_CHOSEN_BACKEND})
+if(NOT HIPTHREADS_CHOSEN_BACKEND STREQUAL "cpu")
+    _hipthreads_spell_out(built_architectures ${HIPTHREADS_LANGUAGE} "${CMAKE_${HIPTHREADS_LANGUAGE}_ARCHITECTURES}")
+    _hipthreads_set_up_links_at_end("${built_architectures}")
+endif()
 
 add_subdirectory(src)
 if(NOT PROJECT_IS_TOP_LEVEL)
@@ -27,6 +37,9 @@ endif()
 
 if(HIPTHREADS_INSTALL)
     include(cmake/install.cmake)
+elseif(NOT PROJECT_IS_TOP_LEVEL)
+    # A project that uses only the headers does not wait for the archive.
+    set_target_properties(hipthreads PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 if(HIPTHREADS_BUILD_TESTS)
     enable_testing()

@@ -1,4 +1,5 @@
 # Shared by the build and the installed package.
+include("${CMAKE_CURRENT_LIST_DIR}/hipthreads-linking.cmake")
 
 # A macro, because enable_language must run at file scope.
 macro(hipthreads_enable_backend backend)

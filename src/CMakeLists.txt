@@ -9,6 +9,7 @@ target_include_directories(hipthreads_headers INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${installed_headers}>)
 string(TOLOWER ${HIPTHREADS_LANGUAGE} language)
 target_compile_features(hipthreads_headers INTERFACE cxx_std_17 ${language}_std_17)
+target_compile_definitions(hipthreads_headers INTERFACE HIPTHREADS_DEFAULT_VCORES_PER_WGP=${HIPTHREADS_DEFAULT_VCORES_PER_WGP})
 # Each shared library has a scheduler of its own, so it must call its own copies of the headers' functions.
 target_link_options(hipthreads_headers INTERFACE $<HOST_LINK:LINKER:-Bsymbolic-functions>)
 

@@ -1,6 +1,7 @@
 #include <hip/future>
 #include <hip/misuse>
 #include <hip/mutex>
+#include <hip/thread>
 
 __device__ hip::mutex answer_mutex;
 
@@ -18,6 +19,7 @@ int main() try {
                            const hip::lock_guard again(answer_mutex);
                            return through_shared_memory(42);
                        }).get();
+    std::printf("%u workers\n", hip::wthread::hardware_concurrency());
     return answer == 42 && recorder.count(hip::misuse::recursive_lock) == 1 ? 0 : 1;
 } catch (const std::exception& error) {
     std::puts(error.what());

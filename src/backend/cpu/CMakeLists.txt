@@ -30,6 +30,8 @@ hipthreads_enable_warnings(hipthreads_cpu)
 
 # Here a function has one body for the host and the device, so a host's loop also names the code of a thread's.
 target_link_libraries(hipthreads_headers INTERFACE hipthreads hipthreads_cpu)
+set_target_properties(hipthreads_headers PROPERTIES
+    pkg_config_libs "-L\${libdir};-lhipthreads;-lhipthreads_cpu;-lpthread;-ldl;-Wl,-Bsymbolic-functions")
 target_link_libraries(hipthreads PRIVATE $<BUILD_INTERFACE:Boost::headers>)
 
 if(HIPTHREADS_INSTALL)

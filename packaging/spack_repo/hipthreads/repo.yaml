@@ -1,0 +1,3 @@
+repo:
+  namespace: hipthreads
+  api: v2.0

@@ -1,0 +1,5 @@
+#include <hip/future>
+
+int ask_device() {
+    return hip::async([] __device__() -> int { return 6; }).get();
+}
