@@ -43,7 +43,8 @@ __global__ void __launch_bounds__(block_size) search_by_levels(search all) {
         meet();
         for (int index = done + lane; index < level_end; index += lanes) {
             const int from = all.queue[index];
-            for (auto link = all.starts[from]; link < all.starts[from + 1]; ++link) reach(all.targets[link]);
+            const std::int64_t last = all.starts[from + 1];
+            for (std::int64_t link = all.starts[from]; link < last; ++link) reach(all.targets[link]);
         }
         done = level_end;
     }

@@ -50,15 +50,17 @@ Tensor reachable(const Tensor& row_starts, const Tensor& columns, const Tensor& 
         torch::stable::new_empty(row_starts, {static_cast<std::int64_t>(bytes)}, ScalarType::Byte);
     const auto place = hip::on(current_stream(device)).workspace(workspace.mutable_data_ptr(), bytes);
 
-    const auto visit = [=] __device__(vertex from, hip::feeder<vertex> & feeder) {
+    const auto visit = [=] __device__(vertex from, hip::feeder<vertex> & more) {
         CUDA_KERNEL_ASSERT(0 <= from && from < vertices);
-        CUDA_KERNEL_ASSERT(0 <= starts[from] && starts[from + 1] <= links);
+        const std::int64_t first = starts[from];
+        const std::int64_t last = starts[from + 1];
+        CUDA_KERNEL_ASSERT(0 <= first && last <= links);
         atomicExch(&reached[from], 1);  // Only a seed is not marked yet.
-        feeder.for_each(starts[from], starts[from + 1], [=](std::int64_t link, hip::feeder<vertex>& more) {
+        for (std::int64_t link = first; link < last; ++link) {
             const vertex to = targets[link];
             CUDA_KERNEL_ASSERT(0 <= to && to < vertices);
             if (atomicExch(&reached[to], 1) == 0) more.add(to);
-        });
+        }
     };
     hip::parallel_for_each(place, first_seed, first_seed + seeds.numel(), visit);
     return result;

@@ -25,6 +25,18 @@ class Reachable(unittest.TestCase):
     def assert_solves(self, result: torch.Tensor, problem: Problem) -> None:
         self.assertTrue(torch.equal(result.cpu(), search_on_host(problem)))
 
+    # The tests run in the order of their names. This one must make the first call,
+    # since memory that a library keeps for later calls is taken then.
+    def test_a_call_takes_only_torchs_memory(self) -> None:
+        problem = random_problem(10**5, 4, 10)
+        torch.zeros(10**5, dtype=torch.int32, device="cuda")  # Loads torch's kernel.
+        outside, allocated = memory_outside_torch(), torch.cuda.memory_allocated()
+        for _ in range(100):
+            reachable(*problem)
+        page_for_code = 2 << 20
+        self.assertLessEqual(memory_outside_torch() - outside, page_for_code)
+        self.assertEqual(torch.cuda.memory_allocated(), allocated)
+
     def test_agrees_with_the_host(self) -> None:
         for shape in (
             (1, 0, 1),
@@ -65,15 +77,6 @@ class Reachable(unittest.TestCase):
             seeds.random_(10**4)
             graph.replay()
             self.assert_solves(result, problem)
-
-    def test_takes_only_torchs_memory(self) -> None:
-        problem = random_problem(10**5, 4, 10)
-        reachable(*random_problem(1, 0, 1))  # The first call loads the code.
-        outside, allocated = memory_outside_torch(), torch.cuda.memory_allocated()
-        for _ in range(100):
-            reachable(*problem)
-        self.assertEqual(memory_outside_torch(), outside)
-        self.assertEqual(torch.cuda.memory_allocated(), allocated)
 
     def test_is_registered_as_torch_requires(self) -> None:
         torch.library.opcheck(reachable, random_problem(100, 2, 3))
