@@ -33,7 +33,7 @@ function(add_cases name program filter)
 endfunction()
 
 # Parsing Catch2 and HIP takes longer than compiling one area's tests, so the areas are compiled in three groups.
-set(lock_areas mutex lock atomically condition_variable coordination storm deadlock lock_order misuse waking stream pool group channel leaving many_words)
+set(lock_areas mutex lock atomically condition_variable coordination storm deadlock lock_order misuse waking stream pool group channel select leaving many_words)
 set(thread_areas thread scheduler parking crowd stop future address fibers standard compatibility runtime)
 set(algorithm_areas parallel loop worklist recursion rounds blocks task_graph)
 if(NOT backend STREQUAL "cpu")

@@ -3,6 +3,7 @@
 
 #include <future>
 
+#include <numeric>
 #include <optional>
 
 #include "support/device_test.h"
@@ -300,4 +301,174 @@ TEST_CASE("destroying a channel wakes the threads that wait on it", "[channel]")
     }
     group.wait();
     CHECK(*sent <= 2);
+}
+
+TEST_CASE("batches that are longer than the channel arrive whole and in order", "[channel]") {
+    const watch device;
+    constexpr unsigned count = 50;
+    hip::channel<unsigned> down(7, hip::flow::to_device);
+    hip::channel<unsigned> up(count, hip::flow::to_host);
+    const hip::jthread server([in = down.port(), out = up.port()] __device__ {
+        unsigned numbers[11];
+        while (const std::size_t some = in.receive_n(numbers, 11))
+            DEVICE_CHECK(out.send_n(numbers, some) == some);
+        out.close();
+    });
+    std::vector<unsigned> sent(count);
+    std::iota(sent.begin(), sent.end(), 1U);
+    CHECK(down.send_n(sent.data(), count) == count);
+    down.close();
+    std::vector<unsigned> received(count + 9);
+    std::size_t total = 0;
+    while (const std::size_t some = up.receive_n(received.data() + total, 9)) total += some;
+    received.resize(total);
+    CHECK(received == sent);
+    CHECK(down.send_n(sent.data(), count) == 0);
+}
+
+TEST_CASE("each lane's batch keeps its order, whether or not the lanes have as many items", "[channel]") {
+    using namespace channels;
+    const watch device;
+    const unsigned spread = GENERATE(1U, 3U);
+    hip::channel<letter> letters(5);
+    on_device<totals> state;
+    hip::wthread receiver(hip::unordered, [in = letters.port(), t = state.get()] __device__ {
+        letter some[4];
+        while (const std::size_t count = in.receive_n(some, 4)) {
+            for (std::size_t index = 0; index < count; ++index, ++t->received)
+                DEVICE_CHECK(some[index].number == t->next_of[some[index].sender]++);
+        }
+    });
+    const auto send = [out = letters.port(), t = state.get(), spread] __device__(unsigned thread) {
+        letter own[12];
+        const unsigned count = 10 + threadIdx.x % spread;
+        for (unsigned number = 0; number < count; ++number) own[number] = {6 * thread + threadIdx.x, number};
+        DEVICE_CHECK(out.send_n(own, count) == count);
+        atomicAdd(&t->sent, count);
+    };
+    in_threads(3, send, 6);
+    letters.close();
+    receiver.join();
+    CHECK(state->received == state->sent);
+}
+
+TEST_CASE("a batch that a close cuts short says how much of it was sent", "[channel]") {
+    using namespace channels;
+    const watch device;
+    on_device<totals> state;
+    hip::channel<unsigned> up(4, hip::flow::to_host);
+    hip::wthread sender(3, [out = up.port(), t = state.get()] __device__ {
+        const unsigned numbers[9] = {};
+        atomicAdd(&t->sent, static_cast<unsigned>(out.send_n(numbers, 9)));
+    });
+    unsigned numbers[5];
+    std::size_t received = up.receive_n(numbers, 5);
+    up.close();
+    while (const std::size_t some = up.receive_n(numbers, 5)) received += some;
+    sender.join();
+    CHECK(state->sent == received);
+    CHECK(received <= 8);
+}
+
+TEST_CASE("the lanes of a wave share what is there, so each gets an item", "[channel]") {
+    const watch device;
+    hip::channel<int> down(8, hip::flow::to_device);
+    const int numbers[6] = {};
+    down.send_n(numbers, 6);
+    in_threads(
+        1,
+        [in = down.port()] __device__(unsigned) {
+            int own[6];
+            DEVICE_CHECK(in.receive_n(own, 6) == (threadIdx.x < 2 ? 2 : 1));
+        },
+        4);
+}
+
+TEST_CASE("lanes that call together may use different channels", "[channel]") {
+    const watch device;
+    const hip::channel<unsigned> even(1);
+    const hip::channel<unsigned> odd(1);
+    on_device<unsigned> sum;
+    const auto pass = [a = even.port(), b = odd.port(), total = sum.get()] __device__(unsigned thread) {
+        const hip::channel_port<unsigned> own = threadIdx.x % 2 == 0 ? a : b;
+        for (unsigned round = 0, number = 0; round < 3; ++round) {
+            if (thread == 0) DEVICE_CHECK(own.send(threadIdx.x));
+            if (thread == 1) DEVICE_CHECK(own.receive(number) && number % 2 == threadIdx.x % 2);
+            atomicAdd(total, number);
+        }
+    };
+    in_threads(2, pass, 5);
+    CHECK(*sum == 3 * 10);
+}
+
+TEST_CASE("more servers than workers each get their share of the host's items", "[channel]") {
+    const watch device;
+    const unsigned servers = more_than_workers();
+    hip::channel<unsigned> down(servers, hip::flow::to_device);
+    hip::channel<unsigned> up(3, hip::flow::to_host);
+    hip::thread_group group;
+    // Each takes only one, so an item is left over unless the server that heard of it wakes another.
+    const auto serve = [in = down.port(), out = up.port()] __device__ {
+        unsigned number = 0;
+        DEVICE_CHECK(in.receive(number) && out.send(number));
+    };
+    for (unsigned server = 0; server < servers; ++server) group.run(serve);
+    const std::vector<unsigned> ones(servers, 1);
+    unsigned sum = 0;
+    for (const unsigned count : {1U, 1U, servers - 2}) {
+        free_something();
+        down.send_n(ones.data(), count);
+        for (unsigned index = 0, one = 0; index < count; ++index, sum += one) up.receive(one);
+    }
+    CHECK(sum == servers);
+}
+
+TEST_CASE("a thread makes a channel, whose old ports never reach its next one", "[channel]") {
+    const watch device;
+    in_threads(3, [] __device__(unsigned) {
+        hip::channel_port<int> old[4];
+        for (int round = 0; round < 300; ++round) {
+            hip::channel<int> made(2);
+            hip::channel<int> own = std::move(made);
+            int number = 0;
+            DEVICE_CHECK(own.try_send(round));
+            for (int index = 0; index < 4 && index < round; ++index)
+                DEVICE_CHECK(old[index].closed() && !old[index].try_receive(number) && !old[index].send(-1));
+            DEVICE_CHECK(own.receive(number) && number == round && !own.try_receive(number));
+            if (round < 4) old[round] = own.port();
+        }
+    });
+}
+
+TEST_CASE("a thread's channel wakes its waiters when it goes", "[channel]") {
+    const watch device;
+    in_thread([] __device__ {
+        hip::thread_group group;
+        hip::channel<int> numbers(1);
+        const auto drain = [in = numbers.port()] {
+            for (int number = 0; in.receive(number);) DEVICE_CHECK(number == 7);
+        };
+        for (int index = 0; index < 5; ++index) group.run(drain);
+        const int sevens[3] = {7, 7, 7};
+        DEVICE_CHECK(numbers.send_n(sevens, 3) == 3);
+        hip::this_thread::sleep_for(2ms);
+    });
+}
+
+TEST_CASE("a null pointer with a count, and a thread's bad capacity, are clear errors", "[channel]") {
+    watch device;
+    hip::channel<int> down(1, hip::flow::to_device);
+    hip::channel<int> up(1, hip::flow::to_host);
+    CHECK_THROWS_WITH(down.send_n(nullptr, 2), contains("null pointer for 2 items"));
+    CHECK_THROWS_AS(up.receive_n(nullptr, 2), std::invalid_argument);
+    CHECK((down.send_n(nullptr, 0) == 0 && up.receive_n(nullptr, 0) == 0));
+    in_thread([in = down.port(), out = up.port()] __device__ {
+        DEVICE_CHECK(in.receive_n(nullptr, 0) == 0 && out.send_n(nullptr, 0) == 0);
+        DEVICE_CHECK(in.receive_n(nullptr, 1) == 0 && out.send_n(nullptr, 1) == 0);
+    });
+    CHECK_THAT(device.expect(misuse::invalid_channel, 2).what, contains("null pointer"));
+    in_thread([] __device__ { const hip::channel<int> empty(0); });
+    CHECK(device.expect(misuse::invalid_channel).line == __LINE__ - 1);
+    in_one_lane([] __device__ { const hip::channel<int> in_kernel(1); });
+    device.expect(misuse::no_runtime);
 }

@@ -1,4 +1,5 @@
 #include <hip/mutex>
+#include <hip/parallel>
 
 #include "support/device_test.h"
 #include "support/text.h"
@@ -51,6 +52,16 @@ TEST_CASE("a cycle of locks in threads is reported without its parked bystanders
         const hip::lock_guard bystander(s->forks[0]);
     });
     check_cycle_of_locks(device.expect(misuse::deadlock), 3);
+}
+
+TEST_CASE("a loop that wants its caller's lock is a deadlock", "[deadlock]") {
+    watch device;
+    const on_device<table> state;
+    in_thread([s = state.get()] __device__ {
+        const hip::lock_guard held(s->forks[0]);
+        hip::parallel_for(0, 1, [s](int) { const hip::lock_guard wanted(s->forks[0]); });
+    });
+    CHECK_THAT(device.expect(misuse::deadlock).what, contains(" wants mutex 0x"));
 }
 
 TEST_CASE("joining a thread that wants the joiner's lock is a deadlock", "[deadlock]") {

@@ -38,6 +38,8 @@ TEST_CASE("fiber collectives are right at every width", "[fibers]") {
         const int fiber = static_cast<int>(hip::this_thread::get_fiber_id());
         const run_of_fibers own{fiber, fiber + 1, 1};
         DEVICE_CHECK(covers(hip::fibers::broadcast(own, width - 1), width - 1, width));
+        DEVICE_CHECK(hip::fibers::ballot(fiber % 2 == 0) ==
+                     (0x5555'5555'5555'5555ULL & ~0ULL >> (64 - width)));
         DEVICE_CHECK(covers(hip::fibers::reduce(own, join_runs()), 0, width));
         DEVICE_CHECK(covers(hip::fibers::inclusive_scan(own, join_runs()), 0, fiber + 1));
         DEVICE_CHECK(covers(hip::fibers::exclusive_scan(own, {-1, 0, 1}, join_runs()), -1, fiber));

@@ -68,10 +68,12 @@ __device__ inline void deal_keys(const unsigned (&keys)[keys_each], unsigned piv
         hip::fibers::broadcast(fiber == 0 ? atomicAdd(&shared.counts, all) : 0, 0);
     unsigned* low = to.begin + (before & 0xffff'ffff);
     unsigned* high = to.end - (before >> 32);
+    const unsigned long long everyone = hip::fibers::ballot(true);
+    const bool has_pivot = (all & 0xffff'ffff) + (all >> 32) != keys_each * hip::this_thread::get_width();
     // Neighbouring lanes write neighbouring keys, which memory serves much faster than a run for each lane.
     for (const unsigned key : keys) {
         const unsigned long long lesser = hip::fibers::ballot(key < pivot);
-        const unsigned long long greater = hip::fibers::ballot(key > pivot);
+        const unsigned long long greater = has_pivot ? hip::fibers::ballot(key > pivot) : everyone & ~lesser;
         high -= __popcll(greater);
         const unsigned rank = __popcll((key < pivot ? lesser : greater) & ((1ULL << fiber) - 1));
         if (key != pivot) (key < pivot ? low : high)[rank] = key;

@@ -1,5 +1,5 @@
 # The CPU back end's model of a GPU's memory, and the library's protocols under it.
-set(files litmus queues locks signals threads parts scheduler)
+set(files litmus queues locks signals channels threads parts scheduler)
 list(TRANSFORM files REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/\\0_test.cpp")
 hipthreads_join_sources(seeded_areas.cpp ${files})
 add_test_program(seeded_tests ${CMAKE_CURRENT_BINARY_DIR}/seeded_areas.cpp)
@@ -9,9 +9,10 @@ target_compile_definitions(seeded_tests PRIVATE
 
 # Two workers are too few for three threads, so those must park.
 foreach(area run_queue alarm_tree parking_lot lock_word shared_mutex semaphore latch barrier
-        condition_variable line atomic_wait call_once channel slab future stop stop_state worklist chunk_pool pairs work_count reports
+        condition_variable line atomic_wait call_once channel select offers slab future stop stop_state worklist chunk_pool pairs work_count reports
         gate detach storage
-        every_queue_order every_alarm_order every_lot_order every_lock_order every_gift_order every_slab_order)
+        every_queue_order every_alarm_order every_lot_order every_lock_order every_gift_order every_slab_order
+        every_ticket_order every_offer_order)
     add_cases(seeded.${area} seeded_tests "[${area}]" HIPTHREADS_WORKERS=2 HIPTHREADS_STALL_FATAL=1)
 endforeach()
 

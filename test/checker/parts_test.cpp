@@ -187,3 +187,44 @@ TEST_CASE("a slot among the listed waits passes whole from lane to lane", "[repo
         graph.remove(listed);
     });
 }
+
+namespace parts {
+
+/// Two loops offer places, and take down what is left. Each place must be claimed or withdrawn exactly once.
+struct offers {
+    struct alignas(128) team {
+        letter job;
+        unsigned offered = 0;
+        unsigned accounted_for = 0;
+    };
+
+    void act(unsigned actor) {
+        team* const own = actor < 2 ? &teams.at(actor) : nullptr;
+        if (own != nullptr) own->job.write(1);
+        if (own != nullptr && board.try_to_offer(own, 2)) own->offered = 2;
+        if (board.places() != 0) {
+            if (auto* const joined = static_cast<team*>(board.try_to_claim())) {
+                DEVICE_CHECK(joined->job.read() == 1);
+                atomicAdd(&joined->accounted_for, 1U);
+            }
+        }
+        if (own != nullptr) atomicAdd(&own->accounted_for, board.withdraw(own));
+    }
+
+    void check() const {
+        for (const team& each : teams) REQUIRE(each.accounted_for == each.offered);
+    }
+
+    hip::detail::offer_board board{};
+    std::array<team, 2> teams;
+};
+
+}  // namespace parts
+
+TEST_CASE("each place that a loop offers is claimed or withdrawn once", "[offers]") {
+    check_actors<parts::offers>(actors::blocks, 4);
+}
+
+TEST_CASE("a loop's offer holds in every order", "[every_offer_order]") {
+    check_every_order<parts::offers>(3);
+}

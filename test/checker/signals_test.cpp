@@ -1,5 +1,4 @@
 // Each primitive by which one actor tells others that data is ready.
-#include <hip/channel>
 #include <hip/condition_variable>
 #include <hip/coordination>
 #include <hip/mutex>
@@ -124,26 +123,6 @@ struct once {
     letter data;
 };
 
-/// The first actor sends three letters through room for one, and then closes the channel.
-struct post {
-    void act(unsigned actor) {
-        if (actor == 0) {
-            for (unsigned index = 0; index < 3; ++index) {
-                dawdle();
-                letters.at(index).write(1);
-                DEVICE_CHECK(port.send(index));
-            }
-            letters.back().write(1);
-            return port.close();
-        }
-        for (unsigned index = 0; port.receive(index); dawdle()) letters.at(index).increment();
-        DEVICE_CHECK(letters.back().read() == 1);
-    }
-
-    hip::channel_port<unsigned> port;
-    std::array<letter, 4> letters = {};
-};
-
 }  // namespace signals
 
 TEST_CASE("those who meet at a latch see what each wrote before", "[latch]") {
@@ -172,34 +151,4 @@ TEST_CASE("those who meet at an atomic word see what each wrote before", "[atomi
 
 TEST_CASE("all callers of call_once see what its one call wrote", "[call_once]") {
     check_blocks_and_threads<signals::once>(3);
-}
-
-TEST_CASE("a channel passes each item once, with what its sender wrote", "[channel]") {
-    const actors kind = GENERATE(actors::blocks, actors::threads);
-    const hip::device_buffer<signals::post> memory(1);
-    for_each_seed([&] {
-        const hip::channel<unsigned> channel(1, hip::flow::on_device);
-        auto* const state = ::new (memory.data()) signals::post{channel.port()};
-        run(kind, 3, [=](unsigned actor) { state->act(actor); });
-        for (unsigned index = 0; index < 3; ++index) REQUIRE(state->letters.at(index).value() == 2);
-    });
-}
-
-TEST_CASE("a channel's memory is used again only after a port's last look at it", "[channel]") {
-    const watch device;
-    const hip::pinned_buffer<unsigned> memory(1);
-    unsigned& step = *memory.data() = 0;
-    const hip::unique_stream stream(hipStreamNonBlocking);
-    {
-        const hip::channel<unsigned> channel(1, hip::flow::on_device);
-        hip::parallel_for(hip::on(stream.get()), 0, 1, [&step, port = channel.port()](int) {
-            DEVICE_CHECK(!port.closed());
-            atomicExch_system(&step, 1U);
-            await(step, 2);
-        });
-        await_on_host(step, 1);
-    }
-    const hip::channel<unsigned> next(1, hip::flow::on_device);
-    __atomic_store_n(&step, 2U, __ATOMIC_RELAXED);
-    HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
 }

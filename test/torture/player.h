@@ -28,7 +28,7 @@ public:
     }
 
 private:
-    static constexpr unsigned kinds = 21;
+    static constexpr unsigned kinds = 23;
 
     /// A linear congruential generator's high bits.
     __device__ unsigned below(unsigned limit) {
@@ -71,6 +71,8 @@ private:
             case 17: return wait_in_time_for_child();
             case 18: return take_all_or_none(at, any_station(), below(3) == 0);
             case 19: return run_worklist();
+            case 20: return borrow_baton(at);
+            case 21: return stream_items();
             default: return run_wide_thread(at);
         }
     }
@@ -272,6 +274,60 @@ private:
         DEVICE_CHECK(hip::parallel_reduce(depth, depth + 1, 0U, search{&any_station()}, search::add{}) ==
                      search::nodes(*depth));
         delete depth;
+    }
+
+    /// The baton counts its uses, so one that was lost or doubled shows.
+    __device__ void borrow_baton(station& at) {
+        hip::call_once(at.has_channels, [&] {
+            // Thread storage goes at the program's end, and the channels with it.
+            for (hip::channel_port<unsigned>& port : at.ports) {
+                alignas(hip::channel<unsigned>) char owner[sizeof(hip::channel<unsigned>)];
+                port = (::new (owner) hip::channel<unsigned>(1))->port();
+            }
+            at.ports[0].send(0);
+        });
+        const hip::channel_port<unsigned> left = at.ports[0];
+        const hip::channel_port<unsigned> right = at.ports[1];
+        unsigned uses = 0;
+        const unsigned way = below(4);
+        if (way == 0   ? !left.receive_for(uses, any_timeout())
+            : way == 1 ? hip::select_for(any_timeout(), left.receiving(uses), right.receiving(uses)) < 0
+                       : hip::select(left.receiving(uses), right.receiving(uses)) < 0) {
+            return;
+        }
+        DEVICE_CHECK(uses++ == at.by_channel.first);
+        at.by_channel.write();
+        DEVICE_CHECK(below(2) == 0 ? right.try_send(uses)
+                                   : hip::select(left.sending(uses), right.sending(uses)) >= 0);
+    }
+
+    /// A few lanes send batches, and the channel is closed somewhere among them.
+    __device__ void stream_items() {
+        constexpr unsigned each = 6;
+        hip::channel<unsigned> items(1 + below(5));
+        const unsigned width = 1 + below(3);
+        hip::future<unsigned> sent = hip::async([out = items.port(), width] {
+            auto* const total = new unsigned(0);
+            hip::wthread(width, [=] {
+                unsigned own[each];
+                for (unsigned number = 0; number < each; ++number) own[number] = threadIdx.x * each + number;
+                atomicAdd(total, static_cast<unsigned>(out.send_n(own, each)));
+            }).join();
+            const unsigned result = *total;
+            delete total;
+            return result;
+        });
+        const unsigned wanted = below(width * each + 1);
+        unsigned next_of[3] = {};
+        unsigned received = 0;
+        for (unsigned some[4];;) {
+            if (received >= wanted) items.close();
+            const std::size_t count = items.receive_n(some, 1 + below(4));
+            if (count == 0) break;
+            for (std::size_t index = 0; index < count; ++index, ++received)
+                DEVICE_CHECK(some[index] % each == next_of[some[index] / each]++);
+        }
+        DEVICE_CHECK(sent.get() == received);
     }
 
     __device__ void run_wide_thread(station& at) {

@@ -1,6 +1,7 @@
 // What the torture's threads share, and the invariants on it.
 #pragma once
 
+#include <hip/channel>
 #include <hip/condition_variable>
 #include <hip/coordination>
 #include <hip/parallel>
@@ -60,8 +61,8 @@ struct station {
     static constexpr int permits = 2;
 
     __device__ void audit() const {
-        const ledger* const all[] = {&plain,     &timed,    &recursive, &shared,
-                                     &signalled, &by_token, &by_word,   &broken};
+        const ledger* const all[] = {&plain,    &timed,   &recursive, &shared,    &signalled,
+                                     &by_token, &by_word, &broken,    &by_channel};
         for (const ledger* each : all) each->audit();
         DEVICE_CHECK(once.writes <= 1 && holders == 0 && is_token_free);
     }
@@ -82,6 +83,11 @@ struct station {
     hip::condition_variable token_returned;
     bool is_token_free = true;
     ledger by_token;
+
+    /// One baton goes round in these two channels, which the first player to need them makes.
+    hip::once_flag has_channels;
+    hip::channel_port<unsigned> ports[2];
+    ledger by_channel;
 
     hip::once_flag once_flag;
     ledger once;

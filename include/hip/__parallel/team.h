@@ -8,12 +8,7 @@
 
 namespace hipthreads::detail {
 
-/// Further members are of no use while as many threads as there can be workers are already queued.
-__device__ inline bool is_queue_short() {
-    return run_queue::length() < static_cast<int>(this_worker().constants.most_workers);
-}
-
-/// A loop's further members would only wait for their turn, and take items that the others would have run.
+/// Further members would then only wait for their turn, and take items that the others would have run.
 __device__ inline bool is_pool_taken() { return workers_in_demand() >= this_worker().constants.most_workers; }
 
 /// A small callable is copied to each lane, where it stays in registers.

@@ -15,7 +15,7 @@ template <class Job> struct team_sharing {
     __device__ void release(void* chunk, u32 chunk_size) const { device::deallocate(chunk, chunk_size); }
 
     __device__ bool is_spreading() const { return false; }
-    __device__ bool claim_taker(u32 /*ahead*/ = 0) const { return all->size() < size() && is_queue_short(); }
+    __device__ bool claim_taker(u32 /*ahead*/ = 0) const { return !is_pool_taken(); }
     __device__ void give(u64 gift) const { all->recruit(gift); }
     template <u32> __device__ u64 next_gift() const { return kernel_sharing::over; }
     template <u32> __device__ void end() const {}

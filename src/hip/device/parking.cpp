@@ -87,7 +87,6 @@ __device__ void save_suspended() {
 
 __device__ void take_up(suspended_thread& thread) {
     scheduler_worker& worker = own_worker();
-    prefetch_block(&thread);
     if (is_first_lane()) {
         put_away(own_seat());
         const suspended_thread& saved = *platform::in_global_memory(&thread);
@@ -101,7 +100,6 @@ __device__ void take_up(suspended_thread& thread) {
     }
     platform::sync_lanes(low_bits(context::worker_lanes()));
     context::prefetch_saved_stack();
-    prefetch_block(worker.top);
     if (is_first_lane()) show_running(worker.top);
     if (moves_shared_memory()) restore_shared_memory(thread.shared, context::worker_lanes());
     platform::sync_lanes(low_bits(context::worker_lanes()));

@@ -82,13 +82,6 @@ template <class Fn> __device__ __forceinline__ u64 from_first_lane(Fn fn) {
     return platform::broadcast(wave, result, 0);
 }
 
-/// The worker's lanes call this together, since the misses of a block's fields would follow each other.
-__device__ inline void prefetch_block(const void* block) {
-    constexpr u32 sector_size = 32;
-    const u32 offset = sector_size * platform::lane_index();
-    if (offset < block_size) platform::prefetch(static_cast<const char*>(block) + offset);
-}
-
 /// This is a seat, with what a thread takes along from its worker when it is suspended.
 struct suspended_thread : seat {
     thread_frame* top;

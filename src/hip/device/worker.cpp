@@ -94,7 +94,9 @@ __device__ bool prepare_to_start(work_item found) {
         import_thread(*static_cast<thread_record*>(copy), *thread, context::worker_lanes());
         thread = static_cast<thread_record*>(copy);
     }
-    prefetch_block(thread);
+    // The misses of the record's fields would otherwise follow each other.
+    if (const u32 offset = 32 * platform::lane_index(); offset < sizeof *thread)
+        platform::prefetch(reinterpret_cast<char*>(thread) + offset);
     if (is_first_lane()) {
         device::make_current(*thread, thread->id);
         own_worker().width = thread->width;
