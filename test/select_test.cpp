@@ -129,7 +129,7 @@ TEST_CASE("a select with a wrong case or a wrong caller is reported, and does no
     const hip::channel<int*> pointers(1);
     in_thread([in = down.port(), out = up.port()]
               __device__ { DEVICE_CHECK(hip::select(out.sending(1), in.sending(1)) == hip::all_closed); });
-    CHECK(device.expect(misuse::invalid_channel).line == __LINE__ - 2);
+    CHECK(device.expect(misuse::invalid_channel).line == __LINE__ - 1);
     in_thread([out = pointers.port()] __device__ {
         int local = 0;
         DEVICE_CHECK(hip::select(out.sending(&local)) == hip::all_closed);

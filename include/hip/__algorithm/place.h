@@ -14,6 +14,7 @@ class stream_call;
 /// with all lanes busy fits, and at most 11 parts in 16 of that can be stranded in chunks that are not full.
 struct worklist_budget {
     static constexpr std::size_t default_workspace = 64 << 20;
+    /// The pool keeps a default workspace and some more, so that the next call need not ask the driver.
     static constexpr std::size_t kept_by_pool = 96 << 20;
     static constexpr std::size_t largest_for_all_waves = 1 << 30;
 

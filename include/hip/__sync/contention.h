@@ -68,10 +68,12 @@ public:
     }
 
 private:
+    /// Random rests settle most contests sooner than this, and a reservation slows everyone else down.
     static constexpr u64 patience = 200 * microsecond;
     static constexpr u64 longest_rest = 64 * microsecond;
     /// A thread spins for this long if others want its worker.
     static constexpr u32 longest_spin = 25 * microsecond;
+    /// A short lease holds the others up little if its lane has parked, and it grows until a slow lane wins.
     static constexpr u32 first_lease = 500 * microsecond;
     static constexpr u32 longest_lease = 256 * millisecond;
 

@@ -59,6 +59,7 @@ public:
     }
 
 private:
+    /// A hand-over is much slower than a lock that changes hands freely, so only a long loser gets one.
     static constexpr u64 longest_losing = millisecond;
     static constexpr u64 patience = 20 * microsecond;
     static constexpr u32 shortest_turn = 400;  // This is in nanoseconds.

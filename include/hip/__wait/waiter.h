@@ -136,7 +136,10 @@ public:
     }
 
 private:
+    /// This is several times what it takes to park and resume, so a spin that fails wastes little beside
+    /// those.
     static constexpr u64 longest_spin = 100 * microsecond;
+    /// Few sound waits last this long, so the search for deadlocks costs them nothing.
     static constexpr u64 diagnosis_period = 100 * millisecond;
     static constexpr u64 longest_back_off = 25 * microsecond;
     static constexpr u64 longest_pause = 500 * microsecond;

@@ -78,7 +78,8 @@ __device__ work_item take_from_queue() {
     return work_item();
 }
 
-/// The first few workers stay longer, so that a handful of threads need not grow the pool at each wake-up.
+/// A worker stays for many times what a launch costs. The first few stay longer still, so that a handful of
+/// threads need not grow the pool at each wake-up.
 __device__ bool has_idled_enough(u64 now) {
     const scheduler_worker& worker = own_worker();
     const u64 idle = time_since(worker.last_work, now);

@@ -2,9 +2,9 @@
 // else depends on it.
 #pragma once
 
+#include "../life/host_waits.h"
 #include "../life/port_server.h"
 #include "../spawning/start_gate.h"
-#include "host_waits.h"
 
 namespace hipthreads::detail {
 

@@ -14,6 +14,7 @@ class deferred_frees {
 public:
     /// Returns false if so much is waiting that the caller must wait for the threads after all.
     bool try_to_add(void* memory, std::size_t bytes) noexcept try {
+        // Pinned memory is scarce, so beyond this a release waits instead.
         constexpr std::size_t most_bytes = 256 << 20;
         constexpr std::size_t page = 4096;
         const std::lock_guard<std::mutex> lock(mutex_);
