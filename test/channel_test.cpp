@@ -440,6 +440,19 @@ TEST_CASE("a thread makes a channel, whose old ports never reach its next one", 
     });
 }
 
+TEST_CASE("a thread's channel after a shutdown uses nothing of the last runtime", "[channel]") {
+    const watch device;
+    for (int runtime = 0; runtime < 2; ++runtime) {
+        in_thread([] __device__ {
+            for (int round = 0, number = 0; round < 100; ++round) {
+                hip::channel<int> own(1);
+                DEVICE_CHECK(own.send(round) && own.receive(number) && number == round);
+            }
+        });
+        hip::shutdown();
+    }
+}
+
 TEST_CASE("a thread's channel wakes its waiters when it goes", "[channel]") {
     const watch device;
     in_thread([] __device__ {

@@ -16,12 +16,25 @@ struct kept_ends {
     u32 list;
 };
 
+struct alignas(32) spare_list {
+    static constexpr u32 count = 256;
+
+    u32 is_locked;
+    kept_ends* first;
+};
+
+struct spare_lists {
+    spare_list all[spare_list::count];
+};
+
+__device__ spare_list& spare_list_at(u32 number) { return platform::device_state<spare_lists>().all[number]; }
+
 __device__ kept_ends& take_ends(source_location where) {
     const u32 number = random_bits() % spare_list::count;
-    spare_list& list = state().spare_channel_ends[number];
+    spare_list& list = spare_list_at(number);
     kept_ends* found = nullptr;
     spin_locked<scope::device>(list.is_locked, [&] {
-        found = static_cast<kept_ends*>(list.first);
+        found = list.first;
         if (found != nullptr) list.first = found->next;
     });
     return found != nullptr
@@ -34,6 +47,10 @@ __device__ std::size_t size_of_ring(std::size_t capacity, std::size_t item_size)
 }
 
 }  // namespace
+
+__device__ void forget_spare_channel_ends() {
+    for (u32 number = 0; number < spare_list::count; ++number) spare_list_at(number).first = nullptr;
+}
 
 __device__ HIPTHREADS_OUTLINED port device::make_channel(std::size_t capacity, std::size_t item_size,
                                                          source_location where) {
@@ -53,9 +70,8 @@ __device__ HIPTHREADS_OUTLINED void device::destroy_channel(const port& dying, s
     dying.destroy(source_location::current());
     deallocate(dying.items().memory(), size_of_ring(dying.items().capacity(), item_size));
     auto& ends = *reinterpret_cast<kept_ends*>(&dying.end(false));
-    spare_list& list = state().spare_channel_ends[ends.list];
-    spin_locked<scope::device>(
-        list.is_locked, [&] { ends.next = static_cast<kept_ends*>(replace<void*>(list.first, &ends)); });
+    spare_list& list = spare_list_at(ends.list);
+    spin_locked<scope::device>(list.is_locked, [&] { ends.next = replace(list.first, &ends); });
 }
 
 }  // namespace hipthreads::detail

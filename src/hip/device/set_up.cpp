@@ -25,6 +25,7 @@ __global__ void set_up_scheduler(scheduler_setup setup) {
     all.postponed.set_up(setup.tables.postponed_slabs);
     platform::device_state<last_spoiling>() = {};
     reset_keeper();
+    forget_spare_channel_ends();
     platform::device_state<fatal_election>().mailbox = &setup.box->fatal;
 
     scheduler() = scheduler_link();

@@ -16,13 +16,6 @@ inline constexpr u64 idle_time = 500 * microsecond;
 /// Thousands of workers that rest this long still look for work every few nanoseconds between them.
 inline constexpr u64 longest_nap = 32 * microsecond;
 
-struct alignas(32) spare_list {
-    static constexpr u32 count = 256;
-
-    u32 is_locked;
-    void* first;
-};
-
 struct scheduler_state {
     mailbox* box;
     scheduler_shape shape;
@@ -49,7 +42,6 @@ struct scheduler_state {
     /// These slabs have queued threads that were kept out of the run queue, because it was crowded. So there
     /// is no limit to the number of threads that have yet to start.
     slab_set postponed;
-    spare_list spare_channel_ends[spare_list::count];  ///< See channels.cpp.
 };
 
 __device__ inline scheduler_state& state() { return platform::device_state<scheduler_state>(); }
@@ -149,6 +141,11 @@ __device__ void set_up_trace(const trace_setup& setup, u64* keys);
 __device__ void trace_thread(trace_event::kind what, u64 stamp);
 __device__ void trace_parking(const seat& place);
 __device__ void trace_resumption(const seat& place);
+
+// channels.cpp defines this.
+
+/// The ends that threads' channels have left were in the storage of an earlier runtime.
+__device__ void forget_spare_channel_ends();
 
 // listing.cpp defines this.
 

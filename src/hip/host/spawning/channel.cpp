@@ -159,14 +159,14 @@ private:
         const channel_order order{port_, channel_order::close, nullptr};
         if (end_.has_limit() || last_runtime().dispatch().has_failed()) return;
         if (last_runtime().dispatch().is_over()) return run_in_kernel(order);
-        detach(run_on_device(order, where));
-        for (const poll_pace waited; !end_.has_limit(); lock.lock()) {
-            look_for_fault();
-            lock.unlock();
-            waited.rest(deadline::never());
+        thread_record& closer = run_on_device(order, where);
+        const scope_exit let_go([&] { detach(closer); });
+        lock.unlock();
+        while (!end_.has_limit() && !await(closer, deadline::after(std::chrono::milliseconds(1)))) {
         }
     } catch (const error&) {
         // After a fault nothing more can be sent, and the next wait throws.
+        if (!lock.owns_lock()) lock.lock();
         if (!last_runtime().dispatch().has_failed()) throw;
     }
 
