@@ -13,6 +13,8 @@ public:
     /// sweeping. The times are round, so that seats are swept together and the pool can shrink in between.
     __device__ u64 next_look_at(const seat& place, u64 now) const {
         if (!place.is_watched) return no_time;
+        // An old wait is looked at every 10 ms, unless there are too many seats for one worker to sweep in
+        // that time. Each is allowed 32 us, as in `sweep_cost`.
         const u64 longest = larger(10 * millisecond, seats_ * 32 * microsecond);
         const u64 wanted = back_off(time_since(place.since, now), sweep_period(seats_), longest);
         return (now | low_bits(highest_bit(wanted))) + 1;

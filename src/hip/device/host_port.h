@@ -56,8 +56,8 @@ private:
         if (!is_open_) return;
         has_news_ = false;
         words_->request = request_;
-        request_
-            .leave = {};  // If it were sent again after a refusal, it could be granted with the pool open.
+        // If a request to leave were sent again after a refusal, it could be granted with the pool open.
+        request_.leave = {};
         store<order::relaxed, scope::device>(asked_, asked_ + 1);
         store<order::release, scope::system>(words_->asked, asked_);
     }

@@ -28,7 +28,7 @@ void write_everywhere(const char* report) {
 }  // namespace
 
 void open_report_log() {
-    // It is never destroyed, since static destructors may spawn.
+    // This is the path that was last opened. It is never destroyed, since static destructors may spawn.
     static auto* const opened = new std::string;
     const std::string& path = settings::get().log_path;
     if (path == *opened) return;

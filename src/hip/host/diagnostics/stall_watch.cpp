@@ -24,8 +24,9 @@ bool is_hopeless(const thread_listing& listing) {
 }  // namespace
 
 void stall_watch::look() {
+    constexpr std::chrono::milliseconds look_period{20};
     if (clock::now() < next_look_) return;
-    next_look_ = clock::now() + std::chrono::milliseconds(20);
+    next_look_ = clock::now() + look_period;
     scheduler_status status{};
     for_each_word(status, resources_.box().status,
                   [](u32& to, const u32& from) { to = __atomic_load_n(&from, __ATOMIC_RELAXED); });

@@ -66,7 +66,7 @@ int descriptor() { return open_file.load(std::memory_order_relaxed); }
 }  // namespace
 
 void open() {
-    // It is never destroyed, since static destructors may spawn.
+    // This is the path that was last opened. It is never destroyed, since static destructors may spawn.
     static auto* const opened = new std::string;
     const std::string& path = settings::get().trace_path;
     if (path.empty() || path == *opened) return;

@@ -11,6 +11,7 @@ void dispatcher::enter(phase next, const lock_type& /*lock*/) noexcept {
     const phase last = phase_.exchange(next, std::memory_order_acq_rel);
     const bool leaves = next == phase::down || next == phase::paused;
     const bool is_in_table = last < phase::closed && (next == phase::failed || (last == phase::up) == leaves);
+    // HIPTHREADS_INVARIANT traps a kernel, so host code cannot use it.
     assert(is_in_table);
     static_cast<void>(is_in_table);
     changed_.notify_all();
@@ -188,7 +189,9 @@ void dispatcher::fill_in(host_answer& answer, const lock_type& /*lock*/) const {
 
 bool dispatcher::try_to_dismiss(const leave_request& request, host_answer given,
                                 const std::function<void(const host_answer&)>& answer) {
-    using namespace std::chrono_literals;
+    constexpr std::chrono::milliseconds longest_idle_launch{4};
+    constexpr std::chrono::microseconds shortest_pause{100};
+    constexpr std::chrono::milliseconds longest_pause{10};
     const lock_type lock(mutex_);
     fill_in(given, lock);
     const bool has_threads = request.what == leave_request::with_threads;
@@ -199,8 +202,8 @@ bool dispatcher::try_to_dismiss(const leave_request& request, host_answer given,
     // As on the device, a wait is looked at less often as it ages. A launch that took long has woken a
     // thread, so the age starts again.
     const clock::time_point time = clock::now();
-    if (time - launched_at_ > 4ms) first_pause_ = time;
-    next_look_ = time + back_off(time - first_pause_, 100us, 10ms);
+    if (time - launched_at_ > longest_idle_launch) first_pause_ = time;
+    next_look_ = time + back_off(time - first_pause_, shortest_pause, longest_pause);
     given.dismissed_launch = launch();
     answer(given);
     tell_to_leave(has_threads || has_groups() ? phase::paused : phase::down, lock);
@@ -226,14 +229,15 @@ void dispatcher::look_at_paused() {
 }
 
 void dispatcher::tend() {
-    using namespace std::chrono_literals;
+    constexpr std::chrono::milliseconds shortest_period{10};
+    constexpr std::chrono::milliseconds longest_period{250};
     const lock_type lock(mutex_);
     if (!is_up()) return;
     while (!backlog_.empty() && try_post(*backlog_.front(), lock)) backlog_.pop_front();
     // A spawn waits a moment for a launch that is due. So one that cannot leave is made due less and less
     // often.
     const clock::time_point time = clock::now();
-    if (time < last_due_ + back_off(last_due_ - launched_at_, 10ms, 250ms, 1)) return;
+    if (time < last_due_ + back_off(last_due_ - launched_at_, shortest_period, longest_period, 1)) return;
     last_due_ = time;
     if (!backend::follows_seed()) make_due();
 }

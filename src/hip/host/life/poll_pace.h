@@ -23,11 +23,13 @@ public:
     std::chrono::nanoseconds so_far() const { return std::chrono::steady_clock::now() - start_; }
 
     void rest(deadline limit) const {
-        using namespace std::chrono_literals;
+        constexpr std::chrono::microseconds longest_spin{200};
+        constexpr std::chrono::milliseconds longest_sleep{1};
+        constexpr u64 share_of_age = 64;
         const std::chrono::nanoseconds age = so_far();
-        if (age <= 200us) return backend::relax();
+        if (age <= longest_spin) return backend::relax();
         const std::chrono::nanoseconds left(smaller(limit.left(), longest_wait));
-        std::this_thread::sleep_for(std::min(back_off(age, 0ms, 1ms, 64), left));
+        std::this_thread::sleep_for(std::min(back_off(age, {}, longest_sleep, share_of_age), left));
     }
 
 private:

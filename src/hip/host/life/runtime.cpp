@@ -60,10 +60,14 @@ void device_runtime::make_way_for_message() {
 }
 
 void device_runtime::make_way() {
-    using namespace std::chrono_literals;
-    // Leaving takes less than the shorter time, unless the device is slow or busy.
+    // Leaving takes less than the usual time, unless the device is slow or busy. The longer time is spent
+    // only on a launch which says that it may leave.
+    static constexpr std::chrono::microseconds usual_time_to_leave{300};
+    static constexpr std::chrono::microseconds longest_time_to_leave{20'000};
+    constexpr std::chrono::microseconds time_to_reach_driver{100};
     const auto patience = [this] {
-        return __atomic_load_n(&resources_->box().status.may_leave, __ATOMIC_RELAXED) != 0 ? 20'000us : 300us;
+        const bool may_leave = __atomic_load_n(&resources_->box().status.may_leave, __ATOMIC_RELAXED) != 0;
+        return may_leave ? longest_time_to_leave : usual_time_to_leave;
     };
     const bool has_frees = waits_.frees.load(std::memory_order_relaxed) != 0;
     const poll_pace waited;
@@ -77,7 +81,7 @@ void device_runtime::make_way() {
     if (!has_frees) return;
     while (waits_.frees.load(std::memory_order_relaxed) != 0 && waited.so_far() < query_period)
         std::this_thread::yield();
-    std::this_thread::sleep_for(std::chrono::microseconds(100));
+    std::this_thread::sleep_for(time_to_reach_driver);
 }
 
 void device_runtime::check_kernel() {
@@ -98,11 +102,14 @@ void device_runtime::check_for_fault() {
 }
 
 template <class IsDone> void device_runtime::await_keeper(IsDone is_done) {
+    constexpr std::chrono::microseconds poll_period{100};
+    // A poll only reads memory, but a check for a fault is a HIP call.
+    constexpr unsigned polls_between_checks = 64;
     dispatcher_.hold();
     const scope_exit let_go([this] { dispatcher_.let_go(); });
     for (unsigned round = 1; !is_done(); ++round) {
-        std::this_thread::sleep_for(std::chrono::microseconds(100));
-        if (round % 64 == 0) check_kernel();
+        std::this_thread::sleep_for(poll_period);
+        if (round % polls_between_checks == 0) check_kernel();
     }
 }
 

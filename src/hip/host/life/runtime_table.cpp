@@ -28,6 +28,12 @@ public:
         return host::is_forked_child() ? nullptr : instance.load(std::memory_order_acquire);
     }
 
+    /// Returns this module's runtime on that device, or null. Unlike `get`, it never makes the table.
+    static device_runtime* find(int device) {
+        runtime_table* const table = if_made();
+        return table != nullptr ? table->current_on(device) : nullptr;
+    }
+
     device_runtime* current_on(int device) {
         return current_.at(static_cast<std::size_t>(device)).load(std::memory_order_acquire);
     }
@@ -82,9 +88,7 @@ private:
     }
 
     static void wait_for_scheduler(int device) noexcept {
-        runtime_table* const table = if_made();
-        if (device_runtime* const runtime = table != nullptr ? table->current_on(device) : nullptr)
-            runtime->wait_before_free();
+        if (device_runtime* const runtime = find(device)) runtime->wait_before_free();
     }
 
     static std::size_t count_devices() {
@@ -180,25 +184,19 @@ bool prepare_for_reset() noexcept {
     return true;
 }
 
-namespace {
-
-/// Returns this module's runtime on the device that a free of that memory waits for, or null.
-device_runtime* runtime_of(const void* memory) {
-    runtime_table* const table = runtime_table::if_made();
-    const std::optional<int> device = table != nullptr ? backend::device_of(memory) : std::nullopt;
-    return device ? table->current_on(*device) : nullptr;
-}
-
-}  // namespace
-
 void prepare_for_free(const void* memory) noexcept {
+    // A program that has made no thread is spared the HIP call in `device_of`.
     if (memory == nullptr || host::is_forked_child() || modules_with_threads().empty()) return;
-    if (const std::optional<int> device = backend::device_of(memory)) wait_for_all_schedulers(*device);
-    if (device_runtime* const runtime = runtime_of(memory)) runtime->free_deferred();
+    const std::optional<int> device = backend::device_of(memory);
+    if (!device) return;
+    wait_for_all_schedulers(*device);
+    if (device_runtime* const runtime = runtime_table::find(*device)) runtime->free_deferred();
 }
 
 bool defer_release(void* pinned, std::size_t bytes) noexcept {
-    device_runtime* const runtime = runtime_of(pinned);
+    if (runtime_table::if_made() == nullptr) return false;
+    const std::optional<int> device = backend::device_of(pinned);
+    device_runtime* const runtime = device ? runtime_table::find(*device) : nullptr;
     return runtime != nullptr && runtime->try_to_defer(pinned, bytes);
 }
 

@@ -1,6 +1,6 @@
 #include "service_thread.h"
 
-#include <algorithm>
+#include <chrono>
 #include <cstdio>
 #include <future>
 
@@ -26,11 +26,14 @@ void service_thread::start(int device, std::function<bool()> was_reset) {
 }
 
 void service_thread::run(const std::function<bool()>& was_reset) {
-    using namespace std::chrono_literals;
     using clock = std::chrono::steady_clock;
+    // The thread rests longer as the last news ages, so that a quiet launch costs the host little.
+    constexpr std::chrono::microseconds shortest_rest{20};
+    constexpr std::chrono::microseconds longest_rest{200};
     clock::time_point last_news;
     bool held = false;
-    while (dispatcher_.rest(back_off(clock::now() - last_news, 20us, 200us)) && !was_reset()) {
+    while (dispatcher_.rest(back_off(clock::now() - last_news, shortest_rest, longest_rest)) &&
+           !was_reset()) {
         const bool holds = gate_.lines().release_due_unless_tended();
         const bool begins_to_hold = holds && !held;
         held = holds;
