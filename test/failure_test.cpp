@@ -43,6 +43,21 @@ private:
     std::vector<std::string> calls_;
 };
 
+/// Resets the device, and gives it only `bytes` of memory for the length of a scope.
+class small_device {
+public:
+    explicit small_device(std::size_t bytes) {
+        HIPTHREADS_CHECK(hipDeviceReset());
+        hip::cpu::set_memory_size(bytes);
+    }
+    small_device(const small_device&) = delete;
+    small_device& operator=(const small_device&) = delete;
+    ~small_device() {
+        static_cast<void>(hipDeviceReset());
+        hip::cpu::set_memory_size(0);
+    }
+};
+
 bool is_release(const std::string& call) {
     return call == "hipFree" || call == "hipFreeAsync" || call == "hipHostFree" || call == "hipStreamDestroy";
 }
@@ -273,12 +288,7 @@ TEST_CASE("a fault that every later call repeats is not taken for a reset", "[ro
 }
 
 TEST_CASE("no allocation is tried that would fail, since it would wait for the threads", "[rocm]") {
-    HIPTHREADS_CHECK(hipDeviceReset());
-    hip::cpu::set_memory_size(std::size_t{400} << 20);
-    const hip::scope_exit no_limit([] {
-        static_cast<void>(hipDeviceReset());
-        hip::cpu::set_memory_size(0);
-    });
+    const small_device device(std::size_t{400} << 20);
     const hip::misuse_recorder recorder;
     // Storage grows until it gets less than it asks for, and then no more.
     const auto count_until_full = [] {
@@ -303,12 +313,7 @@ TEST_CASE("no allocation is tried that would fail, since it would wait for the t
 }
 
 TEST_CASE("thread storage that could not grow does so once memory has been freed", "[rocm]") {
-    HIPTHREADS_CHECK(hipDeviceReset());
-    hip::cpu::set_memory_size(std::size_t{200} << 20);
-    const hip::scope_exit no_limit([] {
-        static_cast<void>(hipDeviceReset());
-        hip::cpu::set_memory_size(0);
-    });
+    const small_device device(std::size_t{200} << 20);
     const auto make_threads = [](std::size_t count) {
         std::vector<hip::wthread> threads(count);
         for (hip::wthread& thread : threads) thread = hip::wthread([] {});
@@ -324,12 +329,7 @@ TEST_CASE("thread storage that could not grow does so once memory has been freed
 }
 
 TEST_CASE("a worklist grows until the device is full, and is then stopped and not left to hang", "[rocm]") {
-    HIPTHREADS_CHECK(hipDeviceReset());
-    hip::cpu::set_memory_size(std::size_t{200} << 20);
-    const hip::scope_exit no_limit([] {
-        static_cast<void>(hipDeviceReset());
-        hip::cpu::set_memory_size(0);
-    });
+    const small_device device(std::size_t{200} << 20);
     using kilobyte = std::array<char, 1000>;
     static const kilobyte root{};
     static std::size_t added = 0;
