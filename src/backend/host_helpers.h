@@ -1,4 +1,4 @@
-// What the host's side of the GPU back ends has in common.
+// This header has what the host's sides of the GPU back ends have in common.
 #pragma once
 
 #include <hip/__host/guards.h>

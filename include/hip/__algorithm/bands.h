@@ -17,11 +17,11 @@ class bands {
 public:
     static constexpr u32 most_bins = 256;
 
-    /// What a wave has done since it last had no work.
+    /// A tally counts the items that a wave has dealt with since it last had no work.
     struct tally {
         u64 ran;
         u64 sorted;
-        u64 entered;  ///< Those of the sorted that were near.
+        u64 entered;  ///< This many of the sorted items were near.
     };
 
     /// The highest priority that is near.
@@ -36,14 +36,15 @@ public:
         fetch_add<order::relaxed, scope::device>(sum_.entered, done.entered);
     }
 
-    /// Where to leave far items, given the lowest of their priorities.
+    /// Returns the bin in which to leave far items, given the lowest of their priorities.
     __device__ u64& choose_bin(u32 inverted_lowest, u32 waves) {
         fetch_max<order::relaxed, scope::device>(inverted_lowest_, inverted_lowest);
         return bins_[parity_]
                     [fetch_add<order::relaxed, scope::device>(deposits_, 1) % smaller(waves, u32{most_bins})];
     }
 
-    /// For one lane, while no wave has work. Returns how many bins are to be sorted: 0 if all is done.
+    /// One lane calls this, while no wave has work. It returns how many bins are to be sorted, or 0 if all is
+    /// done.
     __device__ u32 open_next(u32 waves, u32 round_size) {
         const auto filled =
             static_cast<u32>(smaller<u64>(detail::take(deposits_), smaller(waves, u32{most_bins})));
@@ -60,7 +61,8 @@ public:
         return filled;
     }
 
-    /// Those of the band before. Waves that are done with the new one meanwhile fill the other set.
+    /// Returns the bins of the band before. Waves that are done with the new band meanwhile fill the other
+    /// set.
     __device__ u64* bins_to_sort() { return bins_[parity_ ^ 1]; }
 
 private:

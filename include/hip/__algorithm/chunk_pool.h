@@ -7,7 +7,7 @@ namespace hipthreads::detail {
 
 /// In pinned memory: how a kernel asks the host that waits for it. Each word has one writer.
 struct alignas(4096) host_line {
-    u32 asked;  ///< How many segments the kernel wants to have been added.
+    u32 asked;  ///< The kernel wants this many segments to have been added.
     u32 answered;
     u64 memory;
     u64 chunks;  ///< 0 if the device has no room.
@@ -30,7 +30,8 @@ struct chunk_pool {
     /// All-zero bytes are a new one, as for `free_list`.
     struct state {
         alignas(128) u64 users;
-        alignas(128) u64 handed_out[1 + most_added];  ///< Of each segment. It goes on past the end.
+        /// Each segment has a count, which goes on past its end.
+        alignas(128) u64 handed_out[1 + most_added];
         alignas(128) u64 added_chunks;
         u32 added_count;
         u32 is_growing;
@@ -46,7 +47,7 @@ struct chunk_pool {
         u32 next_to_search;
     };
 
-    /// For any set of lanes. Traps if there is no room.
+    /// Any set of lanes may call this. It traps if there is no room.
     __device__ HIPTHREADS_OUTER_STEP void* allocate() const {
         const u64 rank = fetch_add<order::relaxed, scope::device>(shared->users, 1);
         if (rank >= first.chunks) await_growth(rank - first.chunks);
@@ -63,7 +64,7 @@ struct chunk_pool {
         return found;
     }
 
-    /// For any set of lanes.
+    /// Any set of lanes may call this.
     __device__ HIPTHREADS_OUTLINED void release(void* chunk) const {
         free_list& own = lists[blockIdx.x];
         spin_locked<scope::device>(own.is_locked, [&] {
@@ -92,7 +93,7 @@ struct chunk_pool {
     state* shared;
     free_list* lists;
     segment first;
-    host_line* host;  ///< Null if the workspace cannot grow.
+    host_line* host;  ///< It is null if the workspace cannot grow.
     u32 chunk_size;   ///< A power of two, to which each chunk is aligned.
 
 private:

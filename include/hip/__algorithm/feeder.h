@@ -1,4 +1,4 @@
-// What an algorithm gives the user's function beside its item.
+// This header has what an algorithm gives the user's function beside its item.
 //
 // Users get these names from <hip/parallel>.
 #pragma once
@@ -42,7 +42,7 @@ template <class T> struct deferred {
 /// All piles of a worklist have chunks of one size.
 template <class T> inline constexpr u32 chunk_size_for<deferred<T>> = chunk_size_for<T>;
 
-/// What the lanes of one wave or block share in a worklist.
+/// The lanes of one wave or block share these piles in a worklist.
 struct wave_piles {
     static constexpr u32 most_gifts = 15;
 
@@ -50,12 +50,12 @@ struct wave_piles {
     pile near_items;
     pile far_items;
     pile gifts[most_gifts];
-    pile later;           ///< Of `deferred` entries.
+    pile later;           ///< It holds `deferred` entries.
     u32 highest;          ///< The highest priority that is near.
-    u32 inverted_lowest;  ///< Of the far pile.
+    u32 inverted_lowest;  ///< It is the complement of the far pile's lowest priority.
 };
 
-/// Takes one from `missing`, after a release fence. True if that was the last, and then it has acquired.
+/// Takes one from `missing`, after a release fence. If that was the last, it acquires and returns true.
 __device__ inline bool take_last(u32& missing, source_location where) {
     const u32 before = fetch_sub<order::relaxed, scope::device>(missing, 1);
     if (before == 1) acquire_after<scope::device>(missing);
@@ -75,7 +75,7 @@ template <class T> __device__ const T& item_in(const T& entry) { return entry; }
 template <class T> __device__ const T& item_in(const prioritized<T>& entry) { return entry.item; }
 template <class T> __device__ const T& item_in(const deferred<T>& entry) { return entry.item; }
 
-/// False if it was skipped as misuse.
+/// Returns false if the entry was skipped as misuse.
 template <class Entry>
 __device__ __forceinline__ bool add_entry(pile_writer<Entry>& writer, const Entry& entry,
                                           source_location where) {

@@ -31,7 +31,7 @@ public:
 
 private:
     struct shelf {
-        /// Never destroyed: static destructors may run loops.
+        /// It is never destroyed, since static destructors may run loops.
         static shelf& get() {
             static auto* const instance = new shelf;
             return *instance;

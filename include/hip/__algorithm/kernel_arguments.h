@@ -1,4 +1,4 @@
-// What the kernels of all algorithms have in common.
+// This header has what the kernels of all algorithms have in common.
 #pragma once
 
 #include <hip/__base/atomic.h>
@@ -13,7 +13,7 @@ inline constexpr u32 largest_block = 256;
 template <class Fn>
 inline constexpr bool is_kernel_function = std::is_class_v<Fn> && platform::can_leave_host<Fn>;
 
-/// True if the launch only asks about the kernel's stack.
+/// Returns true if the launch only asks about the kernel's stack.
 __device__ inline bool answers_probe(u32* probe) {
     if (!platform::overruns_stack_in_silence || probe == nullptr) return false;
     store<order::relaxed, scope::system>(*probe, platform::has_dynamic_stack() ? 1 : 0);

@@ -1,4 +1,4 @@
-// How the waves of a kernel hand each other work.
+// The waves of a kernel hand each other work through the types in this header.
 #pragma once
 
 #include <hip/__algorithm/chunk_pool.h>
@@ -35,7 +35,7 @@ struct kernel_sharing {
     __device__ const chunk_pool* pool() const { return &chunks; }
     __device__ void release(void* chunk, u32 /*size*/) const { chunks.release(chunk); }
 
-    /// For one lane.
+    /// One lane of the wave calls this.
     __device__ void ask() const {
         u32& slot = seats[fetch_add<order::relaxed, scope::device>(shared->asks, 1) % size()].in_ring;
         while (compare_exchange<order::relaxed, scope::device>(slot, 0, blockIdx.x + 1) != 0)
@@ -43,7 +43,7 @@ struct kernel_sharing {
         fetch_add<order::relaxed, scope::device>(shared->hungry, 1);
     }
 
-    /// For that lane. The result is 0 if there is none yet.
+    /// The lane that asked calls this. It returns 0 if there is no gift yet.
     __device__ u64 look_for_gift() const {
         u64& own = seats[blockIdx.x].gift;
         return load<order::relaxed, scope::device>(own) != 0 ? exchange<order::acquire, scope::device>(own, 0)
@@ -57,7 +57,7 @@ struct kernel_sharing {
         nanoseconds = smaller(nanoseconds + 20, 500U);
     }
 
-    /// For the whole wave.
+    /// The whole wave calls this.
     template <u32 Lanes> __device__ u64 next_gift() const {
         return from_lane_0<Lanes>([this] {
             ask();
@@ -67,12 +67,13 @@ struct kernel_sharing {
         });
     }
 
-    /// Whether some waves have had no gift yet.
+    /// Returns whether some waves have had no gift yet.
     __device__ bool is_spreading() const {
         return load<order::relaxed, scope::device>(shared->gifts) < size();
     }
 
-    /// For any set of lanes. Each that gets true must then `give`. `ahead` of its siblings go first.
+    /// Any set of lanes may call this. Each that gets true must then `give`. `ahead` of its siblings go
+    /// first.
     __device__ bool claim_taker(u32 ahead = 0) const {
         if (static_cast<int>(load<order::relaxed, scope::device>(shared->hungry) - ahead) <= 0) return false;
         if (static_cast<int>(fetch_sub<order::relaxed, scope::device>(shared->hungry, 1)) > 0) return true;
@@ -96,7 +97,7 @@ struct kernel_sharing {
         store<order::release, scope::device>(seats[taker].gift, gift);
     }
 
-    /// For the whole wave. It reaches the waves that have yet to start too.
+    /// The whole wave calls this. The end also reaches the waves that have yet to start.
     template <u32 Lanes = by_lane> __device__ void end() const {
         for (u32 wave = threadIdx.x; wave < size(); wave += wave_width<Lanes>())
             store<order::relaxed, scope::device>(seats[wave].gift, over);

@@ -1,4 +1,4 @@
-// What the lanes of a whole wave do together. In an algorithm, threadIdx.x is the lane.
+// This header has what the lanes of a whole wave do together. In an algorithm, threadIdx.x is the lane.
 #pragma once
 
 #include <hip/__platform/shuffle.h>
@@ -31,7 +31,7 @@ template <u32 Lanes = by_lane> __device__ lane_mask lanes_where(bool holds) {
     return platform::ballot(whole_wave<Lanes>(), holds);
 }
 
-/// What `fn` returns in lane 0.
+/// Calls `fn` in lane 0, and returns its result to the whole wave.
 template <u32 Lanes = by_lane, class Fn> __device__ u64 from_lane_0(Fn fn) {
     const u64 result = threadIdx.x == 0 ? u64{fn()} : 0;
     sync_fibers(whole_wave<Lanes>());
@@ -40,8 +40,8 @@ template <u32 Lanes = by_lane, class Fn> __device__ u64 from_lane_0(Fn fn) {
 
 __device__ inline u32 rank_in(lane_mask lanes) { return count_bits(lanes & low_bits(threadIdx.x)); }
 
-/// For any set of lanes, which merge their objects with no lock. Leaves `own` at `place` and returns null, or
-/// else takes away the one that is there. The caller merges that, and tries again.
+/// With this any set of lanes merge their objects with no lock. It leaves `own` at `place` and returns null,
+/// or else takes away the one that is there. The caller merges that, and tries again.
 template <class T> __device__ T* leave_or_pair(u64& place, T* own) {
     u64 other = 0;
     while (other == 0 &&

@@ -28,7 +28,7 @@ HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(detail::largest_block)
     detail::platform::mark_loop();
     // The slow paths take its address, which would put an argument on each lane's stack.
     __shared__ detail::kernel_sharing sharing;
-    // Not block 0, which need not be among those that run first.
+    // The first block to get here begins, since block 0 need not be among those that run first.
     const detail::u64 is_first = detail::from_lane_0([&] {
         sharing = space.sharing;
         if (detail::load<detail::order::relaxed, detail::scope::device>(*space.has_begun) != 0 ||

@@ -22,7 +22,7 @@ public:
         u64 end_of_round;  ///< The ticket after the round's last.
     };
 
-    /// For one lane of a block. Acquires what the earlier rounds wrote.
+    /// One lane of a block calls this. It acquires what the earlier rounds wrote.
     template <class Next> __device__ share take(const Next& next) {
         u64 ticket = fetch_add<order::relaxed, scope::device>(drawn_, 1);
         if (ticket == 0) {
@@ -42,7 +42,7 @@ public:
         return {round_, first, first + smaller(share_size_, count_ - first), end};
     }
 
-    /// For that lane, once all of its block are done with the share.
+    /// The lane that took the share calls this, once all lanes of its block are done with it.
     template <class Next> __device__ void finish(const share& done, const Next& next) {
         // The tickets are counted from 1.
         if (fetch_add<order::release, scope::device>(finished_, 1) + 2 != done.end_of_round) return;
@@ -101,7 +101,8 @@ HIPTHREADS_PER_MODULE __global__ void __launch_bounds__(detail::largest_block)
             static_cast<void>(fn.get()(own.round, static_cast<index>(item)));
         __syncthreads();
         if (lane == 0) tickets->finish(own, next.get());
-        // Or the optimiser joins this branch to the next, and lane 0 waits for siblings that wait for it.
+        // Without this the optimiser joins this branch to the next, and lane 0 waits for siblings that wait
+        // for it.
         detail::platform::reconverge();
     }
 }

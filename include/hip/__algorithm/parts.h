@@ -23,7 +23,7 @@ namespace detail {
 template <class Problem> struct part {
     enum : u32 { pending, begun, given_in_wave, given_away, solved_in_wave, solved_away };
 
-    /// What it is a part of. In a bookmark, the part that its lane was waiting for.
+    /// This is a part of `whole`. In a bookmark, `whole` is the part that its lane was waiting for.
     alignas(16) part* whole;
     u32 state;
     item_bytes<Problem> problem;
@@ -39,7 +39,7 @@ public:
 
     __device__ const chunk_pool& pool() const { return *pool_; }
 
-    /// Null if it is empty.
+    /// Returns null if there is no part.
     __device__ cell* top() const { return top_; }
 
     /// The one above it, which must exist.
@@ -91,7 +91,7 @@ private:
 
     const chunk_pool* pool_;
     u32 chunk_size_;
-    u32 offset_;  ///< Of the first part in a chunk.
+    u32 offset_;  ///< The first part of a chunk begins here.
     u32 stride_;
     links* bottom_ = nullptr;
     cell* top_ = nullptr;

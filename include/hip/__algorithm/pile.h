@@ -12,7 +12,7 @@ namespace hipthreads::detail {
 struct chunk {
     chunk* below;
     u32 first;      ///< The index in the pile of its first entry.
-    u32 pile_size;  ///< In the top chunk of a pile that is on its way to another wave.
+    u32 pile_size;  ///< It is set in the top chunk of a pile that is on its way to another wave.
 };
 
 struct chunk_shape {
@@ -28,7 +28,7 @@ struct chunk_shape {
           capacity(static_cast<u32>((size - offset) / entry_size)) {}
 
     u32 size;
-    u32 offset;  ///< Of the first entry.
+    u32 offset;  ///< The first entry begins here.
     u32 capacity;
 };
 
@@ -47,12 +47,12 @@ __device__ HIPTHREADS_OUTER_STEP inline void* allocate_in_thread(u32 size) {
     return reinterpret_cast<void*>(memory);
 }
 
-/// Where the piles of one wave get their chunks. It keeps a few spares, so that a search which goes up and
+/// The piles of one wave get their chunks here. It keeps a few spares, so that a search which goes up and
 /// down stays away from the pool's locks. It has no constructor, so that it can be `__shared__`.
 struct chunk_supply {
     static constexpr u32 most_spares = 4;
 
-    /// For any lanes of the block.
+    /// Any lanes of the block may call this.
     __device__ chunk* take(u32 chunk_size) {
         const u32 used = fetch_add<order::relaxed, scope::block>(taken, 1);
         if (used < spare_count) return spares[spare_count - 1 - used];
@@ -60,22 +60,22 @@ struct chunk_supply {
         return static_cast<chunk*>(pool != nullptr ? pool->allocate() : allocate_in_thread(chunk_size));
     }
 
-    /// For one lane, while no other takes.
+    /// One lane calls this, while no other lane takes a chunk.
     template <class Sharing> __device__ void put_back(const Sharing& sharing, chunk* used, u32 chunk_size) {
         spare_count -= detail::take(taken);
         if (spare_count == most_spares) return sharing.release(used, chunk_size);
         spares[spare_count++] = used;
     }
 
-    /// As above.
+    /// One lane calls this, while no other lane takes a chunk.
     template <class Sharing> __device__ void release_spares(const Sharing& sharing, u32 chunk_size) {
         for (spare_count -= detail::take(taken); spare_count != 0;)
             sharing.release(spares[--spare_count], chunk_size);
     }
 
-    const chunk_pool* pool;  ///< Null stands for thread storage.
+    const chunk_pool* pool;  ///< If it is null, chunks come from thread storage.
     u32 spare_count;
-    u32 taken;  ///< Of those, from the end.
+    u32 taken;  ///< This many spares have been taken, from the end.
     chunk* spares[most_spares];
 };
 
@@ -87,15 +87,15 @@ struct chunk_supply {
 struct pile {
     static constexpr u32 too_many = 1U << 31;
 
-    /// For one lane.
+    /// One lane calls this.
     __device__ void set_up(chunk_supply& from) { *this = {0, &from, 0, too_many, 0}; }
 
     __device__ chunk* top() const {
         return reinterpret_cast<chunk*>(load<order::acquire, scope::block>(top_word));
     }
 
-    /// For any lane that has drawn `index`. It cannot leave the adding to the lane with a chunk's first
-    /// index: the optimiser may have lanes draw together that then come here one after the other.
+    /// Any lane that has drawn `index` may call this. It cannot leave the adding to the lane with a chunk's
+    /// first index: the optimiser may have lanes draw together that then come here one after the other.
     __device__ HIPTHREADS_OUTLINED chunk* chunk_for(u32 index, u32 chunk_size, u32 capacity) {
         chunk* found = nullptr;
         for (bool is_there = false; !is_there; platform::reconverge()) {
@@ -113,13 +113,13 @@ struct pile {
         return found;
     }
 
-    /// For one lane.
+    /// One lane calls this.
     __device__ void set_top(chunk* on_top) {
         top_first = on_top != nullptr ? on_top->first : too_many;
         store<order::release, scope::block>(top_word, reinterpret_cast<u64>(on_top));
     }
 
-    /// For one lane. Leaves the pile empty, and returns its top chunk, or null.
+    /// One lane calls this. It leaves the pile empty, and returns its top chunk, or null.
     __device__ chunk* detach() {
         chunk* const on_top = top();
         if (on_top != nullptr) on_top->pile_size = size;
@@ -128,7 +128,7 @@ struct pile {
         return on_top;
     }
 
-    /// For one lane, and a pile with no chunk.
+    /// One lane calls this, on a pile with no chunk.
     __device__ void attach(chunk* on_top) {
         size = on_top->pile_size;
         set_top(on_top);
@@ -186,7 +186,7 @@ private:
     u32 first_;
 };
 
-/// What the whole wave does with piles of `Entry`. Each begins and ends with the lanes in step.
+/// The whole wave does these things with piles of `Entry`. Each begins and ends with the lanes in step.
 template <class Entry, u32 Lanes> struct piles_of {
     using writer = pile_writer<Entry>;
 

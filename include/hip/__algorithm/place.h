@@ -1,4 +1,4 @@
-// Where an algorithm runs: on which stream, and in whose memory.
+// A place says where an algorithm runs: on which stream, and in whose memory.
 //
 // Users get these names from <hip/parallel>.
 #pragma once
@@ -10,8 +10,9 @@ namespace detail {
 
 class stream_call;
 
-/// How a worklist uses its workspace. Each wave that it starts has a budget, so that a depth-first search
-/// with all lanes busy fits, and at most 11 parts in 16 of that can be stranded in chunks that are not full.
+/// This divides up a worklist's workspace. Each wave that it starts has a budget, so that a depth-first
+/// search with all lanes busy fits, and at most 11 parts in 16 of that can be stranded in chunks that are not
+/// full.
 struct worklist_budget {
     static constexpr std::size_t default_workspace = 64 << 20;
     /// The pool keeps a default workspace and some more, so that the next call need not ask the driver.

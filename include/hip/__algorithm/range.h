@@ -92,7 +92,7 @@ template <class Result, class Op> struct partial {
     const Op& op;
 };
 
-/// Runs the item at `offset` of a loop that is no worklist. False if that has been cancelled.
+/// Runs the item at `offset` of a loop that is no worklist. Returns false if the loop has been cancelled.
 template <class Start, class Fn, class Sum>
 __device__ __forceinline__ bool run_item(const Start& first, u64 offset, const Fn& fn, Sum& sum,
                                          [[maybe_unused]] u32* is_cancelled) {
@@ -108,8 +108,8 @@ __device__ __forceinline__ bool run_item(const Start& first, u64 offset, const F
     return true;
 }
 
-/// How many items of a range a wave takes at once: few enough to even out the waves, and no fewer than keeps
-/// the counter cool.
+/// Returns how many items of a range a wave takes at once: few enough to even out the waves, and no fewer
+/// than keeps the counter cool.
 __device__ inline u32 batch_size(u64 count, u32 waves, u32 in_round) {
     constexpr u64 batches_each = 8;
     constexpr u64 most_rounds = 64;

@@ -8,7 +8,7 @@ namespace hipthreads::detail {
 
 template <class Problem, class Result> struct part_with_result {
     struct progress {
-        /// What was on top of the stack before its own parts. In a bookmark, before that.
+        /// It was on top of the stack before this problem's own parts, or before this bookmark.
         alignas(16) part<Problem>* under_parts;
         item_bytes<Result> result;
     };
@@ -50,7 +50,7 @@ public:
           stack_(sharing.chunks, chunk_size_for_parts<Problem, Result>(), alignof(whole_cell),
                  sizeof(whole_cell)) {}
 
-    /// For the whole wave. `root` is null in all waves but one.
+    /// The whole wave calls this. `root` is null in all waves but one.
     __device__ __forceinline__ void run(cell* root) {
         if (root != nullptr && threadIdx.x == 0) begin(root);
         u32 rest = 0;
@@ -207,7 +207,7 @@ private:
 
     __device__ u64* inbox_of(u32 wave) const { return inboxes_ + wave * platform::wave_size(); }
 
-    /// False if the recursion is over.
+    /// Returns false if the recursion is over.
     __device__ __forceinline__ bool take_gift() {
         const lane_mask free = lanes_where(!is_busy());
         if (is_asking_ && free != 0) {
@@ -230,7 +230,8 @@ private:
         return true;
     }
 
-    /// How many pending parts a lane must have to give a sibling one. A lane with few has little under them.
+    /// Returns how many pending parts a lane must have to give a sibling one. A lane with few has little
+    /// under them.
     __device__ u64 least_to_give() const {
         constexpr u64 enough = 64;
         const auto most = fold_lanes(static_cast<u32>(smaller(pending_, enough)),
@@ -256,7 +257,7 @@ private:
     /// As when one problem has very many parts. Only such a lane gives more than one at a time.
     __device__ bool has_plenty() const { return pending_ > platform::wave_size(); }
 
-    /// True if it has given, and could give again.
+    /// Returns true if the wave has given a part away, and could give again.
     __device__ __forceinline__ bool give_away() {
         if (lanes_where(pending_ != 0) == 0) return false;
         const u64 taker = from_lane_0([&] { return sharing_.claim_taker() ? sharing_.find_taker() + 1 : 0; });
@@ -293,7 +294,7 @@ private:
     bool has_solved_root_ = false;
 
     // The same in all lanes.
-    u32 in_inbox_ = 0;  ///< How many parts no lane has been free to take yet.
+    u32 in_inbox_ = 0;  ///< No lane has been free to take this many parts yet.
     /// Work that ends within one period is done sooner than it is moved, so a wave gives only after that.
     bool has_lasted_ = false;
     bool is_asking_ = false;

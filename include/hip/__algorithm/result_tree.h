@@ -16,7 +16,7 @@ template <class Result> struct result_tree {
         if (holds_root) root = parts.take<Result>();
     }
 
-    /// For each lane of the kernel.
+    /// Each lane of the kernel calls this.
     template <class Op> __device__ void fold(Result value, const Result& identity, const Op& op) const {
         const u32 width = platform::wave_size();
         u32 index = blockIdx.x * blockDim.y + threadIdx.y;

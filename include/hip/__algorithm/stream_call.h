@@ -11,7 +11,8 @@
 
 namespace hipthreads::detail {
 
-/// Whether the current device has threads or a spawner. Null in a program or library that makes none.
+/// Returns whether the current device has threads or a spawner. The function is null in a program or library
+/// that makes none.
 [[gnu::weak, gnu::visibility("hidden")]] bool has_threads() noexcept;
 
 inline void require_place_for_result(const void* result, const char* name) {
@@ -20,7 +21,7 @@ inline void require_place_for_result(const void* result, const char* name) {
                                     " was given a null pointer for its result");
 }
 
-/// What the host has learnt of one kernel.
+/// The host keeps here what it has learnt of one kernel.
 struct kernel_facts {
     static constexpr int unknown = -1;
 
@@ -74,7 +75,7 @@ public:
         return block_.y;
     }
 
-    /// For the blocks of a `block_place`. Throws if the device cannot run one.
+    /// Prepares for the blocks of a `block_place`. Throws if the device cannot run one.
     template <class Kernel> void use_blocks() {
         const u32 most_lanes = attribute(hipDeviceAttributeMaxThreadsPerBlock);
         if (block_.x > most_lanes)
@@ -94,8 +95,8 @@ public:
         check_step(platform::allow_dynamic_shared(platform::launchable(Kernel::get()), most));
     }
 
-    /// How many blocks to launch, if they are to run at once. While there are threads, half of the device is
-    /// left to their scheduler. The kernel must not assume that they all do run at once.
+    /// Returns how many blocks to launch, if they are to run at once. While there are threads, half of the
+    /// device is left to their scheduler. The kernel must not assume that they all do run at once.
     template <class Kernel> u32 resident_blocks() const {
         int fit = 0;
         check_step(::hipOccupancyMaxActiveBlocksPerMultiprocessor(
@@ -111,8 +112,8 @@ public:
         return smaller(resident_blocks<Kernel>(), static_cast<u32>(larger<std::size_t>(affordable, 1)));
     }
 
-    /// For a loop with no state: as many as are `wanted`, which the GPU then evens out, unless threads need
-    /// room.
+    /// A loop with no state gets as many blocks as are `wanted`, which the GPU then evens out, unless threads
+    /// need room.
     template <class Kernel> u32 grid_size(u64 wanted) const {
         // AMD counts a grid's lanes in 32 bits.
         const auto blocks = static_cast<u32>(smaller<u64>(wanted, bit(30) / (block_.x * block_.y)));
@@ -151,7 +152,8 @@ public:
         sharing.chunks.host = waits() ? growth_.emplace(wanted, chunk_size).line() : nullptr;
     }
 
-    /// For a function that does not fit among a kernel's arguments. It goes by launches, which a graph keeps.
+    /// Uploads a function that does not fit among a kernel's arguments. It goes by launches, which a graph
+    /// keeps.
     template <class Fn> void upload(const carried<Fn>& argument, const Fn& fn) const {
         for (std::size_t done = 0; argument.is_large && done < sizeof fn; done += sizeof(piece::bytes)) {
             piece next{reinterpret_cast<char*>(argument.in_workspace) + done,
@@ -232,7 +234,7 @@ private:
         check_call(code, name_, advice, where_);
     }
 
-    /// Of the caller's memory, if that has `least` bytes, or else of `wanted` new ones.
+    /// Returns a carver of the caller's memory, if that has `least` bytes, or else of `wanted` new ones.
     carver acquire(std::size_t least, std::size_t wanted) {
         constexpr std::size_t alignment = 128;
         void* memory = place_.memory_;
@@ -282,7 +284,7 @@ private:
     std::size_t dynamic_shared_size_ = 0;
 
     void* allocated_ = nullptr;
-    u64 start_ = 0;  ///< Of the workspace.
+    u64 start_ = 0;  ///< The workspace begins here.
     u64 end_ = 0;
     std::optional<workspace_growth> growth_;
     std::optional<stack_limit> stack_;

@@ -6,7 +6,7 @@
 
 namespace hipthreads::detail {
 
-/// What the waves of a loop or a worklist share. All-zero bytes are a new one.
+/// The waves of a loop or a worklist share this state. All-zero bytes are a new one.
 struct range_state {
     alignas(128) u64 next;
     alignas(128) u64 settled;
@@ -46,7 +46,7 @@ public:
                         const Start& first, u64 count)
         : sharing_(sharing), shared_(shared), bands_(order), own_(own), first_(first), count_(count) {}
 
-    /// For any lane of the block, while no lane adds. It lasts for one round.
+    /// Any lane of the block may call this, while no lane adds. The feeder lasts for one round.
     __device__ feeder_type make_feeder() const { return {shared_.is_cancelled, own_, Lanes != by_lane}; }
 
     __device__ static item& item_of_entry(entry& whole) { return const_cast<item&>(detail::item_in(whole)); }
@@ -99,7 +99,7 @@ public:
 private:
     using piles = piles_of<entry, Lanes>;
 
-    /// In place of a gift.
+    /// This value takes the place of a gift that has been received.
     static constexpr u64 is_received = 4;
 
     __device__ static u32 round_size() { return Lanes == by_lane ? platform::wave_size() : 1; }
@@ -131,7 +131,7 @@ private:
         return 0;
     }
 
-    /// For the lanes from `first_lane` on. Returns how many got an item.
+    /// Gives items to the lanes from `first_lane` on, and returns how many lanes got one.
     __device__ __forceinline__ u32 take_from_range(u32 first_lane, item_bytes<entry>& own) {
         if (next_ == end_) claim_batch(batch_size(count_, sharing_.size(), round_size()));
         const auto taken = static_cast<u32>(smaller<u64>(end_ - next_, round_size() - first_lane));
@@ -165,9 +165,9 @@ private:
         }
     }
 
-    /// False if no wave is idle. A gift takes as long as several rounds, so work that grows from a few items
-    /// should reach all waves in few steps. After that a wave gives half, since small shares would only keep
-    /// the waves busy with gifts.
+    /// Returns false if no wave is idle. A gift takes as long as several rounds, so work that grows from a
+    /// few items should reach all waves in few steps. After that a wave gives half, since small shares would
+    /// only keep the waves busy with gifts.
     __device__ __forceinline__ bool give_shares() {
         if (is_spreading_) is_spreading_ = from_lane_0<Lanes>([&] { return sharing_.is_spreading(); }) != 0;
         const u32 most = is_spreading_ ? smaller(own_.near_items.size - 1, u32{wave_piles::most_gifts}) : 1;
@@ -186,7 +186,7 @@ private:
         return true;
     }
 
-    /// For any set of lanes.
+    /// Any set of lanes may call this.
     __device__ void give(u64 gift) {
         // Relaxed is enough: the gift releases this, so it comes before the taker's settling.
         fetch_sub<order::relaxed, scope::device>(shared_.settled, 1);
@@ -300,7 +300,7 @@ private:
     bands::tally tally_{};
 };
 
-/// For the whole wave: runs its part of a worklist whose items are for a lane each.
+/// The whole wave calls this, to run its part of a worklist whose items are for a lane each.
 template <class List, class Fn, class Sum>
 __device__ __forceinline__ void run_by_lane(List list, u64 gift, const Fn& fn, Sum& sum) {
     list.start(gift);

@@ -40,7 +40,7 @@ inline constexpr u64 no_time = ~u64{0};
 /// A century and a half: as good as for ever, and safe to add to any clock.
 inline constexpr u64 longest_wait = bit(62);
 
-/// Of any library's duration, in a type that cannot overflow.
+/// Returns the nanoseconds in any library's duration, in a type that cannot overflow.
 template <class Duration> __host__ __device__ constexpr double nanoseconds_in(const Duration& duration) {
     using period = typename Duration::period;
     return static_cast<double>(duration.count()) * (1e9 * period::num / period::den);

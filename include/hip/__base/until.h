@@ -22,7 +22,7 @@ template <class Clock> __host__ __device__ auto read_clock() {
     }
 }
 
-/// Of any library's time_point.
+/// Returns the deadline for a time_point of any library.
 template <class TimePoint> __host__ __device__ deadline deadline_at(const TimePoint& time) {
     const double then = detail::nanoseconds_in(time.time_since_epoch());
     const double now =
@@ -54,7 +54,8 @@ __host__ __device__ bool try_until(const TimePoint& time, Attempt attempt) {
     }
 }
 
-/// For a call that is only device code. There nvcc makes a clock of the host's an error, and not a warning.
+/// This is for a call that is only device code. There nvcc makes a clock of the host's an error, and not a
+/// warning.
 template <class TimePoint, class Attempt>
 __device__ bool try_on_device_until(const TimePoint& time, Attempt attempt) {
     static_cast<void>(false && (static_cast<void>(TimePoint::clock::now()), true));

@@ -1,4 +1,4 @@
-// What device code cannot take from <memory> and <utility>.
+// This header has the helpers that device code cannot take from <memory> and <utility>.
 #pragma once
 
 #include <hip/__platform/platform.h>

@@ -44,7 +44,7 @@ protected:
     constexpr basic_future() = default;
     __host__ __device__ explicit basic_future(state_pointer<T> state) noexcept : state_(std::move(state)) {}
 
-    /// False only for a void result, in test mode.
+    /// It returns false only for a void result, in test mode.
     __host__ __device__ bool can_get(source_location where) const {
         return state_.expect_state(where, std::is_void_v<T>);
     }

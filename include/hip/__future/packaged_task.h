@@ -129,7 +129,7 @@ private:
 
 namespace detail {
 
-// For the deduction guide.
+// The deduction guide uses these overloads.
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is no expression
 #define HIPTHREADS_SIGNATURE_OF(qualifiers)             \
     template <class Result, class Class, class... Args> \

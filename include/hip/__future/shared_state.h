@@ -1,4 +1,4 @@
-// What a future shares with its promise, packaged_task or async thread.
+// A future shares this state with its promise, packaged_task or async thread.
 #pragma once
 
 #include <hip/__base/invoke.h>
@@ -15,7 +15,7 @@ namespace hipthreads::detail {
 /// An async thread holds no reference, because the last future waits for it.
 template <class T> class shared_state : exit_action {
 public:
-    /// With one reference.
+    /// Returns a new state that has one reference.
     __host__ __device__ static shared_state* make([[maybe_unused]] source_location where) {
         HIPTHREADS_BY_SIDE((return ::new (device::allocate(reserved_size<shared_state>(), where))
                                 shared_state(where, nullptr);),
@@ -43,13 +43,13 @@ public:
 
     __host__ __device__ void set_thread(thread_record* thread) { thread_ = thread; }
 
-    /// For the async thread, whose end publishes the value.
+    /// The async thread stores its value with this, and the thread's end publishes it.
     template <class Call> __device__ void fill(Call&& call) {
         store_value(call);
         status_.bits() = is_claimed | has_value;
     }
 
-    /// For a promise.
+    /// A promise sets its result with this.
     template <class Call> __device__ void set(Call&& call, bool at_thread_exit, source_location where) {
         if (!expect(!at_thread_exit || is_in_thread(), misuse::no_runtime,
                     "an ordinary kernel has no thread exit to wait for; set the value at once", where) ||
@@ -69,7 +69,7 @@ public:
         if (try_to_claim()) publish(broken);
     }
 
-    /// False on a timeout, or if it was skipped as misuse.
+    /// Returns false on a timeout, or if the wait was skipped as misuse.
     __host__ __device__ bool wait(deadline limit, [[maybe_unused]] source_location where) const {
         HIPTHREADS_BY_SIDE((return wait_among_others(limit, where);), (return host::await(*thread_, limit);))
     }
@@ -124,7 +124,7 @@ private:
         if (self->drop_reference()) self->destroy_on_device();
     }
 
-    /// True if it was the last.
+    /// Returns true if that was the last reference.
     __device__ bool drop_reference() {
         return !may_be_shared_ || fetch_sub<order::acq_rel, scope::device>(references_, 1) == 1;
     }
@@ -160,7 +160,7 @@ private:
         }
     }
 
-    /// True if the state is now to be destroyed.
+    /// Returns true if the state is now to be destroyed.
     __device__ HIPTHREADS_OUTLINED bool let_go() {
         if (!drop_reference()) return false;
         if (thread_ == nullptr || device::join(*thread_, made_at_)) return true;

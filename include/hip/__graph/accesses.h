@@ -21,7 +21,7 @@ template <class T> void make_room(std::vector<T>& all, std::size_t count) {
     if (all.capacity() - all.size() < count) all.reserve(2 * all.size() + count);
 }
 
-/// For each address, its last writer and those that have read it since.
+/// The history keeps, for each address, its last writer and the tasks that have read it since.
 class access_history {
 public:
     /// Appends the tasks that one with these accesses must follow. The next call of `add` then cannot throw.

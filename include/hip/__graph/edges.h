@@ -1,4 +1,4 @@
-// Which tasks of a graph wait for which, and the order in which they start.
+// This header records which tasks of a graph wait for which, and finds the order in which they start.
 #pragma once
 
 #include <hip/__platform/platform.h>
@@ -25,7 +25,7 @@ struct task_lists {
     u64 start_of(u32 task) const { return task != 0 ? ends[task - 1] : 0; }
     list of(u32 task) const { return {tasks.data() + start_of(task), tasks.data() + ends[task]}; }
 
-    /// With each edge the other way round.
+    /// Returns the lists with each edge the other way round.
     task_lists reversed() const {
         task_lists result{std::vector<u64>(ends.size()), std::vector<u32>(tasks.size())};
         for (const u32 task : tasks) ++result.ends[task];

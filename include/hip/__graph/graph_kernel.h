@@ -6,7 +6,7 @@
 namespace hipthreads::detail {
 
 template <class Task> struct planned_task {
-    u64 first_before;  ///< In the plan's `before`.
+    u64 first_before;  ///< It is an index into the plan's `before`.
     u32 before_count;
     bool is_awaited;
     Task task;
@@ -19,7 +19,7 @@ template <class Task> struct plan_view {
     u32 count;
 };
 
-/// For a block's first wave. It polls with no fence, and acquires once.
+/// A block's first wave calls this. It polls with no fence, and acquires once.
 template <u32 Lanes> __device__ void await_tasks(const u32* numbers, u32 count, const u32* has_ended) {
     for (u32 done = 0; done < count; done += wave_width<Lanes>()) {
         const u32& own = has_ended[numbers[smaller(done + threadIdx.x, count - 1)]];

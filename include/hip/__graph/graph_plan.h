@@ -44,7 +44,7 @@ public:
         } catch (const error& failure) {
             check_release(failure.code(), "the wait for a task graph");
         }
-        // While their device is current.
+        // These are released here, while their device is current.
         runs_.reset();
         tasks_ = {};
         before_ = {};

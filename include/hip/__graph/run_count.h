@@ -24,10 +24,10 @@ public:
         have_all_ended();
     }
 
-    /// For work that waits for none of the user's.
+    /// Returns a stream for work that waits for none of the user's.
     hipStream_t stream() const { return stream_.get(); }
 
-    /// After the run has been put on `stream`.
+    /// Counts a run, which must already have been put on `stream`.
     void add(hipStream_t stream) {
         launch(stream, 1, nullptr);
         ++begun_;

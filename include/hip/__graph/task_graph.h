@@ -172,7 +172,8 @@ private:
     std::vector<Task> tasks_;
     detail::task_lists before_;
     detail::access_history accesses_;
-    std::vector<u32> new_edges_;  ///< Of the task that is being added. It is kept for its memory.
+    /// It holds the edges of the task that is being added, and is a member so that its memory is reused.
+    std::vector<u32> new_edges_;
     std::list<plan> plans_;
 };
 

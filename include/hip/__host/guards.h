@@ -150,7 +150,8 @@ private:
 };
 
 inline bool has_room_on_device(std::size_t bytes) {
-    constexpr std::size_t margin = 32 << 20;  // For the runtime's rounding, and for other host threads.
+    // The margin is for the runtime's rounding, and for other host threads.
+    constexpr std::size_t margin = 32 << 20;
     std::size_t free = 0;
     std::size_t total = 0;
     return hipMemGetInfo(&free, &total) != hipSuccess || (free >= margin && bytes <= free - margin);

@@ -41,7 +41,7 @@ public:
 
 private:
     struct node {
-        std::vector<const lock_pair*> pairs;  ///< In which it is the first.
+        std::vector<const lock_pair*> pairs;  ///< This node's mutex is the first in these pairs.
         std::size_t followed = 0;
         bool is_on_path = false;
     };

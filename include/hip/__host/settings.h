@@ -77,7 +77,7 @@ public:
 private:
     explicit settings(options given) : given_(std::move(given)) {}
 
-    /// None is ever destroyed, since static destructors may spawn.
+    /// Settings are never destroyed, since static destructors may spawn.
     [[gnu::visibility("hidden")]] static std::atomic<const settings*>& current() {
         static std::atomic<const settings*> instance{new settings({})};
         return instance;
@@ -137,7 +137,7 @@ private:
                     member);
     }
 
-    /// With the rank for each `%r`.
+    /// Returns the path with the rank in place of each `%r`.
     std::string read_path(const char* name, const std::optional<std::string>& option) const {
         std::string path = text(name).empty() ? option.value_or("") : std::string(text(name));
         const std::string own = rank.empty() ? "0" : rank;

@@ -27,7 +27,8 @@ public:
 
 private:
     HIPTHREADS_PER_MODULE static std::mutex& mutex() {
-        static auto* const instance = new std::mutex;  // Never destroyed: static destructors may spawn.
+        // It is never destroyed, since static destructors may spawn.
+        static auto* const instance = new std::mutex;
         return *instance;
     }
     HIPTHREADS_PER_MODULE static int file() {
@@ -38,7 +39,7 @@ private:
     std::lock_guard<std::mutex> own_;
 };
 
-/// For the current device. It is never set below what the user chose.
+/// This is the stack limit of the current device. It is never set below what the user chose.
 ///
 /// AMD's runtime gives a queue that much scratch memory for every wave that the device could hold, and lets
 /// it keep that, unless the sum is over a second limit. Then each launch gets what its own waves need. On an
@@ -50,7 +51,7 @@ public:
     stack_limit& operator=(const stack_limit&) = delete;
     ~stack_limit();
 
-    /// What a fiber gets.
+    /// Returns the size of the stack that a fiber gets.
     u32 size() const { return size_; }
 
     /// Reserves less, where the linker has `proved` that a thread needs no more. `others` is the largest

@@ -15,7 +15,7 @@
 
 namespace hipthreads::detail::platform {
 
-// What a word of an object is. A mark that padding has cut short is none of these.
+// These marks say what a word of an object is. A mark that padding has cut short is none of them.
 inline constexpr u64 unpadded = ~u64{0};
 inline constexpr u64 pointer_word = 0x0101'0101'0101'0101;
 inline constexpr u64 doubtful = 0x0202'0202'0202'0202;
@@ -180,7 +180,7 @@ inline constexpr bool may_have_doubts<T, true> =
 
 template <class T, bool = may_have_doubts<T>> class doubtful_words : public no_doubtful_words {};
 
-/// Those that, taken as addresses, lie in the caller's live frames.
+/// This finds the words that, taken as addresses, lie in the caller's live frames.
 template <class T> class doubtful_words<T, true> {
 public:
     static constexpr bool can_be_any = true;

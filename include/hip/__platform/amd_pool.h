@@ -1,4 +1,4 @@
-// Where device_buffer, hip::malloc and the algorithms get their memory on AMD.
+// On AMD, device_buffer, hip::malloc and the algorithms get their memory here.
 //
 // When ROCm 7's default pool grows, it maps the new memory on the default stream and waits for that, and so
 // for a kernel there that may be waiting for the caller. A pool that can be shared between processes takes
@@ -22,7 +22,7 @@ inline hipError_t get_allocation_number(const void* allocation, u64* number) noe
     return code;
 }
 
-/// That of the current device. Null if it cannot be made, as during a stream capture.
+/// Returns the current device's pool, or null if it cannot be made, as during a stream capture.
 HIPTHREADS_PER_MODULE inline hipMemPool_t own_pool() {
     struct made_pool {
         hipMemPool_t pool;
@@ -33,7 +33,8 @@ HIPTHREADS_PER_MODULE inline hipMemPool_t own_pool() {
         std::mutex mutex;
         std::map<int, made_pool> by_device;
     };
-    static auto* const all = new all_pools;  // Never destroyed: static destructors may allocate.
+    // It is never destroyed, since static destructors may allocate.
+    static auto* const all = new all_pools;
 
     hipMemPoolProps properties{};
     properties.allocType = hipMemAllocationTypePinned;
@@ -58,7 +59,7 @@ HIPTHREADS_PER_MODULE inline hipMemPool_t own_pool() {
 /// here, and made with the first allocation or free after the capture.
 class HIPTHREADS_PER_MODULE postponed_frees {
 public:
-    /// Never destroyed: static destructors may free.
+    /// It is never destroyed, since static destructors may free.
     static postponed_frees& get() {
         static auto* const all = new postponed_frees;
         return *all;

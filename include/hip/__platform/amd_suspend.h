@@ -42,12 +42,12 @@ struct implicit_arguments {
     u64 rest[29];
 };
 
-/// What all workers have in place of their own launch's arguments.
+/// All workers use this in place of their own launch's arguments.
 struct alignas(64) lasting_launch {
     dispatch_packet packet;
     implicit_arguments arguments;
     u64 queue;
-    u32 kernel_number;  ///< By which a function finds its __shared__ variables.
+    u32 kernel_number;  ///< A function finds its __shared__ variables by this number.
     u32 vgprs;
     u32 agprs;
 };
@@ -156,7 +156,8 @@ inline constexpr u32 stack_pointer_scale = HIPTHREADS_AMD_LANES[0] == '6' ? 64 :
     HIPTHREADS_AMD_SCALARS("s24", "s25", function)
 // clang-format on
 
-/// Of each lane's stack: 16 bytes that hold the SGPRs, EXEC and the place to go on, then the VGPRs and AGPRs.
+/// Returns how much of each lane's stack the registers take: 16 bytes that hold the SGPRs, EXEC and the place
+/// to go on, then the VGPRs and AGPRs.
 __device__ inline u32 size_of_saved_registers() {
     const lasting_launch& launch = device_state<lasting_launch>();
     return 16 + 4 * (launch.vgprs + launch.agprs);
@@ -191,7 +192,7 @@ __device__ HIPTHREADS_OUTLINED HIPTHREADS_AMD_LEAF void call_to_suspend(
           "s28", "s29");
     // clang-format on
     keep_caller_from_being_a_leaf();
-    asm volatile("");  // Or that would be a tail call.
+    asm volatile("");  // Without this, the call above would be a tail call.
 #endif
 }
 

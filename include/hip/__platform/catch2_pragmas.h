@@ -1,4 +1,4 @@
-// To be included after Catch2.
+// This header must be included after Catch2.
 //
 // Catch2 3 puts `nv_diagnostic` pragmas around each assertion. nvcc 13 never finishes a file in which one is
 // in a function that is defined inside its class, as in a fixture. Without them it only warns of less.

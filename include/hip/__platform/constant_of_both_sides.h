@@ -5,7 +5,7 @@
 
 namespace hipthreads::detail::platform {
 
-/// What `device_constant` is where the host's compilation finds the same value.
+/// This serves as `device_constant` where the host's compilation finds the same value.
 template <class Constant> struct constant_of_both_sides {
     using registration = void*;
 

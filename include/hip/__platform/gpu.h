@@ -20,8 +20,9 @@
 
 namespace hipthreads::detail::platform {
 
-/// Not a static_assert: the host pass also instantiates the templates that only device code calls, and would
-/// reject those. This fails only where host code is generated. Clang would overlook a call that might throw.
+/// This is no static_assert, since the host pass also instantiates the templates that only device code calls,
+/// and would reject those. This fails only where host code is generated. Clang would overlook a call that
+/// might throw.
 __attribute__((error(
     "hipthreads: a thread or loop of the host's takes a trivially copyable __device__ lambda or function "
     "object, and its arguments and result must be trivially copyable too" HIPTHREADS_CURE_FOR_CALLABLE))) void

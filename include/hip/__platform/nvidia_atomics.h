@@ -5,9 +5,9 @@
 
 namespace hipthreads::detail::platform {
 
-/// What to ask __isLocal and its kin about: the same address, and still of a known space if it was. nvcc 13.0
-/// aborts if it sees that they are asked about an array of bytes. And having tested a pointer itself, it may
-/// send unrelated accesses through that pointer to the stack.
+/// Returns what to ask __isLocal and its kin about: the same address, and still of a known space if it was.
+/// nvcc 13.0 aborts if it sees that they are asked about an array of bytes. And having tested a pointer
+/// itself, it may send unrelated accesses through that pointer to the stack.
 __device__ inline const void* opaque(const void* address) {
     u32 zero;
     asm("mov.u32 %0, 0;" : "=r"(zero));

@@ -22,7 +22,8 @@ HIPTHREADS_PER_MODULE inline hipError_t allocate_workspace(void** memory, std::s
         std::mutex mutex;
         std::map<int, cudaMemPool_t> by_device;
     };
-    static auto* const all = new all_pools;  // Never destroyed: static destructors may run loops.
+    // It is never destroyed, since static destructors may run loops.
+    static auto* const all = new all_pools;
 
     cudaMemPoolProps properties{};
     properties.allocType = cudaMemAllocationTypePinned;

@@ -1,4 +1,5 @@
-// How code on NVIDIA finds that it runs on a worker, and the block's barriers for a thread of any width.
+// With this header code on NVIDIA finds that it runs on a worker. It also has the block's barriers for a
+// thread of any width.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -28,7 +29,7 @@ __device__ inline u32 dynamic_shared_size() {
     return size;
 }
 
-/// Not found by blockIdx, which the compiler takes for a constant.
+/// The block is not found by blockIdx, which the compiler takes for a constant.
 __device__ inline worker_block& own_worker_block() {
     return *static_cast<worker_block*>(
         __cvta_shared_to_generic(start_of_shared_memory() + total_shared_size() - worker_block_room));
@@ -45,7 +46,7 @@ __device__ inline bool is_worker() {
 
 __device__ inline u32 own_fibers() { return static_cast<u32>(own_worker_block().fibers); }
 
-/// For all of a thread's fibers: those for which `predicate` holds.
+/// All of a thread's fibers call this. It returns those for which `predicate` holds.
 __device__ inline u32 sync_and_vote(int predicate) {
     __syncwarp(own_fibers());
     return __ballot_sync(own_fibers(), predicate);

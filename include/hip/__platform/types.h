@@ -47,7 +47,8 @@ enum class order {
     acq_rel = __ATOMIC_ACQ_REL,
 };
 
-/// Who must see an atomic access. `wave` may be served by the nearest cache; `system` includes the host.
+/// A scope says who must see an atomic access. `wave` may be served by the nearest cache; `system` includes
+/// the host.
 enum class scope { wave, block, device, system };
 
 /// The first parameter of the scheduler's functions that are called through pointers. NVIDIA's linker follows
@@ -71,7 +72,7 @@ struct stall_rule {
     u32 is_fatal;
 };
 
-/// What `platform::doubtful_words` is for a type whose addresses are all known.
+/// This serves as `platform::doubtful_words` for a type whose addresses are all known.
 struct no_doubtful_words {
     static constexpr bool can_be_any = false;
 };
@@ -85,18 +86,19 @@ struct byte_range {
     std::size_t size;
 };
 
-/// What one of the scheduler's waves keeps at the end of its __shared__ memory. It has the same address in
+/// Each of the scheduler's waves keeps this at the end of its __shared__ memory. It has the same address in
 /// every worker, so a reference that the optimiser keeps across a wait is still right after a move.
 struct worker_block {
     alignas(16) unsigned char state[488];
-    lane_mask fibers;  ///< Of the running thread, where the platform layer needs to know them.
+    lane_mask fibers;  ///< They are the running thread's, where the platform layer needs to know them.
     u64 platform_word;
     u64 backend_word;
 };
 
-/// For the worker_block and the hardware's rounding.
+/// This room is for the worker_block and the hardware's rounding.
 inline constexpr u32 worker_block_room = 640;
-/// Before that room, where an `extern __shared__` array would begin. A change shows that a thread used one.
+/// The guard lies before that room, where an `extern __shared__` array would begin. A change in it shows that
+/// a thread used such an array.
 inline constexpr u32 shared_guard_size = 256;
 /// The dynamic __shared__ memory of the scheduler's kernel.
 inline constexpr u32 scheduler_shared_size = shared_guard_size + worker_block_room;
@@ -109,9 +111,9 @@ using namespace ::hipthreads;
 }  // namespace cuda
 namespace hip = cuda;  // NOLINT(misc-unused-alias-decls)
 
-/// For the kernels whose template arguments are the user's types. The code that nvcc makes to launch one
-/// spells a pointer to the user's alias, such as `u64*`, with no scope and in the kernel's namespace. So that
-/// namespace holds nothing that could hide the alias.
+/// This is for the kernels whose template arguments are the user's types. The code that nvcc makes to launch
+/// one spells a pointer to the user's alias, such as `u64*`, with no scope and in the kernel's namespace. So
+/// that namespace holds nothing that could hide the alias.
 namespace hipthreads_kernels {
 namespace detail = hipthreads::detail;  // NOLINT(misc-unused-alias-decls)
 }  // namespace hipthreads_kernels

@@ -1,4 +1,4 @@
-// What check::lock_order collects on the device: each pair of mutexes that were held together, once. The host
+// On the device, check::lock_order collects each pair of mutexes that were held together, once. The host
 // looks for the cycles.
 #pragma once
 
@@ -21,7 +21,7 @@ struct lock_pair {
     char function[64];
 };
 
-/// Zero at first. Its tables are hashed, and only holders are ever removed.
+/// A new log is all zeros. Its tables are hashed, and only holders are ever removed.
 struct order_log {
     static constexpr u32 most_holders = 1 << 15;
     static constexpr u32 most_held = 16;
@@ -39,12 +39,12 @@ struct order_log {
         held_mutex held[most_held];
     };
 
-    order_log* outer;  ///< Of the recorder that was there before this one.
+    order_log* outer;  ///< It is the log of the recorder that was there before this one.
 
     u64 holder_ids[most_holders];
     holder holders[most_holders];
 
-    /// What `clear` forgets.
+    /// These are the parts that `clear` forgets.
     struct findings {
         u32 pair_count;
         u32 is_full;
@@ -56,11 +56,11 @@ struct order_log {
 };
 
 #if HIPTHREADS_SHARES_GLOBALS
-/// That of the newest misuse_recorder which has one.
+/// This is the log of the newest misuse_recorder that has one.
 HIPTHREADS_PER_MODULE inline __device__ order_log* newest_order_log = nullptr;
-/// Whether there is one. Every lock reads this, and a constant costs nothing.
+/// This says whether there is such a log. Every lock reads it, and a constant costs nothing.
 HIPTHREADS_PER_MODULE inline __constant__ u32 has_order_log = 0;
-/// The lanes that are in a log, which the host waits for before it frees one.
+/// This counts the lanes that are in a log, which the host waits for before it frees one.
 HIPTHREADS_PER_MODULE inline __device__ u32 order_log_users = 0;
 #endif
 

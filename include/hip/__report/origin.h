@@ -1,4 +1,4 @@
-// Where a report comes from: a fiber of a thread, or a lane of an ordinary kernel.
+// An origin says where a report comes from: a fiber of a thread, or a lane of an ordinary kernel.
 #pragma once
 
 #include <hip/__base/text.h>
@@ -6,23 +6,23 @@
 
 namespace hipthreads::detail {
 
-/// How a worker's state begins.
+/// A worker's state begins with these members.
 struct thread_identity {
-    lane_id id;  ///< Of fiber 0. It repeats that of `top`, to save a load.
+    lane_id id;  ///< It is the id of fiber 0, and repeats that of `top` to save a load.
     thread_frame* top;
-    u32 index;  ///< Of the worker.
+    u32 index;  ///< It is the worker's index.
     bool is_traced;
 };
 
-/// False in an ordinary kernel.
+/// Returns false in an ordinary kernel.
 __device__ inline bool is_in_thread() { return platform::is_worker(); }
 
-/// For code that knows that it runs on a worker.
+/// The caller must know that it runs on a worker.
 __device__ inline thread_identity& running_thread() {
     return *reinterpret_cast<thread_identity*>(platform::own_worker_block().state);
 }
 
-/// For a lane of an ordinary kernel.
+/// The caller must be a lane of an ordinary kernel.
 __device__ inline u32 thread_in_block() {
     return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
 }
@@ -36,7 +36,7 @@ __host__ __device__ inline void write_thread(text_writer& text, lane_id id, cons
 struct report_origin {
     static constexpr std::size_t longest_text = 128;
 
-    /// With the caller's.
+    /// Fills in the origin of the calling lane.
     __device__ HIPTHREADS_OUTLINED void fill() {
         thread = is_in_thread() ? running_thread().id : 0;
         // A thread has no block of its own.

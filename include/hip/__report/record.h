@@ -1,4 +1,4 @@
-// What a misuse report holds, in a form that the host can read.
+// A record holds a misuse report, in a form that the host can read.
 //
 // Users get these names from <hip/misuse>.
 #pragma once
@@ -93,7 +93,7 @@ struct report_record {
 /// Room for the text of a report.
 inline constexpr std::size_t longest_report = sizeof(report_record) + 512;
 
-/// How each report begins. `rank` may be empty.
+/// Writes the words with which each report begins. `rank` may be empty.
 __host__ __device__ inline void write_heading(text_writer& text, const char* heading, const char* rank) {
     text << "hipThreads " << heading << ": ";
     if (*rank != '\0') text << "rank " << rank << ": ";
@@ -108,7 +108,7 @@ __host__ __device__ inline void write_fatal(text_writer& text, const report_reco
     text << "\n";
 }
 
-/// What one misuse_recorder has seen.
+/// A log holds the reports that one misuse_recorder has seen.
 struct report_log {
     static constexpr u32 capacity = 1024;
 

@@ -26,7 +26,7 @@ HIPTHREADS_PER_MODULE inline __device__ unsigned __hipthreads_misuse_count = 0;
 
 namespace detail {
 
-/// In pinned memory: what the device asks of the host before it traps.
+/// A handshake lies in pinned memory. With it the device asks something of the host before it traps.
 struct handshake {
     __device__ void ask_and_wait(u64 seconds) {
         store<order::release, scope::system>(asked, 1);
@@ -102,7 +102,7 @@ __device__ HIPTHREADS_INNER_STEP inline void print_from_device() {
     platform::trap();
 }
 
-/// For a call that cannot be skipped.
+/// Reports a misuse and traps. It is for a call that cannot be skipped.
 [[noreturn]] __device__ HIPTHREADS_OUTLINED inline void report_fatal(misuse kind, const char* what,
                                                                      source_location where) {
     deliver_and_trap({kind, what, where});

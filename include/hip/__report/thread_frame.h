@@ -1,4 +1,4 @@
-// What the reports, the locks and the waits know of a thread.
+// This header has what the reports, the locks and the waits know of a thread.
 #pragma once
 
 #include <hip/__base/atomic.h>
@@ -27,7 +27,7 @@ struct exit_action {
     using signature = detail::signature<1>;
 
     u64 next;
-    void (*run)(signature, exit_action*);  ///< Null in a stored_name.
+    void (*run)(signature, exit_action*);  ///< It is null in a stored_name.
 };
 
 struct alignas(u64) thread_name {
@@ -48,7 +48,8 @@ struct thread_frame {
     static constexpr u32 joined_by_stream =
         16;  ///< A stream has seen it end, and no longer reads the record.
 
-    /// For any of its fibers. No test sees the release, since the CPU's model keeps a block's lanes in order.
+    /// Any fiber of the thread may call this. No test sees the release, since the CPU's model keeps a block's
+    /// lanes in order.
     __device__ void add(exit_action& action) {
         update<order::release, scope::wave>(exit_actions, [&](u64 first) {
             action.next = first;
@@ -56,7 +57,7 @@ struct thread_frame {
         });
     }
 
-    /// Null if it has none.
+    /// Returns null if the thread has no name.
     __device__ thread_name* name() const {
         exit_action* action = exit_action::at(load<order::acquire, scope::wave>(exit_actions));
         while (action != nullptr && action->run != nullptr) action = exit_action::at(action->next);
@@ -65,8 +66,8 @@ struct thread_frame {
 
     u64 exit_actions;           ///< The link to the first.
     thread_frame* joiner;       ///< The thread under this one, if that is running it in place.
-    source_location joined_at;  ///< Where the joiner waits.
-    lane_id id;                 ///< Of fiber 0.
+    source_location joined_at;  ///< The joiner waits there.
+    lane_id id;                 ///< It is the id of fiber 0.
     u32 width;
     u32 locks_held;
     u32 state;

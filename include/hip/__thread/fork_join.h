@@ -109,7 +109,8 @@ __device__ __forceinline__ bool run_in_place(thread_record& thread, source_locat
     return true;
 }
 
-/// Waits for the thread, running it in place if it can, and frees its record. False if skipped as misuse.
+/// Waits for the thread, running it in place if it can, and frees its record. Returns false if the join was
+/// skipped as misuse.
 __device__ __forceinline__ bool join(thread_record& thread, source_location where) {
     if (!run_in_place(thread, where)) return wait_and_free(thread, where);
     slab_claim& records = this_spawning_worker().records;

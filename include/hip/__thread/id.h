@@ -28,7 +28,7 @@ private:
     lane_id value_ = 0;
 };
 
-// Not hidden friends, as programs also call them by their qualified names.
+// These are not hidden friends, as programs also call them by their qualified names.
 // clang-format off
 __host__ __device__ constexpr bool operator==(thread_id a, thread_id b) noexcept { return number_of(a) == number_of(b); }
 __host__ __device__ constexpr bool operator!=(thread_id a, thread_id b) noexcept { return number_of(a) != number_of(b); }
@@ -68,7 +68,7 @@ using detail::operator<=>;
 #endif
 }  // namespace hipthreads
 
-// Or libhipcxx's own operators would hide them there.
+// Without these declarations, libhipcxx's own operators would hide the comparisons in its namespace.
 namespace cuda {
 using hipthreads::detail::operator==;
 using hipthreads::detail::operator!=;

@@ -11,8 +11,8 @@ namespace detail {
 /// Passes a stop token to a callable that takes one. Only the device can tell: nvcc hides a lambda's
 /// parameters from the host.
 struct stop_role {
-    stop_state* state;      ///< From the device, with a reference for the thread.
-    stop_channel* channel;  ///< From the host.
+    stop_state* state;      ///< A spawn on the device sets it, with a reference for the thread.
+    stop_channel* channel;  ///< A spawn on the host sets it.
 
     template <bool MayBeWide, class Call> __device__ void run(Call& call) {
         if constexpr (Call::template accepts<stop_token>) {
@@ -182,7 +182,7 @@ private:
                            (detail::host::release(*detail::take(stop_.channel));))
     }
 
-    /// False if there is no channel, or no longer one.
+    /// Returns false if there is no channel, or no longer one.
     bool close_channel(bool requests_stop) noexcept {
         // Several host threads may request a stop at once. Each already comes after the constructor.
         detail::stop_channel* const channel = __atomic_exchange_n(&stop_.channel, nullptr, __ATOMIC_RELAXED);

@@ -12,7 +12,7 @@ namespace hipthreads::detail {
 /// Signed and wide, so that a wrong width is reported as it was written.
 using located_width = located<long long>;
 
-/// For the host.
+/// Only a spawn on the host uses a placement.
 struct placement {
     start_order order;
     device_runtime* runtime = nullptr;  ///< Names the device, which is otherwise the current one.
@@ -124,7 +124,7 @@ template <class Role, bool MayBeWide, class Fn, class... Args> struct HIPTHREADS
     }
 };
 
-/// Null if it was skipped as misuse.
+/// Returns null if the spawn was skipped as misuse.
 HIPTHREADS_EITHER_SIDE
 template <bool MayBeWide, class Role, class Fn, class... Args>
 HIPTHREADS_PER_MODULE __host__ __device__ thread_record* spawn([[maybe_unused]] const placement& place,

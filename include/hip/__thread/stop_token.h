@@ -251,7 +251,8 @@ private:
     struct rouse {
         __device__ void operator()() const { state != nullptr ? state->rouse() : unpark(stop_word); }
 
-        const condition_state* state;  ///< Null if it is local. Its waiter then sits under `stop_word`.
+        /// It is null if the condition variable is local. Its waiter then sits under `stop_word`.
+        const condition_state* state;
         const void* stop_word;
     };
 

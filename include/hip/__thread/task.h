@@ -92,7 +92,7 @@ struct plain_role {
     template <bool MayBeWide, class Call> __device__ void run(Call& call) { call.template call<MayBeWide>(); }
 };
 
-/// False if the copies of the arguments, which are in this frame, would not fit on the stack.
+/// Returns false if the copies of the arguments, which are in this frame, would not fit on the stack.
 template <bool MayBeWide, class Task> __device__ HIPTHREADS_OUTLINED bool try_to_run_large(Task& self) {
     if (!has_stack_beyond_caller()) return false;
     self.role.template run<MayBeWide>(self.call);

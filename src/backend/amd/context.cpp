@@ -10,7 +10,7 @@ namespace {
 
 using platform::lasting_launch;
 
-/// Where each lane's stack starts. The kernel's own frame is never returned to.
+/// Each lane's stack starts here. The kernel's own frame is never returned to.
 constexpr u32 stack_bottom = 16;
 
 __device__ lasting_launch& launch_of_workers() { return platform::device_state<lasting_launch>(); }
@@ -95,7 +95,7 @@ __device__ __forceinline__ void give_kernel_all_sgprs() {
 #endif
 }
 
-/// From the kernel's descriptor.
+/// Reads the numbers of registers from the kernel's descriptor.
 __device__ void count_registers(lasting_launch& launch) {
     const u32* const descriptor = launch.packet.kernel_descriptor;
     const u32 granules = (descriptor[12] & 63) + 1;  // COMPUTE_PGM_RSRC1
@@ -127,7 +127,7 @@ __device__ void copy_arguments(platform::implicit_arguments& copy, u32 width) {
 #endif
 }
 
-/// Where a thread's stack is saved.
+/// A thread's stack is saved in this store.
 struct thread_store {
     __device__ static void reserve(u32 size) { reserve_saved_stack(size); }
     __device__ static paged_buffer buffer() { return saved_stack(); }
@@ -182,7 +182,7 @@ public:
             stack_word(saved_word(next)) = saved_word(next + 1);
     }
 
-    /// As another thread would.
+    /// Overwrites the stack, as another thread would.
     __device__ void overwrite_stack() const {
         HIPTHREADS_ROLLED
         for (u32 index = 0; index < words_; ++index) stack_word(index) = ~stack_word(index);
@@ -350,7 +350,8 @@ struct trial_store {
     __builtin_unreachable();
 }
 
-/// Whether values in a VGPR, an SGPR and the stack, `Count` of each, are as they were before the switch.
+/// Returns whether values in a VGPR, an SGPR and the stack, `Count` of each, are as they were before the
+/// switch.
 template <u32 Count> __device__ __forceinline__ bool holds_across_switch() {
     if constexpr (Count == 0) {
         // The other lanes are inactive, as the siblings of a waiting fiber are.

@@ -12,12 +12,12 @@ namespace {
 
 /// There is one for the relocatable code, and one for each file that was built without it.
 std::vector<void**>& postponed_modules() {
-    static auto* const modules =
-        new std::vector<void**>;  // Never destroyed: it is used after the static objects.
+    // It is never destroyed, since it is used after the static objects.
+    static auto* const modules = new std::vector<void**>;
     return *modules;
 }
 
-/// In HIP's libraries.
+/// Finds the definition that HIP's libraries have of that name.
 template <class Function> Function* next_definition(const char* name) {
     return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
 }

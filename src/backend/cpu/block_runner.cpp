@@ -161,7 +161,7 @@ std::size_t block_runner::choose_lane() {
     return none;
 }
 
-/// When no lane can run. False if all have ended.
+/// This is called when no lane can run. It returns false if all have ended.
 bool block_runner::release_parked_waves() {
     const auto any = [this](bool (wave::*test)() const) {
         return std::any_of(waves_.begin(), waves_.end(), std::mem_fn(test));

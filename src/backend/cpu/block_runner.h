@@ -34,7 +34,7 @@ struct residency {
     std::uint64_t block;
     timeline::turn* turn;
     std::shared_ptr<memory_model> model;
-    std::function<bool(std::uint64_t& block)> take_next;  ///< False if the launch has no more blocks.
+    std::function<bool(std::uint64_t& block)> take_next;  ///< Returns false if the launch has no more blocks.
     std::function<void()> finish;                         ///< Gives the place back.
 
     unsigned steps_until_switch = 0;
@@ -63,12 +63,12 @@ public:
     /// Ends `run` at once.
     [[noreturn]] void abandon();
 
-    // For the running lane.
+    // These are for the running lane.
     static block_runner& current();
     wave& own_wave() { return waves_[running_ / wave_size_]; }
     const coroutine& own_coroutine() const { return *lanes_[running_].host; }
     void pause(unsigned nanoseconds);
-    /// After it has parked in its wave: returns when it is released.
+    /// A lane calls this after it has parked in its wave. It returns when the lane is released.
     void run_others();
     [[noreturn]] void trap();
 
@@ -81,7 +81,7 @@ private:
 
     struct lane {
         lane_position position;
-        coroutine* host;  ///< Null until it starts.
+        coroutine* host;  ///< It is null until the lane starts.
     };
 
     [[noreturn]] static void serve_lanes();
@@ -97,7 +97,7 @@ private:
     const std::size_t stack_size_;
     void (*body_)() = nullptr;
     coroutine os_thread_;
-    coroutine* caller_ = nullptr;  ///< What goes on when all lanes have ended.
+    coroutine* caller_ = nullptr;  ///< It goes on when all lanes have ended.
     std::vector<std::unique_ptr<coroutine>> coroutines_;
     std::vector<coroutine*> idle_;
     std::vector<lane> lanes_;

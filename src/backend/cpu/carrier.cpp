@@ -34,12 +34,12 @@ struct carrier_pool {
 };
 
 carrier_pool& pool() {
-    static auto* const instance =
-        new carrier_pool;  // Never destroyed: kernels may run while the program exits.
+    // It is never destroyed, since kernels may run while the program exits.
+    static auto* const instance = new carrier_pool;
     return *instance;
 }
 
-/// What a library that is opened later has is not put on the stack.
+/// The thread-local storage of a library that is opened later is not put on the stack.
 std::size_t size_of_thread_storage() {
     static const std::size_t total = [] {
         std::size_t sum = 0;

@@ -13,7 +13,7 @@ class carrier;
 /// Runs the blocks of a place on a new OS thread. Throws std::system_error if the system has none to give.
 void start_carrier(residency place);
 
-// For a running lane.
+// These are for a running lane.
 
 carrier& own_carrier();
 

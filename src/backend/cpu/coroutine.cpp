@@ -83,7 +83,7 @@ bool coroutine::is_on_stack(const void* address) const {
                                         nullptr) != nullptr;
 }
 
-// Not instrumented: each would be entered as one thread and left as another.
+// These are not instrumented, since each would be entered as one thread and left as another.
 
 [[gnu::no_sanitize_thread]] sanitizer_thread::sanitizer_thread() {
     if (!has_thread_sanitizer()) return;

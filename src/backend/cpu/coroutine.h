@@ -20,7 +20,7 @@ public:
     /// This must be the running one. Returns when another switches back to it.
     void switch_to(coroutine& next);
 
-    /// For the running coroutine.
+    /// These are for the running coroutine.
     std::size_t offset_on_stack(const void* address) const;
     bool is_on_stack(const void* address) const;
     bool is_in_guard(const void* address) const;

@@ -20,8 +20,8 @@ class device;
 
 /// A kernel, a copy or a mark in a stream.
 struct operation {
-    std::vector<std::shared_ptr<operation>> after;  ///< What must be done before it starts.
-    std::function<void()> action;                   ///< For anything but a kernel.
+    std::vector<std::shared_ptr<operation>> after;  ///< These must be done before it starts.
+    std::function<void()> action;                   ///< A kernel has none.
     std::unique_ptr<grid> kernel;
     std::uint64_t next_block = 0;
     unsigned runners = 0;
@@ -36,7 +36,7 @@ public:
     device* owner;
     bool is_blocking;  ///< Ordered with the default stream.
     operation_pointer last;
-    std::optional<std::size_t> shared_queue = {};  ///< Which it uses, under HIPTHREADS_CPU_QUEUES.
+    std::optional<std::size_t> shared_queue = {};  ///< It is set under HIPTHREADS_CPU_QUEUES.
 };
 
 struct event {
@@ -108,7 +108,7 @@ private:
     std::list<operation_pointer> pending_;
     std::vector<operation_pointer> last_in_queue_;
     std::size_t streams_made_ = 0;
-    std::bitset<most_resident> is_occupied_;  ///< For each place for a block.
+    std::bitset<most_resident> is_occupied_;  ///< Each place for a block has a bit.
     std::atomic<bool> has_trapped_{false};
     std::condition_variable changed_;
     char* state_;

@@ -51,7 +51,7 @@ hipError_t check_index(int index) {
     return index >= 0 && index < device::count ? hipSuccess : hipErrorInvalidDevice;
 }
 
-/// For a call that only stores `value`.
+/// Carries out a call that only stores `value`.
 template <class T> hipError_t answer(const char* call, T* out, T value, hipError_t code = hipSuccess) {
     return host_call(call, [&](device&, device::lock_type&) {
         if (out == nullptr) return hipErrorInvalidValue;

@@ -1,4 +1,4 @@
-// What every host call of the CPU back end goes through.
+// Every host call of the CPU back end goes through this header.
 #pragma once
 
 #include "device.h"
@@ -12,7 +12,7 @@ hipError_t& last_error();
 /// The bytes of memory that each device claims to have.
 std::size_t total_memory();
 
-/// What the hook of set_call_hook says, or hipSuccess.
+/// Returns what the hook of set_call_hook says, or hipSuccess.
 hipError_t injected_error(const char* call);
 
 /// Runs `body(device, lock)` on the current device under the mutex, and notes an error for hipGetLastError.

@@ -17,7 +17,7 @@ std::atomic<std::size_t> memory_size{0};
 /// With no limit, a device claims a quarter of the machine's memory.
 std::size_t quarter_of(int pages) { return static_cast<std::size_t>(sysconf(pages) / 4 * getpagesize()); }
 
-/// Under a limit.
+/// Returns the bytes that are left. The devices must have a memory limit.
 std::size_t free_memory(const device& owner) {
     std::size_t left = memory_size;
     for (const auto& [start, each] : owner.allocations)

@@ -15,13 +15,14 @@ public:
     /// The next choice of the current run.
     std::size_t choose(std::size_t count, std::size_t usual);
 
-    /// After a run. False if it was the last. Throws std::logic_error if it did not repeat the earlier one.
+    /// Follows a run, and returns false if that was the last. Throws std::logic_error if the run did not
+    /// repeat the earlier one.
     bool begin_next_run();
 
 private:
     struct choice {
         std::size_t count;
-        std::size_t offset;  ///< From the usual option.
+        std::size_t offset;  ///< It counts from the usual option.
     };
 
     const unsigned most_detours_;

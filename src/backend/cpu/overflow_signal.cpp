@@ -46,7 +46,8 @@ void on_fault(int /*number*/, siginfo_t* fault, void* /*context*/) {
 }  // namespace
 
 void note_spoiled_address(const char* file, unsigned line, const char* advice) {
-    static auto* const mutex = new std::mutex;  // Never destroyed: kernels may run while the program exits.
+    // It is never destroyed, since kernels may run while the program exits.
+    static auto* const mutex = new std::mutex;
     const std::lock_guard<std::mutex> lock(*mutex);
     std::snprintf(spoiled_report.data(), spoiled_report.size(),
                   "hipThreads FATAL: private_address: %s\n  at %s:%u\n", advice, file, line);

@@ -27,7 +27,7 @@ namespace {
 
 /// Less than this is not worth asking the OS to sleep for.
 constexpr std::uint64_t shortest_sleep = 20'000;
-/// What a pause takes on the simulated clock, at least.
+/// A pause takes at least this long on the simulated clock.
 constexpr std::uint64_t simulated_step = 100;
 constexpr std::uint64_t half_second = 500'000'000;
 
@@ -48,7 +48,8 @@ struct simulation {
         return search != nullptr ? search->choose(count, usual) : random() % count;
     }
 
-    /// What a search usually does: a block goes on until it rests or seems to spin, and then the next does.
+    /// Returns a search's usual choice: a block goes on until it rests or seems to spin, and then the next
+    /// does.
     std::size_t usual_among(const std::vector<turn*>& awake, const turn* may_go_on) {
         constexpr std::size_t most_steps = 64;
         const auto same = std::find(awake.begin(), awake.end(), may_go_on);
@@ -81,8 +82,8 @@ struct simulation {
 };
 
 simulation& the_simulation() {
-    static auto* const instance =
-        new simulation;  // Never destroyed: kernels may run while the program exits.
+    // It is never destroyed, since kernels may run while the program exits.
+    static auto* const instance = new simulation;
     return *instance;
 }
 
@@ -92,7 +93,7 @@ struct simulation_lock {
     std::unique_lock<std::mutex> held{the_simulation().mutex};
 };
 
-/// Null on the host, and with no seed.
+/// Returns null on the host, and with no seed.
 turn* running_turn() { return in_kernel() ? position->turn : nullptr; }
 
 void wait_for_turn(turn* own, simulation_lock& lock) {

@@ -1,4 +1,4 @@
-// Which lanes of a wave may run, and what they exchange.
+// A wave decides which of its lanes may run, and holds what they exchange.
 #pragma once
 
 #include <array>
@@ -32,7 +32,7 @@ public:
 
     std::uint64_t result_for(unsigned lane) const { return parked_[lane].result; }
 
-    /// Makes lanes runnable if it can, other than paused ones. True if some are.
+    /// Makes lanes runnable if it can, other than paused ones. Returns true if some are.
     bool can_run();
     unsigned next_lane() const { return static_cast<unsigned>(__builtin_ctzll(runnable_)); }
 
@@ -40,7 +40,7 @@ public:
     void resume_paused() { release(paused_, paused_); }
     bool is_at_barrier() const { return at_barrier_ != 0; }
     void pass_barrier() { release(at_barrier_, at_barrier_); }
-    /// Those that need a sibling to go on, or have ended. To ask who is at hand needs none.
+    /// Returns the lanes that need a sibling to go on, or have ended. To ask who is at hand needs no sibling.
     mask blocked() const { return ~(runnable_ | paused_ | gathering_); }
     bool has_ended() const { return live_ == 0; }
 

@@ -124,7 +124,7 @@ __device__ volatile u32 trial_inputs[most_registers];
 
 __device__ lane_image trial_image() { return {{trial_stack, trial_stack_size}, 1}; }
 
-/// Whether each of the values that were live across the call is as it was.
+/// Returns whether each of the values that were live across the call is as it was.
 template <u32 Count, class Call> __device__ __forceinline__ bool holds_across(u32 seed, Call call) {
     if constexpr (Count == 0) {
         call();

@@ -79,7 +79,7 @@ stack_needs load(scheduler_kernel kernel) {
                         "; compile all device code with -Xptxas --device-function-maxrregcount=" +
                         std::to_string(context::most_registers));
     }
-    // Or threads with all 48 KiB of __shared__ variables would leave no room for the worker's own.
+    // Without this, threads with all 48 KiB of __shared__ variables would leave no room for the worker's own.
     HIPTHREADS_CHECK(
         cudaFuncSetAttribute(scheduler, cudaFuncAttributeMaxDynamicSharedMemorySize, scheduler_shared_size));
     const u32 of_all = load_module_of(scheduler);

@@ -14,8 +14,8 @@ struct memory_model {
     /// `place` counts over all devices.
     memory_model(unsigned device, unsigned place);
 
-    std::optional<race_clocks> races;  ///< Under ThreadSanitizer.
-    std::optional<stale_view> view;    ///< Under a seed.
+    std::optional<race_clocks> races;  ///< It is there only under ThreadSanitizer.
+    std::optional<stale_view> view;    ///< It is there only under a seed.
 };
 
 }  // namespace hipthreads::cpu

@@ -1,4 +1,4 @@
-// What the two halves of the memory model share.
+// This header has what the two halves of the memory model share.
 #pragma once
 
 #include <hip/cpu_atomics.h>

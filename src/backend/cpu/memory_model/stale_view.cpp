@@ -33,7 +33,7 @@ struct stale_view::history {
 struct stale_view::memory {
     std::atomic<std::uint64_t> time{0};  ///< The host reads it at a launch.
     std::unordered_map<const void*, history> histories;
-    clocks total_order;  ///< What the sequentially consistent fences and accesses so far came after.
+    clocks total_order;  ///< It holds what the sequentially consistent fences and accesses so far came after.
 };
 
 namespace {
@@ -84,7 +84,8 @@ bool may_be_stale(const void* word) {
 }  // namespace
 
 stale_view::memory& stale_view::all() {
-    static auto* const instance = new memory;  // Never destroyed: kernels may run while the program exits.
+    // It is never destroyed, since kernels may run while the program exits.
+    static auto* const instance = new memory;
     return *instance;
 }
 

@@ -1,4 +1,4 @@
-// Which of a word's values a block may still read, under a seed.
+// Under a seed, a view decides which of a word's values a block may still read.
 #pragma once
 
 #include <array>
@@ -23,13 +23,14 @@ class stale_view {
 public:
     static constexpr unsigned most_places = 32;
     using clock = std::array<std::uint64_t, most_places>;
-    /// For each domain. Null stands for nothing.
+    /// Each domain has a clock. A null one knows of nothing.
     using clocks = std::array<std::shared_ptr<const clock>, domain_count>;
 
-    /// For a kernel that starts now, and so comes after all so far. `place` counts over all devices.
+    /// Makes the view of a kernel that starts now, and so comes after all so far. `place` counts over all
+    /// devices.
     stale_view(unsigned device, unsigned place);
 
-    /// While no block is resident.
+    /// This may be called only while no block is resident.
     static void forget_histories();
 
     /// `newest` is what the memory holds. Returns the value that the load reads.
@@ -58,7 +59,7 @@ private:
     const unsigned place_;
     clock known_;
     clocks at_fence_;
-    clocks read_;  ///< What the next acquire fence adds to `known_`.
+    clocks read_;  ///< The next acquire fence adds this to `known_`.
 };
 
 }  // namespace hipthreads::cpu

@@ -36,7 +36,7 @@ void store(void* word, unsigned size, std::uint64_t value, ordering how);
 /// Returns what the word held.
 std::uint64_t compare_exchange(void* word, unsigned size, std::uint64_t expected, std::uint64_t desired,
                                ordering how, int order_of_failure);
-/// Whether a relaxed write would complete a release that a fence has begun.
+/// Returns whether a relaxed write would complete a release that a fence has begun.
 bool follows_release_fence();
 
 inline bool is_in_use() { return is_memory_modelled && in_kernel(); }

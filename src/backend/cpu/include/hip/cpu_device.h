@@ -1,4 +1,4 @@
-// What the CPU back end gives to code that runs in a kernel.
+// This header has what the CPU back end gives to code that runs in a kernel.
 #pragma once
 
 #include <cstddef>
@@ -36,7 +36,7 @@ struct lane_position {
     std::size_t dynamic_shared_size;
 };
 
-/// Of the running lane; null on the host.
+/// This is the position of the running lane. It is null on the host.
 extern __thread const lane_position* position;
 
 inline bool in_kernel() { return position != nullptr; }
@@ -52,13 +52,14 @@ inline unsigned wave_size() { return position->wave_size; }
 inline unsigned lane_index() { return position->lane; }
 inline std::uint64_t launch_id() { return position->launch; }
 inline void* dynamic_shared() { return position->dynamic_shared; }
-/// Zero when a kernel starts. It is for the library, which on a GPU uses dynamic __shared__ memory.
+/// This memory is zero when a kernel starts. It is for the library, which on a GPU uses dynamic __shared__
+/// memory.
 inline void* block_memory() {
     expect_kernel();
     return position->block_memory;
 }
 
-/// What the scheduler tells of the thread that runs on this OS thread. Its width is 0 if there is none.
+/// The scheduler tells this of the thread that runs on this OS thread. Its width is 0 if there is none.
 struct running_thread {
     unsigned width;
     void (*report)(const char* what, const char* file, const char* function, unsigned line);
@@ -107,11 +108,11 @@ unsigned stack_address();
 bool is_private(const void* address);
 
 struct storage_layout {
-    std::size_t offset;  ///< Of the variable that was asked about.
+    std::size_t offset;  ///< The variable that was asked about begins here.
     std::size_t size;
 };
 
-/// Of the thread-local storage of the program or library that holds `variable`.
+/// Describes the thread-local storage of the program or library that holds `variable`.
 storage_layout thread_storage_around(const void* variable);
 
 /// Each device has zeroed memory for the library's state. Returns an offset into it.
@@ -119,16 +120,17 @@ std::size_t reserve_device_state(std::size_t size);
 inline char* device_state() { return position->device_state; }
 
 std::optional<int> device_of(const void* memory) noexcept;
-/// Whether it lies in memory from hipHostMalloc.
+/// Returns whether the address lies in memory from hipHostMalloc.
 bool is_pinned(const void* address) noexcept;
 
 /// Has that place and advice printed if a lane then faults.
 void note_spoiled_address(const char* file, unsigned line, const char* advice);
 
-/// Whether set_memory_size has given the devices a limit.
+/// Returns whether set_memory_size has given the devices a limit.
 bool has_memory_limit();
 
-/// For tests: pinned memory then ignores what the locks do to it, as on an AMD card with no PCIe atomics.
+/// Tests set this. Pinned memory then ignores what the locks do to it, as on an AMD card with no PCIe
+/// atomics.
 extern bool drops_host_atomics;
 inline bool drops_atomics_at(const void* address) { return drops_host_atomics && is_pinned(address); }
 

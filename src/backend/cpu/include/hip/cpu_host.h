@@ -130,7 +130,7 @@ hipError_t get_allocation_number(const void* memory, std::uint64_t* number) noex
 }  // namespace hipthreads::cpu
 
 namespace hipthreads::detail {
-// Null in a program or library that makes no threads.
+// These are null in a program or library that makes no threads.
 [[gnu::weak, gnu::visibility("hidden")]] bool prepare_for_reset() noexcept;
 [[gnu::weak, gnu::visibility("hidden")]] void prepare_for_free(const void* memory) noexcept;
 }  // namespace hipthreads::detail

@@ -36,7 +36,7 @@
 #define blockDim (::hipthreads::cpu::block_size())
 #define gridDim (::hipthreads::cpu::grid_size())
 
-/// Not a macro, because hipDeviceProp_t has a member of this name.
+/// This is not a macro, because hipDeviceProp_t has a member of this name.
 inline constexpr struct {
     operator int() const { return static_cast<int>(hipthreads::cpu::wave_size()); }
 } warpSize;

@@ -141,7 +141,7 @@ template <class T> cudaError_t hipHostMalloc(T** memory, size_t size, unsigned f
 }
 
 namespace hipthreads::detail {
-// Null in a program or library that makes no threads.
+// These are null in a program or library that makes no threads.
 [[gnu::weak, gnu::visibility("hidden")]] bool prepare_for_reset() noexcept;
 [[gnu::weak, gnu::visibility("hidden")]] void prepare_for_free(const void* memory) noexcept;
 /// A running kernel sees a change of __constant__ memory only once another has been launched.
