@@ -401,6 +401,21 @@ TEST_CASE("lanes that call together may use different channels", "[channel]") {
     CHECK(*sum == 3 * 10);
 }
 
+TEST_CASE("lanes that try at different channels together each get an answer", "[channel]") {
+    const watch device;
+    const hip::channel<int> first(1);
+    const hip::channel<int> others(1);
+    on_device<int> successes;
+    in_kernel(1, 5, [a = first.port(), b = others.port(), count = successes.get()] __device__ {
+        const hip::channel_port<int> own = threadIdx.x == 0 ? a : b;
+        int number = 0;
+        atomicAdd(count, own.try_send(1) ? 1 : 0);
+        __syncthreads();
+        atomicAdd(count, own.try_receive(number) ? 10 : 0);
+    });
+    CHECK(*successes == 22);
+}
+
 TEST_CASE("more servers than workers each get their share of the host's items", "[channel]") {
     const watch device;
     const unsigned servers = more_than_workers();

@@ -77,6 +77,11 @@ TEST_CASE("after a trap or a fault every join throws, and so does the next spawn
     if (backend == "nvidia") CHECK(occurrences(faulted, "threw: hipThreads: ") == 3);
 }
 
+TEST_CASE("after a kernel's trap a channel closes and goes, and does not hold up a reset", "[fatal]") {
+    const std::string output = fails("scenarios reset_after_a_trap_beside_a_channel");
+    if (survives_a_trap) CHECK_THAT(output, contains("refused 0"));
+}
+
 TEST_CASE("after a trap a host that waits on a channel throws", "[fatal]") {
     for (const std::string scenario :
          {"trap_while_the_host_receives", "trap_in_a_kernel_while_the_host_sends"}) {

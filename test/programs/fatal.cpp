@@ -160,6 +160,17 @@ SCENARIO(trap_in_a_kernel_while_the_host_sends) {
     }
 }
 
+SCENARIO(reset_after_a_trap_beside_a_channel) {
+    {
+        hip::channel<int> answers(1, hip::flow::to_host);
+        launch(1, 1, [] __device__ { hip::detail::platform::trap(); });
+        static_cast<void>(hipDeviceSynchronize());
+        answers.close();
+    }
+    std::printf("refused %d\n", hipDeviceReset() == hipErrorNotSupported ? 1 : 0);
+    throw std::runtime_error("the device has faulted");
+}
+
 SCENARIO(endless_spawning_on_the_host) {
     for (;;) hip::wthread([] __device__ { arrivals.spin_until(); }).detach();
 }

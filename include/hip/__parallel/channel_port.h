@@ -56,8 +56,11 @@ public:
             if (!detail::expect_sendable(values[index], where)) return 0;
         }
         std::size_t sent = 0;
-        for (detail::transferred last{}; sent < count && !last.is_closed; sent += last.count)
-            last = move_many(values + sent, count - sent, where);
+        for (bool goes_on = count != 0; goes_on;) {
+            const detail::transferred some = move_many(values + sent, count - sent, where);
+            sent += some.count;
+            goes_on = sent < count && some.count != 0 && !some.is_closed;
+        }
         return sent;
     }
 

@@ -100,7 +100,8 @@ private:
         const u32 batch = batch_size(count, this_worker().constants.most_workers, platform::wave_size());
         bool has_worked = false;
         bool goes_on = true;
-        for (u64 end = 0; goes_on && end < count;) {
+        u64 end = 0;
+        while (goes_on && end < count) {
             const u64 start = from_lane_0([&] {
                 const u64 next = fetch_add<order::relaxed, scope::device>(all.next_item(), batch);
                 if (next == 0) all.lead();
@@ -116,7 +117,9 @@ private:
             if constexpr (taken == form::with_loop) goes_on = lanes_where(!goes_on) == 0;
         }
         if (threadIdx.x == 0) all.drop(places);
-        if (threadIdx.x == 0 && (!has_worked || !goes_on)) all.withdraw_offer();
+        // A loop of one batch has offered no further place.
+        const bool has_seen_end = !has_worked || !goes_on || (end == count && count > batch);
+        if (threadIdx.x == 0 && has_seen_end) all.withdraw_offer();
         return has_worked;
     }
 

@@ -103,9 +103,10 @@ private:
         is_visitor = is_visitor || end_.whole().visit(sends);
         if (!is_visitor) return {0, 0, 0, true};
         const u32 wanted = smaller(total_ - moved_, u32{permits::most_at_once});
+        // No permit may be taken before this, since on AMD a sibling would spin there for its ticket.
+        if (how == patience::tries) return channel_end::draw_if_any(end_, wanted);
         u32 held = looks_first ? own.take_if_any(seen, wanted) : own.take(wanted);
         has_waited = held == 0 && (how == patience::waits || end_.items().faces_host());
-        if (held == 0 && how == patience::tries) return channel_end::draw_if_any(end_, wanted);
         if (held == 0 && how == patience::waits)
             return channel_end::wait_and_draw(end_, wanted, limit, where_);
         if (held == 0 && !limit.is_set()) held = end_.poll_for_permits(wanted);

@@ -73,7 +73,7 @@ public:
         give_back_channel_ends(known.device(), ends_);
         return true;
     } catch (const std::exception&) {
-        return last_runtime().dispatch().has_failed();
+        return has_device_faulted();
     }
 
     const port& device_port() const { return port_; }
@@ -81,8 +81,9 @@ public:
     std::size_t send(const void* values, std::size_t count, bool may_wait) {
         require(flow::to_device, "hipThreads: the host sends only on a hip::flow::to_device channel");
         require_values(values, count);
-        return move(count, deadline::never(), may_wait,
-                    [&](std::size_t sent) { return end_.send(values, sent, count); });
+        return move(count, deadline::never(), may_wait, [&](std::size_t sent) {
+            return end_.send(values, sent, count, [this] { look_for_fault(); });
+        });
     }
 
     std::size_t receive(void* values, std::size_t most, deadline limit, bool may_wait) {
@@ -167,7 +168,21 @@ private:
     } catch (const error&) {
         // After a fault nothing more can be sent, and the next wait throws.
         if (!lock.owns_lock()) lock.lock();
-        if (!last_runtime().dispatch().has_failed()) throw;
+        if (!has_device_faulted()) throw;
+    }
+
+    /// A call has just failed. After a fault no lane can touch the ring, and every further call fails too.
+    /// The runtime does not learn of a fault while its scheduler is down.
+    bool has_device_faulted() const noexcept try {
+        if (last_runtime().dispatch().has_failed()) return true;
+        const relaxed_capture capture;
+        const on_device scope(last_runtime().device());
+        is_ready(backend::look_for_fault(backend::make_private_stream(false).get()), "a kernel");
+        return false;
+    } catch (const error& failure) {
+        return failure.code() != hipErrorOutOfMemory;
+    } catch (const std::exception&) {
+        return false;
     }
 
     void look_for_fault() {

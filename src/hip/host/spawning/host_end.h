@@ -16,7 +16,9 @@ public:
     const ring& items() const { return ring_; }
 
     /// Sends as many of the values from `first` up to `last` as there is room for, and returns that number.
-    std::size_t send(const void* values, std::size_t first, std::size_t last) {
+    /// It calls `look_for_fault()` while it waits for a lane that is in the middle of closing.
+    template <class Look>
+    std::size_t send(const void* values, std::size_t first, std::size_t last, Look look_for_fault) {
         const u64 ticket = count();
         const u32 moved = closed() ? 0 : count_ready(last - first);
         if (moved == 0) return 0;
@@ -25,9 +27,7 @@ public:
             std::memcpy(items, from + offset, size);
         });
         u64 limit = 0;
-        // The closer is in the middle of its call.
-        while ((limit = read(ring_.words().limit)) == tally::is_closing) {
-        }
+        while ((limit = read(ring_.words().limit)) == tally::is_closing) look_for_fault();
         return limit == 0 ? moved
                           : std::min<u64>(moved, limit / tally::one - std::min(ticket, limit / tally::one));
     }
