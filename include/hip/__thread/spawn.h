@@ -24,7 +24,8 @@ namespace hipthreads_kernels {
 
 template <class Role, bool MayBeWide, class Fn, class... Args>
 HIPTHREADS_PER_MODULE __global__ void fetch_entry_address(detail::thread_entry* address) {
-    detail::device::needs_an_archive_built_for_this_gpu();
+    // A file without rdc cannot call into the archive, but may include a header that makes threads.
+    if constexpr (HIPTHREADS_SHARES_GLOBALS != 0) detail::device::needs_an_archive_built_for_this_gpu();
     *address = detail::run_task<Role, MayBeWide, Fn, Args...>;
 }
 
