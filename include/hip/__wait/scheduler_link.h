@@ -69,7 +69,8 @@ __device__ inline u32 workers_in_demand() {
     const u64 workers = load<order::relaxed, scope::device>(scheduler().workers);
     const int queued = run_queue::length();
     const u32 offered = scheduler().offers.places();
-    return static_cast<u32>(workers >> 32) - static_cast<u32>(workers) + larger(queued, 0) + offered;
+    return static_cast<u32>(workers >> 32) - static_cast<u32>(workers) + static_cast<u32>(larger(queued, 0)) +
+           offered;
 }
 
 /// Returns how many seats share the time that the sweep spends on waits like this one. The waits for the host

@@ -21,6 +21,8 @@ struct keeper_state {
 
     u64 quiet_since;  ///< A thread last started, ended, was woken or timed out at this time.
     u64 kernel_acted_at;
+    u32 taken_items;
+    u64 queue_moved_at;
     u32 seen_from_host;
     bool was_read;  ///< A worker found postings in the last round.
     u32 listing;
@@ -133,8 +135,12 @@ __device__ void watch_threads(head_count workers, u32 without_worker, u64 now) {
     status.waiting_for_host = all.for_host.threads();
     const u32 waiting = status.waiting_for_device + status.waiting_for_host + all.for_clock.threads();
     ++status.rounds;
-    // A thread whose time has come is still counted as waiting while it is queued behind another.
-    status.working_rounds += static_cast<int>(running - waiting) > 0 || queued_threads() != 0 ? 1 : 0;
+    // A thread whose time has come is still counted as waiting while it is queued behind another. But a queue
+    // that stands still is no work: the workers may all be held by threads that cannot park.
+    if (const u32 taken = run_queue::taken(); replace(own.taken_items, taken) != taken)
+        own.queue_moved_at = now;
+    const bool is_queue_served = queued_threads() != 0 && now < own.queue_moved_at + 100 * millisecond;
+    status.working_rounds += static_cast<int>(running - waiting) > 0 || is_queue_served ? 1 : 0;
     status.polls += has_polled ? 1 : 0;
     // The host decides from the joins whether the pool must be full, so it hears of them at once.
     if (now < own.next_status && status.ended_stream_joins == ended_stream_joins()) return;
