@@ -42,6 +42,7 @@ struct group_role : exit_action {
         call.template call<MayBeWide>();
     }
 
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it has the host make a group and the device use it
     __device__ void count_start() const { live->add(); }
 
     work_count* live;
