@@ -5,21 +5,10 @@
 
 namespace hipthreads::detail {
 
-template <class Clock>
-inline constexpr bool is_host_clock =
-    std::is_same_v<Clock, std::chrono::steady_clock> || std::is_same_v<Clock, std::chrono::system_clock>;
-
 HIPTHREADS_EITHER_SIDE
-template <class Clock> __host__ __device__ auto read_clock_unchecked() { return Clock::now(); }
-
-/// The unchecked call is for where the compiler would complain of a side that never makes it.
 template <class Clock> __host__ __device__ auto read_clock() {
-    if constexpr (is_host_clock<Clock>) {
-        HIPTHREADS_BY_SIDE((platform::refuse_host_clock();), ())
-        return detail::read_clock_unchecked<Clock>();
-    } else {
-        HIPTHREADS_BY_SIDE((return Clock::now();), (return detail::read_clock_unchecked<Clock>();))
-    }
+    HIPTHREADS_BY_SIDE((platform::refuse_host_clock<Clock>();), ())
+    return Clock::now();
 }
 
 /// Returns the deadline for a time_point of any library.
@@ -54,8 +43,8 @@ __host__ __device__ bool try_until(const TimePoint& time, Attempt attempt) {
     }
 }
 
-/// This is for a call that is only device code. There nvcc makes a clock of the host's an error, and not a
-/// warning.
+/// This is for a call that is only device code. There nvcc's error for a clock of the host's can name the
+/// user's line.
 template <class TimePoint, class Attempt>
 __device__ bool try_on_device_until(const TimePoint& time, Attempt attempt) {
     static_cast<void>(false && (static_cast<void>(TimePoint::clock::now()), true));

@@ -304,7 +304,7 @@ __device__ inline void print_error(const char* text, std::size_t length) {
 }
 
 /// Clang does so by itself.
-__device__ inline void refuse_host_clock() {}
+template <class Clock> __device__ void refuse_host_clock() {}
 
 [[noreturn]] __device__ HIPTHREADS_AMD_LEAF void trap() { __builtin_trap(); }
 

@@ -105,7 +105,7 @@ template <scope S = scope::device> void release_fence() { cpu::fence(ordering<or
 inline void full_fence() { __threadfence(); }
 inline void system_fence() { __threadfence_system(); }
 
-inline void refuse_host_clock() {}
+template <class Clock> void refuse_host_clock() {}
 
 HIPTHREADS_OUTLINED inline void reject_callable() {
     throw std::invalid_argument(

@@ -146,9 +146,16 @@ __device__ inline void pause(u32 ns) { __nanosleep(ns); }
 /// The device has only stdout.
 __device__ inline void print_error(const char* text, std::size_t /*length*/) { printf("%s", text); }
 
-/// nvcc would drop the call, and maybe what follows. This stops the build only if device code gets here.
-__device__ inline void refuse_host_clock() {
-    asm volatile("hipthreads_the_device_cannot_read_a_clock_of_the_host_so_use_hip_steady_clock;");
+/// nvcc gives a host function a null address in device code, and drops its calls. This stops the build only
+/// if device code gets here with such a clock. A debug build would keep the branch for any clock, and there
+/// the call faults instead.
+HIPTHREADS_EITHER_SIDE
+template <class Clock> __host__ __device__ void refuse_host_clock() {
+#if defined(__CUDA_ARCH__) && !defined(__CUDACC_DEBUG__)
+    decltype(Clock::now()) (*const now)() = &Clock::now;
+    if (reinterpret_cast<u64>(now) == 0)
+        asm volatile("hipthreads_the_device_cannot_read_a_clock_of_the_host_so_use_hip_steady_clock;");
+#endif
 }
 
 [[noreturn]] __device__ inline void trap() {

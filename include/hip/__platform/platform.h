@@ -48,7 +48,7 @@
 // stack_guard_size             bytes at a stack's end that show an overrun; 0 where one faults by itself
 // is_stack_guard_intact(size)  looks at that many of them
 // nanoseconds(), pause(ns), print_error(text, length), trap()
-// refuse_host_clock()          a compile error, where the device cannot read std::chrono's clocks
+// refuse_host_clock<Clock>()   a compile error, where the device cannot call `Clock::now`
 // device_state<T>()            one zero-initialised T for each device
 // classify_addresses(object, classify)    ORs what `classify` returns for each address among its members
 // doubtful_words<T>            the words of a T that may be a local's address, if the compiler cannot tell
