@@ -2,6 +2,7 @@
 // stack.
 #include <hip/channel>
 #include <hip/condition_variable>
+#include <hip/coordination>
 #include <hip/future>
 #include <hip/mutex>
 #include <hip/parallel>
@@ -37,13 +38,18 @@ struct use_much_of_the_library {
         hip::future<int> result = total.get_future();
         const hip::jthread adder(
             [numbers, mutex, callbacks, sum = std::move(total)](const hip::stop_token& stop) mutable {
-                const hip::stop_callback counts(stop, [callbacks] { atomicAdd(callbacks, 1); });
+                const hip::stop_callback counts(stop, [callbacks] {
+                    atomicAdd(callbacks, 1);
+                    hip::atomic_notify_one(callbacks);
+                });
                 int so_far = 0;
                 for (int number = 0; numbers.receive(number);) so_far += number;
                 sum.set_value(so_far);
                 hip::condition_variable_any never;
                 hip::unique_lock lock(*mutex);
                 never.wait(lock, stop, [] { return false; });
+                // The request shows before its callbacks run, and leaving would remove this one uncalled.
+                hip::atomic_wait(callbacks, 0);
             });
         hip::parallel_for(0, 256, [numbers](int number) { numbers.send(number); });
         numbers.close();

@@ -187,7 +187,8 @@ public:
     stop_callback(const stop_callback&) = delete;
     stop_callback& operator=(const stop_callback&) = delete;
 
-    /// Removes the callback. If another lane is running it, this waits until it has returned.
+    /// Removes the callback. If another lane is running it, this waits until it has returned. One that has
+    /// not begun is never called, even if the token already shows the request.
     __device__ ~stop_callback() {
         if (listener_ != nullptr) token_.state_->remove(*listener_, listener_->made_at);
     }
