@@ -128,23 +128,6 @@ public:
         if (lock_order::is_on()) lock_order::note_unlock(this);
     }
 
-    /// Runs a section of the library's own under the lock, or returns false if the caller would have to wait.
-    /// Only one lane of a wave may call this, and the section must take no lock. So the call skips the lock
-    /// count and the lock-order check, each of which is a cache miss after an acquire. Nor does it set
-    /// `is_listening`, so no thread parks meanwhile.
-    template <class Section>
-    __device__ __forceinline__ bool try_to_run(const caller& self, Section& section) {
-        const u32 line = load<order::relaxed, scope::device>(serving_);
-        const u64 before = fetch_or<order::relaxed, scope::device>(owner_, taken);
-        if (!is_won(before)) return false;
-        const bool is_open = (line & head_is_next) == 0;
-        if (before != self.id) acquire_after<scope::device>(owner_);
-        if (is_open) section();
-        platform::release_fence();
-        store<order::relaxed, scope::device>(owner_, self.id);
-        return is_open;
-    }
-
     /// Runs `section` as the owner of a lock that the caller or a sibling holds. The caller still holds the
     /// lock afterwards.
     template <class Section>
