@@ -2,18 +2,19 @@
 #include <hip/channel>
 #include <hip/parallel>
 
+#include "../../src/hip/host/spawning/host_end.h"
 #include "seeds.h"
 
 namespace rings {
 
 /// A channel of that capacity with no owner, so that a test needs neither the host nor a thread to make it.
-template <unsigned Capacity> struct bare_channel {
-    hip::channel_port<unsigned> port() {
-        return hip::channel_port<unsigned>({{memory.data(), Capacity, hip::flow::on_device}, ends.data(), 0});
-    }
+template <unsigned Capacity, hip::flow Flow = hip::flow::on_device> struct bare_channel {
+    hip::detail::port untyped_port() { return {{memory.data(), Capacity, Flow}, ends.data(), 0}; }
+    hip::channel_port<unsigned> port() { return hip::channel_port<unsigned>(untyped_port()); }
 
     std::array<hip::detail::end_words, 2> ends{};
-    alignas(128) std::array<char, 128 + Capacity * sizeof(unsigned)> memory{};
+    alignas(128) std::array<char, hip::detail::ring::header_size(Capacity, Flow) +
+                                      Capacity * sizeof(unsigned)> memory{};
 };
 
 /// The first actor sends three letters through room for one, and then closes the channel.
@@ -130,6 +131,31 @@ struct woken_in_vain {
     unsigned served = 0;
 };
 
+/// The first actor destroys the channel while the others use it, and then clears the ring with plain writes.
+/// Only ThreadSanitizer can see a visitor's write that is not ordered before those.
+struct reused {
+    void act(unsigned actor) {
+        dawdle();
+        unsigned item = 0;
+        if (actor == 1) static_cast<void>(channel.port().try_send(1));
+        if (actor == 2 && channel.port().try_receive(item)) DEVICE_CHECK(item == 1);
+        if (actor != 0) return;
+        channel.untyped_port().destroy(hip::detail::source_location::current());
+        channel.memory = {};
+    }
+
+    void check() const { REQUIRE(channel.memory == decltype(channel.memory){}); }
+
+    bare_channel<1> channel;
+};
+
+/// The channel has no owner, whose `close` would also make a thread to do the same.
+struct closed_by_host {
+    bare_channel<1, hip::flow::to_host> channel;
+    letter reason;
+    unsigned step = 0;
+};
+
 }  // namespace rings
 
 TEST_CASE("a channel passes each item once, with what its sender wrote", "[channel]") {
@@ -174,4 +200,78 @@ TEST_CASE("a channel's memory is used again only after a port's last look at it"
     const hip::channel<unsigned> next(1, hip::flow::on_device);
     __atomic_store_n(&step, 2U, __ATOMIC_RELAXED);
     HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
+}
+
+TEST_CASE("a destroyed channel's ring is used again only after the last visitor's writes", "[channel]") {
+    check_actors<rings::reused>(actors::blocks, 3);
+}
+
+TEST_CASE("a lane sees an item of the host's, though another lane made its permit", "[channel]") {
+    const watch device;
+    hip::channel<unsigned> channel(2, hip::flow::to_device);
+    const hip::pinned_buffer<unsigned> memory(2);
+    unsigned& step = memory.data()[0] = 0;
+    unsigned& turn = memory.data()[1] = 0;
+    launch(2, 1, [&step, &turn, port = channel.port()] {
+        atomicAdd_system(&step, 1U);
+        await(turn, blockIdx.x + 1);
+        unsigned item = 0;
+        DEVICE_CHECK(port.receive(item) && item == blockIdx.x + 7);
+        atomicAdd_system(&step, 1U);
+    });
+    await_on_host(step, 2);
+    const std::array<unsigned, 2> items{7, 8};
+    CHECK(channel.send_n(items.data(), items.size()) == 2);
+    // The host passes the turn on, since a signal from the first lane would carry the fence of its receive.
+    __atomic_store_n(&turn, 1U, __ATOMIC_RELAXED);
+    await_on_host(step, 3);
+    __atomic_store_n(&turn, 2U, __ATOMIC_RELAXED);
+    HIPTHREADS_CHECK(hipDeviceSynchronize());
+}
+
+TEST_CASE("a lane that closes a channel sees the items that the host has sent", "[channel]") {
+    const watch device;
+    hip::channel<unsigned> channel(1, hip::flow::to_device);
+    const hip::pinned_buffer<unsigned> memory(1);
+    unsigned& step = *memory.data() = 0;
+    launch(1, 1, [&step, port = channel.port()] {
+        atomicExch_system(&step, 1U);
+        await(step, 2);
+        port.close();
+        unsigned item = 0;
+        DEVICE_CHECK(port.receive(item) && item == 7);
+    });
+    await_on_host(step, 1);
+    CHECK(channel.send(7));
+    __atomic_store_n(&step, 2U, __ATOMIC_RELAXED);
+    HIPTHREADS_CHECK(hipDeviceSynchronize());
+}
+
+TEST_CASE("a host that finds a channel closed sees what the closer wrote", "[channel]") {
+    const watch device;
+    const hip::channel<unsigned> channel(1, hip::flow::to_host);
+    const hip::pinned_buffer<letter> memory(1);
+    auto* const reason = ::new (memory.data()) letter;
+    launch(1, 1, [reason, port = channel.port()] {
+        reason->write(1);
+        port.close();
+    });
+    while (!channel.closed()) std::this_thread::yield();
+    CHECK(reason->value() == 1);
+    HIPTHREADS_CHECK(hipDeviceSynchronize());
+}
+
+TEST_CASE("a lane that finds a channel closed by the host sees what the host wrote", "[channel]") {
+    const watch device;
+    const hip::pinned_buffer<rings::closed_by_host> memory(1);
+    auto* const shared = ::new (memory.data()) rings::closed_by_host;
+    launch(1, 1, [shared] {
+        atomicExch_system(&shared->step, 1U);
+        while (!shared->channel.port().closed()) hip::detail::platform::pause(1000);
+        DEVICE_CHECK(shared->reason.read() == 1);
+    });
+    await_on_host(shared->step, 1);
+    shared->reason.write(1);
+    hip::detail::host_end(shared->channel.untyped_port().items(), sizeof(unsigned)).close();
+    HIPTHREADS_CHECK(hipDeviceSynchronize());
 }

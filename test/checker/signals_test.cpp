@@ -3,6 +3,9 @@
 #include <hip/coordination>
 #include <hip/mutex>
 #include <hip/parallel>
+#include <hip/stop_token>
+
+#include <cstring>
 
 #include "seeds.h"
 
@@ -110,6 +113,26 @@ struct waiter_in_line {
     letter data;
 };
 
+/// The variable looks as if another module's threads had waited at it first, so this one waits in the line.
+struct stopped_in_line {
+    void act(unsigned /*actor*/) {
+        const std::array<const void*, 2> line_and_lot{nullptr, &mutex};
+        static_assert(sizeof line_and_lot == sizeof never);
+        std::memcpy(static_cast<void*>(&never), static_cast<const void*>(&line_and_lot), sizeof never);
+        const hip::jthread waiter([this](const hip::stop_token& token) {
+            hip::unique_lock lock(mutex);
+            has_stopped = !never.wait(lock, token, [] { return false; });
+        });
+        hip::this_thread::sleep_for(1ms);
+    }
+
+    void check() const { REQUIRE(has_stopped); }
+
+    hip::mutex mutex;
+    hip::condition_variable_any never;
+    bool has_stopped = false;
+};
+
 struct once {
     void act(unsigned /*actor*/) {
         dawdle();
@@ -137,12 +160,13 @@ TEST_CASE("those who meet at a condition variable see what each wrote before", "
     check_blocks_and_threads<signals::exchange<signals::at_condition>>(3);
 }
 
-TEST_CASE("a notification reaches a thread that has parked in a condition variable's line", "[line]") {
+TEMPLATE_TEST_CASE("a wake-up reaches a thread that has parked in a condition variable's line", "[line]",
+                   signals::waiter_in_line, signals::stopped_in_line) {
     const watch device;
-    const hip::device_buffer<signals::waiter_in_line> memory(1);
+    const hip::device_buffer<TestType> memory(1);
     // One seed is enough, as it is only there for the simulated clock.
     hip::cpu::set_seed(0);
-    play<signals::waiter_in_line>(memory.data(), actors::threads, 1);
+    play<TestType>(memory.data(), actors::threads, 1);
 }
 
 TEST_CASE("those who meet at an atomic word see what each wrote before", "[atomic_wait]") {

@@ -38,6 +38,8 @@ public:
     }
 
     /// A member calls this to take its team's offer down. Returns how many places no worker had claimed.
+    /// The orders keep the clearing of this offer apart from the offers before and after it. No test sees
+    /// them, since the CPU's model makes each write at once.
     __device__ u32 withdraw(const void* team) {
         const auto address = reinterpret_cast<u64>(team);
         const u64 seen = load<order::relaxed, scope::device>(offer_);

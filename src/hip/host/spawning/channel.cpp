@@ -16,6 +16,7 @@ namespace hipthreads::detail {
 
 // These short threads act for the host.
 
+/// No test misses this wake-up, since the sweep always looks at a wait for the host, only later.
 struct channel_waker {
     __device__ void operator()() const { unpark(key); }
 
