@@ -37,7 +37,13 @@ TEST_CASE("a trace shows who made and woke each thread, and where and how long i
         trace::named(seen.waits, "waits on a condition variable at traces.cpp:19");
     CHECK(waits.size() == 40);
     const trace::slice sleep = trace::named(seen.waits, "sleeps at traces.cpp:44").at(0);
-    CHECK(sleep.end - sleep.start >= 500'000'000);
+    // A sleep fixes its deadline a moment before its wait begins, but within the same run.
+    const std::vector<trace::slice> runs = trace::named(seen.runs, "conductor");
+    const auto falls_asleep = std::find_if(runs.begin(), runs.end(), [&](const trace::slice& run) {
+        return run.start <= sleep.start && sleep.start <= run.end;
+    });
+    REQUIRE(falls_asleep != runs.end());
+    CHECK(sleep.end - falls_asleep->start >= 500'000'000);
     for (const trace::slice& each : waits) CHECK(each.end >= sleep.end);
     for (const std::string& thread : {std::string("conductor"), std::string("listener"), odd_name})
         CHECK(last_words_of(seen, thread) == "ends");
