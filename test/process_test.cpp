@@ -428,7 +428,7 @@ TEST_CASE("a search over seeds finds a planted lost wake-up, and its seed fails 
 TEST_CASE("the torture passes, and fails with a lock that does not exclude", "[torture]") {
     CHECK_THAT(succeeds("torture 1 4000", "HIPTHREADS_STALL_SECONDS=1"),
                contains("no invariant was broken") && !contains("hipThreads"));
-    CHECK_THAT(fails("torture 1 4000 no-exclusion"), contains("invariant broken"));
+    CHECK_THAT(fails_or_races("torture 1 4000 no-exclusion"), contains("invariant broken"));
 }
 
 TEST_CASE("a hang that is planted in the torture gets the right report", "[torture]") {
@@ -449,12 +449,13 @@ TEST_CASE("the torture passes under a seed", "[seed]") {
 }
 
 TEST_CASE("the torture fails with a lock that does not order memory", "[weak_memory]") {
-    CHECK_THAT(fails(backend == "cpu" ? "torture 1 4000 no-ordering" : "torture 1 2000000 no-ordering"),
-               contains("invariant broken") || contains("ThreadSanitizer: data race"));
+    CHECK_THAT(
+        fails_or_races(backend == "cpu" ? "torture 1 4000 no-ordering" : "torture 1 2000000 no-ordering"),
+        contains("invariant broken") || contains("ThreadSanitizer: data race"));
 }
 
 TEST_CASE("ThreadSanitizer finds a race between threads, and none under a mutex", "[race]") {
-    CHECK_THAT(fails("scenarios planted_race"),
+    CHECK_THAT(fails_or_races("scenarios planted_race"),
                contains("ThreadSanitizer: data race") && contains("balance"));
     CHECK_THAT(succeeds("scenarios race_cured_by_a_mutex"), !contains("ThreadSanitizer"));
 }

@@ -3,19 +3,10 @@
 #include <hip/parallel>
 
 #include "../../src/hip/host/spawning/host_end.h"
+#include "bare_channel.h"
 #include "seeds.h"
 
 namespace rings {
-
-/// A channel of that capacity with no owner, so that a test needs neither the host nor a thread to make it.
-template <unsigned Capacity, hip::flow Flow = hip::flow::on_device> struct bare_channel {
-    hip::detail::port untyped_port() { return {{memory.data(), Capacity, Flow}, ends.data(), 0}; }
-    hip::channel_port<unsigned> port() { return hip::channel_port<unsigned>(untyped_port()); }
-
-    std::array<hip::detail::end_words, 2> ends{};
-    alignas(128) std::array<char, hip::detail::ring::header_size(Capacity, Flow) +
-                                      Capacity * sizeof(unsigned)> memory{};
-};
 
 /// The first actor sends three letters through room for one, and then closes the channel.
 struct post {
@@ -132,21 +123,63 @@ struct woken_in_vain {
 };
 
 /// The first actor destroys the channel while the others use it, and then clears the ring with plain writes.
-/// Only ThreadSanitizer can see a visitor's write that is not ordered before those.
 struct reused {
     void act(unsigned actor) {
         dawdle();
+        const hip::detail::port own = channel.untyped_port();
         unsigned item = 0;
-        if (actor == 1) static_cast<void>(channel.port().try_send(1));
-        if (actor == 2 && channel.port().try_receive(item)) DEVICE_CHECK(item == 1);
+        if (actor == 1) has_sent = channel.port().try_send(1);
+        if (actor == 2) has_received = channel.port().try_receive(item);
         if (actor != 0) return;
-        channel.untyped_port().destroy(hip::detail::source_location::current());
+        own.destroy(hip::detail::source_location::current());
+        last_stamp = hip::detail::load<order::relaxed, scope::device>(own.items().stamp({}));
         channel.memory = {};
     }
 
-    void check() const { REQUIRE(channel.memory == decltype(channel.memory){}); }
+    /// A stamp that the destroyer cannot see yet could land in the ring's next use.
+    void check() const { REQUIRE(last_stamp == unsigned{has_sent} + unsigned{has_received}); }
 
     bare_channel<1> channel;
+    bool has_sent = false;
+    bool has_received = false;
+    unsigned last_stamp = 0;
+};
+
+/// Another lane has closed the channel, so its destroyer makes no fence.
+struct found_gone {
+    void act(unsigned actor) {
+        const hip::detail::port own = channel.untyped_port();
+        if (actor == 0) {
+            await(is_closed, 1);
+            last_reset.write(1);
+            return own.destroy(hip::detail::source_location::current());
+        }
+        channel.port().close();
+        atomicExch(&is_closed, 1U);
+        for (; own.visit(true); hip::detail::platform::pause(1000)) own.leave(true);
+        last_reset.increment();
+    }
+
+    void check() const { REQUIRE(last_reset.value() == 2); }
+
+    bare_channel<1> channel;
+    unsigned is_closed = 0;
+    letter last_reset;  ///< It stands for the count that a visitor in vain adds to.
+};
+
+struct endless_permit {
+    void act(unsigned actor) {
+        if (actor == 0) return channel.port().close();
+        const hip::detail::permits permits = channel.untyped_port().permits_of(false);
+        while (permits.take_if_any(permits.load(), 1) == 0) hip::detail::platform::pause(100);
+        // The real receiver's read-modify-write could be as stale as this load, but not in the CPU's model.
+        tickets = hip::detail::load<order::relaxed, scope::device>(channel.ends[0].tickets);
+    }
+
+    void check() const { REQUIRE(tickets == hip::detail::tally::is_closed); }
+
+    bare_channel<1> channel;
+    std::uint64_t tickets = 0;
 };
 
 /// The channel has no owner, whose `close` would also make a thread to do the same.
@@ -198,12 +231,20 @@ TEST_CASE("a channel's memory is used again only after a port's last look at it"
         await_on_host(step, 1);
     }
     const hip::channel<unsigned> next(1, hip::flow::on_device);
-    __atomic_store_n(&step, 2U, __ATOMIC_RELAXED);
+    set_on_host(step, 2);
     HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
 }
 
 TEST_CASE("a destroyed channel's ring is used again only after the last visitor's writes", "[channel]") {
     check_actors<rings::reused>(actors::blocks, 3);
+}
+
+TEST_CASE("a port that finds its channel gone comes after the destroyer", "[channel]") {
+    check_actors<rings::found_gone>(actors::blocks, 2);
+}
+
+TEST_CASE("whoever takes an endless permit finds the tickets marked", "[channel]") {
+    check_actors<rings::endless_permit>(actors::blocks, 2);
 }
 
 TEST_CASE("a lane sees an item of the host's, though another lane made its permit", "[channel]") {
@@ -223,9 +264,9 @@ TEST_CASE("a lane sees an item of the host's, though another lane made its permi
     const std::array<unsigned, 2> items{7, 8};
     CHECK(channel.send_n(items.data(), items.size()) == 2);
     // The host passes the turn on, since a signal from the first lane would carry the fence of its receive.
-    __atomic_store_n(&turn, 1U, __ATOMIC_RELAXED);
+    set_on_host(turn, 1);
     await_on_host(step, 3);
-    __atomic_store_n(&turn, 2U, __ATOMIC_RELAXED);
+    set_on_host(turn, 2);
     HIPTHREADS_CHECK(hipDeviceSynchronize());
 }
 
@@ -243,7 +284,7 @@ TEST_CASE("a lane that closes a channel sees the items that the host has sent", 
     });
     await_on_host(step, 1);
     CHECK(channel.send(7));
-    __atomic_store_n(&step, 2U, __ATOMIC_RELAXED);
+    set_on_host(step, 2);
     HIPTHREADS_CHECK(hipDeviceSynchronize());
 }
 

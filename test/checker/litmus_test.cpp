@@ -157,7 +157,7 @@ void check_at_each_scope(const litmus& test, Forbids forbids, bool needs_scope =
     CAPTURE(how, scope, where);
     const bool is_wide_enough = scope - __HIP_MEMORY_SCOPE_WORKGROUP >= static_cast<int>(where);
     const bool is_forbidden = forbids(how) && (is_wide_enough || !needs_scope);
-    // The lanes of one block are always kept in order, so there no outcome is weak.
+    // The lanes of one block share one view of memory, so there no outcome is weak.
     const bool is_expected = !is_forbidden && where != placement::one_block;
     bool is_seen = false;
     for (std::uint64_t seed = 0; seed < (is_expected ? 2000 : 20) && !is_seen; ++seed)

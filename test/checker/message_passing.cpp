@@ -1,8 +1,8 @@
 // Usage: message_passing WRITER RELEASE READER ACQUIRE
 //
 // Passes plain data behind a flag, for ThreadSanitizer to judge. Each of the two runs on `0` or `1`, which
-// are devices, or on the `host`. There it uses a release or an acquire. On a device its order is one of
-// these:
+// are devices, or on the `host`. There it uses a release or an acquire. Or both run in a `lane` of one block.
+// On a device its order is one of these:
 //
 // none           a relaxed access at system scope
 // fence:SCOPE    the same, with a fence between it and the data
@@ -86,10 +86,14 @@ int main(int count, char** arguments) {  // NOLINT(bugprone-exception-escape): i
     const side reader{arguments[3], arguments[4]};
     const hip::pinned_buffer<message> memory(1);
     message* const shared = &(*memory.data() = {});
-    // The host's side blocks, so it goes last.
-    if (writer.place != "host") start(write, shared, writer);
-    start(read, shared, reader);
-    if (writer.place == "host") start(write, shared, writer);
+    if (writer.place == "lane") {
+        test::launch(1, 2, [=] { threadIdx.x == 0 ? write(*shared, writer) : read(*shared, reader); });
+    } else {
+        // The host's side blocks, so it goes last.
+        if (writer.place != "host") start(write, shared, writer);
+        start(read, shared, reader);
+        if (writer.place == "host") start(write, shared, writer);
+    }
     for (const int device : {0, 1}) {
         HIPTHREADS_CHECK(hipSetDevice(device));
         HIPTHREADS_CHECK(hipDeviceSynchronize());

@@ -47,11 +47,11 @@ template <class Ordering> Ordering weakened(Ordering how) {
     if (number == 0) return how;
     if (how.order != __ATOMIC_ACQ_REL) {
         if (is_left_out(number)) how.order = __ATOMIC_RELAXED;
-    } else if (is_left_out(number)) {
-        how.order = __ATOMIC_RELEASE;
-    } else if (is_left_out(number + 1)) {
-        how.order = __ATOMIC_ACQUIRE;
+        return how;
     }
+    if (is_left_out(number)) how.order = __ATOMIC_RELEASE;
+    if (is_left_out(number + 1))
+        how.order = how.order == __ATOMIC_RELEASE ? __ATOMIC_RELAXED : __ATOMIC_ACQUIRE;
     return how;
 }
 

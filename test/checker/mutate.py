@@ -154,7 +154,7 @@ def copy_with_mutants() -> list[Mutant]:
     return mutants
 
 
-def build() -> Iterator[Test]:
+def build(chosen_tests: str) -> Iterator[Test]:
     flags = (
         f"-DCMAKE_CXX_FLAGS=-fsanitize=thread -include {COPY}/test/checker/mutants.h"
     )
@@ -171,8 +171,9 @@ def build() -> Iterator[Test]:
         cwd=COPY,
         check=True,
     )
+    choice = ["-R", chosen_tests, "-E", LEFT_OUT]
     listing = output_of(
-        "ctest", "--preset", "tsan", "--show-only=json-v1", "-E", LEFT_OUT, folder=COPY
+        "ctest", "--preset", "tsan", "--show-only=json-v1", *choice, folder=COPY
     )
     for test in json.loads(listing)["tests"]:
         settings: list[str] = next(
@@ -223,6 +224,7 @@ def catch(test: Test, suspects: list[int], catchers: dict[int, str]) -> None:
         # A test whose time varies may only have been slow.
         if not test.passes({"MUTANTS": chosen}, 10 + 10 * test.seconds):
             catchers[suspects[0]] = test.name
+            print(f"Mutant {suspects[0]} fails {test.name}", file=sys.stderr)
         return
     half = len(suspects) // 2
     catch(test, suspects[:half], catchers)
@@ -243,6 +245,9 @@ def main() -> int:
         default=300,
         help="leave out tests that take more seconds",
     )
+    parser.add_argument(
+        "--tests", default=".", help="a regular expression for CTest's names"
+    )
     arguments = parser.parse_args()
 
     mutants = {
@@ -252,7 +257,7 @@ def main() -> int:
     }
     if not mutants:
         sys.exit(f"No mutant's place matches {arguments.places!r}.")
-    tests = list(build())
+    tests = list(build(arguments.tests))
     catchers: dict[int, str] = {}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         reaches = list(pool.map(measure, tests))

@@ -1,6 +1,8 @@
 // The small parts of the library that pass data on, each alone. In a whole program, some other fence nearby
 // would hide a missing order of theirs.
+#include <hip/mutex>
 #include <hip/parallel>
+#include <hip/task_graph>
 
 #include <thread>
 
@@ -219,6 +221,42 @@ struct offers {
     std::array<team, 2> teams;
 };
 
+struct offer_after_withdrawal {
+    void act(unsigned actor) {
+        offers::team& own = teams.at(actor);
+        await(offers_made, actor);
+        while (!board.try_to_offer(&own, 1)) hip::detail::platform::pause(100);
+        if (actor == 1) return clearing.increment();
+        atomicExch(&offers_made, 1U);
+        clearing.write(1);
+        DEVICE_CHECK(board.withdraw(&own) == 1);
+    }
+
+    void check() const { REQUIRE(clearing.value() == 2); }
+
+    hip::detail::offer_board board{};
+    std::array<offers::team, 2> teams;
+    unsigned offers_made = 0;
+    letter clearing;  ///< It stands for the write that takes the first offer down.
+};
+
+/// The first actor ends a run of a graph, and the second asks whether it has ended.
+struct counted_run {
+    void act(unsigned actor) {
+        if (actor == 0) {
+            plan.write(1);
+            return hip::detail::add_to_count(&count, 1, nullptr);
+        }
+        for (std::uint64_t ended = 0; ended == 0;) hip::detail::add_to_count(&count, 0, &ended);
+        plan.increment();
+    }
+
+    void check() const { REQUIRE(plan.value() == 2); }
+
+    std::uint64_t count = 0;
+    letter plan;
+};
+
 }  // namespace parts
 
 TEST_CASE("each place that a loop offers is claimed or withdrawn once", "[offers]") {
@@ -227,4 +265,46 @@ TEST_CASE("each place that a loop offers is claimed or withdrawn once", "[offers
 
 TEST_CASE("a loop's offer holds in every order", "[every_offer_order]") {
     check_every_order<parts::offers>(3);
+}
+
+TEST_CASE("the next offer comes after the withdrawal of the last", "[offers]") {
+    check_actors<parts::offer_after_withdrawal>(actors::blocks, 2);
+}
+
+TEST_CASE("whoever finds that a graph's run has ended sees what it wrote", "[work_count]") {
+    check_actors<parts::counted_run>(actors::blocks, 2);
+}
+
+TEST_CASE("a slot among the holders of locks passes whole from lane to lane", "[reports]") {
+    const watch device;
+    static hip::detail::order_log log;
+    // The lanes are more than the slots.
+    in_kernel(hip::detail::order_log::most_holders + 1000, 1, [] {
+        hip::detail::order_writer writer(log);
+        writer.add({&log, false, false, hip::detail::source_location::current()});
+        DEVICE_CHECK(writer.count_held() == 1);
+        writer.remove(&log);
+    });
+}
+
+TEST_CASE("the reports of several deadlocks take turns with their text", "[reports]") {
+    constexpr unsigned cycles = 4;
+    watch device;
+    unsigned turn = 0;
+    in_kernel(cycles, 1, [&turn] {
+        auto& graph = hip::detail::platform::device_state<hip::detail::wait_graph>();
+        // The lane waits for a lock that it holds itself.
+        const std::uint64_t tag = hip::detail::bit(63);
+        const std::uint64_t owner = hip::detail::caller().id | tag;
+        const hip::detail::wait_site site{hip::detail::wait_kind::mutex, &owner,
+                                          hip::detail::source_location::current(), &owner, tag};
+        const auto listed = graph.add(site);
+        DEVICE_CHECK(graph.closes_cycle(listed, site));
+        atomicAdd(&turn, 1U);
+        await(turn, cycles + blockIdx.x);
+        graph.report_cycle(listed, site);
+        atomicAdd(&turn, 1U);
+        graph.remove(listed);
+    });
+    device.expect(misuse::deadlock, cycles);
 }

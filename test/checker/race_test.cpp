@@ -15,7 +15,8 @@ void check_message(const std::string& sides, bool is_ordered, const std::string&
     if (is_ordered) {
         CHECK(succeeds(command, settings) == "read 42\n");
     } else {
-        CHECK_THAT(fails(command, settings), contains("ThreadSanitizer: data race") && contains("read 42"));
+        CHECK_THAT(fails_or_races(command, settings),
+                   contains("ThreadSanitizer: data race") && contains("read 42"));
     }
 }
 
@@ -41,6 +42,22 @@ TEST_CASE("a message between devices, or to or from the host, needs the system's
     check_message(other + " 0 " + order, width_of(order) == 3);
 }
 
+TEST_CASE("a message between the lanes of a block is a race unless both sides order it", "[race]") {
+    const std::string order = GENERATE(each_order());
+    const std::string right = GENERATE("fence:block", "order:device");
+    const bool is_ordered = width_of(order) >= 1 || order == "narrow";
+    check_message("lane " + order + " lane " + right, is_ordered);
+    check_message("lane " + right + " lane " + order, is_ordered);
+}
+
+TEST_CASE("a block's reduction is reported if any one __syncthreads is missing", "[race]") {
+    CHECK(succeeds("block_sum 0") == "the sum is 16768\n");
+    for (unsigned distance = 1; distance <= 64; distance *= 2) {
+        CHECK_THAT(fails_or_races("block_sum " + std::to_string(distance)),
+                   contains("ThreadSanitizer: data race") && contains("block_sum.cpp"));
+    }
+}
+
 TEST_CASE("a seed's turns hide no race", "[race]") {
     const std::string order = GENERATE(each_order());
     check_message("0 " + order + " 0 fence:device", width_of(order) >= 2, "HIPTHREADS_CPU_SEED=1");
@@ -49,7 +66,7 @@ TEST_CASE("a seed's turns hide no race", "[race]") {
 TEST_CASE("the manual's example is reported unless its fence is the device's", "[race]") {
     CHECK(succeeds("checked_example device") == "the sum is 36\n");
     for (const std::string fence : {"block", "none"}) {
-        CHECK_THAT(fails("checked_example " + fence),
+        CHECK_THAT(fails_or_races("checked_example " + fence),
                    contains("ThreadSanitizer: data race") && contains("missing_fence.cpp"));
     }
 }

@@ -146,7 +146,7 @@ TEST_CASE("a thread sees its stream's earlier work, if its gate opens about when
         hip::wthread reader(hip::after(stream.get()),
                             [data = memory.data(), round] { DEVICE_CHECK(data->read() == round); });
         hip::parallel_for(hip::on(stream.get()), 0, 1, [&step](int) { atomicExch_system(&step, 2U); });
-        __atomic_store_n(&step, 1U, __ATOMIC_RELAXED);
+        set_on_host(step, 1);
         reader.join();
         HIPTHREADS_CHECK(hipStreamSynchronize(stream.get()));
     });

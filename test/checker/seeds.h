@@ -64,11 +64,16 @@ inline void dawdle() {
     hip::detail::platform::pause(nanoseconds.at(choose(nanoseconds.size())));
 }
 
-// These two wait for a word with relaxed accesses, and so order nothing.
+// These use a word with relaxed accesses, and so order nothing.
+
+/// A load could give an old value, but this does not.
+inline unsigned newest(unsigned& word) { return atomicAdd_system(&word, 0U); }
 
 inline void await(unsigned& word, unsigned value) {
-    while (atomicAdd_system(&word, 0U) != value) hip::detail::platform::pause(1000);
+    while (newest(word) != value) hip::detail::platform::pause(1000);
 }
+
+inline void set_on_host(unsigned& word, unsigned value) { __atomic_store_n(&word, value, __ATOMIC_RELAXED); }
 
 inline void await_on_host(const unsigned& word, unsigned value) {
     while (__atomic_load_n(&word, __ATOMIC_RELAXED) != value) std::this_thread::yield();

@@ -146,7 +146,7 @@ struct stopped_wait {
             atomicExch(&is_near, 1U);
             DEVICE_CHECK(!never.wait(lock, token, [] { return false; }));
         });
-        while (atomicAdd(&is_near, 0U) == 0) hip::detail::platform::pause(100);
+        while (newest(is_near) == 0) hip::detail::platform::pause(100);
         hip::detail::platform::pause(choose(8) * 100);
     }
 
@@ -196,7 +196,7 @@ template <unsigned Step> struct slow_callback {
                     atomicExch(&step, 3U);
                 });
                 atomicExch(&step, 1U);
-                while (atomicAdd(&step, 0U) < Step) hip::detail::platform::pause(Step == 2 ? 1000 : 100);
+                while (newest(step) < Step) hip::detail::platform::pause(Step == 2 ? 1000 : 100);
                 if (Step == 2) dawdle();
             }
             DEVICE_CHECK(calls.read() == 1);

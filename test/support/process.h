@@ -40,7 +40,8 @@ inline outcome run(const std::string& program_and_arguments, const std::string& 
     return result;
 }
 
-/// Both return the output.
+// These return the output.
+
 inline std::string succeeds(const std::string& program_and_arguments, const std::string& settings = {}) {
     const outcome result = run(program_and_arguments, settings);
     INFO(program_and_arguments << "\n" << result.output);
@@ -48,11 +49,19 @@ inline std::string succeeds(const std::string& program_and_arguments, const std:
     return result.output;
 }
 
-inline std::string fails(const std::string& program_and_arguments, const std::string& settings = {}) {
+inline std::string fails_or_races(const std::string& program_and_arguments,
+                                  const std::string& settings = {}) {
     const outcome result = run(program_and_arguments, settings);
     INFO(program_and_arguments << "\n" << result.output);
     CHECK(result.status != 0);
     return result.output;
+}
+
+/// The program's status cannot tell of a race, since it fails anyway.
+inline std::string fails(const std::string& program_and_arguments, const std::string& settings = {}) {
+    std::string output = fails_or_races(program_and_arguments, settings);
+    CHECK_THAT(output, !contains("ThreadSanitizer: data race"));
+    return output;
 }
 
 }  // namespace test

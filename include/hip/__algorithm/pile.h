@@ -1,6 +1,4 @@
 // The items that one wave has yet to run.
-//
-// No test sees the orders in this file, since the CPU's model keeps a block's lanes in order.
 #pragma once
 
 #include <hip/__algorithm/kernel_sharing.h>
@@ -39,9 +37,10 @@ __device__ HIPTHREADS_OUTER_STEP inline void* allocate_in_thread(u32 size) {
     u64& request = this_worker().storage_request;
     u64 memory = 0;
     for (; memory == 0; platform::reconverge()) {
-        if (compare_exchange<order::acquire, scope::wave>(request, 0, size) == 0) {
+        // Relaxed is enough: the word is all that is passed, and the allocator has a lock of its own.
+        if (compare_exchange<order::relaxed, scope::wave>(request, 0, size) == 0) {
             platform::call_to_suspend(scheduler().allocate);
-            memory = exchange<order::release, scope::wave>(request, 0);
+            memory = exchange<order::relaxed, scope::wave>(request, 0);
         }
     }
     return reinterpret_cast<void*>(memory);
@@ -102,6 +101,8 @@ struct pile {
             found = top();
             const u32 end = found != nullptr ? found->first + capacity : 0;
             is_there = index < end;
+            // The lock's orders keep the second look at the top from being stale. No test sees them, since in
+            // the CPU's model a lane's atomic load never misses a sibling's write.
             if (!is_there && exchange<order::acquire, scope::block>(is_growing, 1) == 0) {
                 if (top() == found) add_chunk(found, end, chunk_size);
                 store<order::release, scope::block>(is_growing, 0);

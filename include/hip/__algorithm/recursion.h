@@ -163,7 +163,6 @@ private:
         if (state == cell::given_away) {
             store<order::release, scope::device>(at_->state, cell::solved_away);
         } else {
-            // No test sees this order or its acquire, since the CPU's model keeps a block's lanes in order.
             store<order::release, scope::wave>(at_->state, cell::solved_in_wave);
         }
         cell* const bookmark = stack_.top();

@@ -80,7 +80,6 @@ __device__ void spin_locked(u32& is_locked, Section section, IsNeedless is_needl
         if (is_done) {
             section();
             if constexpr (S == scope::device) platform::release_fence();
-            // No test sees this release, since the CPU's model keeps a block's lanes in order.
             store<S == scope::device ? order::relaxed : order::release, S>(is_locked, 0);
         } else {
             rest = static_cast<u32>(back_off(2 * rest, 100, 12'000, 1));

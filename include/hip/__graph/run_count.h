@@ -5,8 +5,7 @@
 
 namespace hipthreads::detail {
 
-/// Adds to `count`, and copies the sum to `sum` unless that is null. No test sees the order, since the CPU
-/// back end's own locks order the ends of its kernels.
+/// Adds to `count`, and copies the sum to `sum` unless that is null.
 template <int = 0> HIPTHREADS_PER_MODULE __global__ void add_to_count(u64* count, u64 amount, u64* sum) {
     const u64 before = fetch_add<order::acq_rel, scope::device>(*count, amount);
     if (sum != nullptr) *sum = before + amount;

@@ -119,7 +119,6 @@ public:
     __device__ void ask_host_to_wake() const {
         store<order::relaxed, scope::system>(items().words().sleeps,
                                              fetch_add<order::relaxed, scope::device>(words().sleeps, 1) + 1);
-        // No test sees this fence, since the CPU's model never lets a write of the host's be late.
         platform::system_fence();
     }
 

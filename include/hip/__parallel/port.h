@@ -62,15 +62,13 @@ public:
         const auto found =
             static_cast<u32>(fetch_add<order::relaxed, scope::device>(own.life, end_words::one_visit));
         if (found == generation_) return true;
-        // With the release in `destroy`, this keeps the count below from landing before its last reset. No
-        // test sees either, since the CPU's model makes each write at once.
+        // With the release in `destroy`, this keeps the count below from landing before its last reset.
         acquire_after<scope::device>(own.life);
         fetch_add<order::relaxed, scope::device>(own.ended_visits[found % 2], 1);
         return false;
     }
 
-    /// No test sees this release, since only stamps follow the visitor's last fence, and the CPU's model
-    /// makes those at once.
+    /// The release covers the stamps, which follow the visitor's last fence.
     __device__ void leave(bool sends) const {
         fetch_add<order::release, scope::device>(
             platform::in_global_memory(&end(sends))->ended_visits[generation_ % 2], 1);
@@ -150,19 +148,16 @@ private:
             fetch_or<order::relaxed, scope::device>(end(false).tickets, tally::is_closed) / tally::one;
         if (ring_.direction() == flow::to_device) {
             store<order::relaxed, scope::system>(ring_.words().limit, tally::is_closing);
-            // No test sees this fence, since the CPU's model never lets a write of the host's be late.
             platform::system_fence();
             limit = larger(received, load<order::acquire, scope::system>(ring_.words().moved) / tally::one);
         }
         const u64 closed_tally = limit * tally::one | tally::is_closed;
         if (ring_.faces_host()) store<order::release, scope::system>(ring_.words().limit, closed_tally);
         store<order::release, scope::device>(end(false).limit, closed_tally);
-        // Whoever takes an endless permit must find the tickets marked. No test sees this fence or that
-        // lane's acquire, since in the CPU's model a read-modify-write always finds the newest value.
+        // Whoever takes an endless permit must find the tickets marked.
         platform::release_fence();
         permits_of(true).make_endless();
         permits_of(false).make_endless();
-        // No test misses this wake-up, since the sweep always looks at a wait for the host, only later.
         if (ring_.faces_host()) unpark(&ring_.words().moved);
     }
 

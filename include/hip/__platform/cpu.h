@@ -154,8 +154,9 @@ template <class Kernel> hipError_t allow_dynamic_shared(Kernel /*kernel*/, u32 /
 
 inline std::size_t shared_size_to_mark_loop(std::size_t /*of_variables*/) { return 0; }
 inline void assume_kernel() {}
-inline void mark_loop() { own_worker_block().backend_word = 1; }
-inline bool is_in_loop() { return own_worker_block().backend_word != 0; }
+// Each lane of the block marks it.
+inline void mark_loop() { __atomic_store_n(&own_worker_block().backend_word, 1, __ATOMIC_RELAXED); }
+inline bool is_in_loop() { return __atomic_load_n(&own_worker_block().backend_word, __ATOMIC_RELAXED) != 0; }
 
 template <class Constant> using device_constant = constant_of_both_sides<Constant>;
 

@@ -48,8 +48,7 @@ struct thread_frame {
     static constexpr u32 joined_by_stream =
         16;  ///< A stream has seen it end, and no longer reads the record.
 
-    /// Any fiber of the thread may call this. No test sees the release, since the CPU's model keeps a block's
-    /// lanes in order.
+    /// Any fiber of the thread may call this.
     __device__ void add(exit_action& action) {
         update<order::release, scope::wave>(exit_actions, [&](u64 first) {
             action.next = first;

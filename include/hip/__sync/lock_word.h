@@ -175,6 +175,7 @@ private:
     }
 
     /// Listens at once, since on AMD the winner of a timed lock may stand still while a sibling waits.
+    /// No test sees the acquire, since in the CPU's model a write never lands late.
     __device__ HIPTHREADS_INNER_STEP void listen_early() {
         if (!is_in_thread()) return;
         anywhere::acquire_after<scope::device>(owner_);

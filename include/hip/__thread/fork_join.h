@@ -43,8 +43,9 @@ __device__ __forceinline__ thread_record* create(thread_entry entry, std::size_t
                                                  source_location where) {
     if (task_size <= thread_record::inline_capacity && is_in_thread()) {
         spawning_worker& own = this_spawning_worker();
+        // In a wide thread a sibling may be changing `spare`, but there its value does not count.
         if (all_of(this_worker().width == 1, stack_depth() < this_spawning_worker().depth_for_inline_spawn,
-                   own.records.spare != 0)) {
+                   platform::load_own(&own.records.spare) != 0)) {
             auto& thread = *static_cast<thread_record*>(platform::in_global_memory(take_spare(own.records)));
             return fill_in(thread, own.last_id += id_step, entry, thread.inline_task, task_size, width,
                            where);
@@ -76,11 +77,10 @@ template <bool IsInPlace> __device__ __forceinline__ bool run_thread(thread_reco
     if (!IsInPlace && worker.width != 1) {
         // One lane acts for those that end together, since atomics on one word take turns.
         const lane_mask own = platform::lanes_at_hand();
+        const lane_mask all = low_bits(worker.width);  // The last fiber to end changes the width.
         platform::sync_lanes(own);
         if (threadIdx.x != lowest_bit(own)) return false;
-        // No test sees this order, since the CPU's model keeps a block's lanes in order.
-        if ((fetch_or<order::acq_rel, scope::wave>(worker.ended_fibers, own) | own) != low_bits(worker.width))
-            return false;
+        if ((fetch_or<order::acq_rel, scope::wave>(worker.ended_fibers, own) | own) != all) return false;
     }
     if (!all_of(!holds_locks(thread), thread.exit_actions == 0, !IsInPlace || worker.shared_size == 0))
         end_slow(thread);

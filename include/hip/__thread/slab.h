@@ -38,6 +38,19 @@ struct slab {
         const u64 own = bit(index_of(thread));
         return (platform::fetch_and<order::relaxed, scope::device>(&queued, ~own) & own) != 0;
     }
+
+    /// Returns those of `blocks` for which the caller must add a work item. The others have one already, and
+    /// the release sees to it that its taker finds the thread queued.
+    __device__ u64 mark_listed(u64 blocks) {
+        return blocks & ~platform::fetch_or<order::release, scope::device>(&listed, blocks);
+    }
+
+    /// The taker of a work item calls this before it tries to take the thread.
+    __device__ void mark_unlisted(const void* thread) {
+        const u64 own = bit(index_of(thread));
+        const u64 before = platform::fetch_and<order::acquire, scope::device>(&listed, ~own);
+        HIPTHREADS_INVARIANT((before & own) != 0);
+    }
 };
 
 static_assert(sizeof(slab) <= block_size);

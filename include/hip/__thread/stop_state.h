@@ -118,7 +118,6 @@ public:
         const auto link = [&] {
             if (channel_ != nullptr && !detail::replace(is_known_to_host_, true)) {
                 store<order::release, scope::system>(channel_->listening_state, reinterpret_cast<u64>(this));
-                // No test sees this fence, since the CPU's model never lets a write of the host's be late.
                 platform::system_fence();
                 platform::reconverge();
             }

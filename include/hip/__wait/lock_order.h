@@ -157,8 +157,7 @@ namespace lock_order {
 __device__ inline bool is_on() { return has_order_log != 0; }
 
 template <class Work> __device__ __forceinline__ void in_each_log(Work work) {
-    // The host synchronises with these accesses through copies, which the CPU's model does not see. So no
-    // test sees these memory orders either.
+    // The host unlinks a log, and frees it when it has then found no user.
     fetch_add<order::relaxed, scope::device>(order_log_users, 1);
     platform::full_fence();
     for (order_log* log = platform::peek(&newest_order_log); log != nullptr; log = log->outer) {

@@ -38,13 +38,12 @@ public:
     }
 
     /// A member calls this to take its team's offer down. Returns how many places no worker had claimed.
-    /// The orders keep the clearing of this offer apart from the offers before and after it. No test sees
-    /// them, since the CPU's model makes each write at once.
+    /// The release keeps the clearing of this offer before the next offer.
     __device__ u32 withdraw(const void* team) {
         const auto address = reinterpret_cast<u64>(team);
         const u64 seen = load<order::relaxed, scope::device>(offer_);
         if (seen % one_place != address / alignment || places_in(seen) <= 0 ||
-            compare_exchange<order::acquire, scope::device>(owner_, address, is_withdrawing) != address) {
+            compare_exchange<order::relaxed, scope::device>(owner_, address, is_withdrawing) != address) {
             return 0;
         }
         const int left = places_in(exchange<order::relaxed, scope::device>(offer_, 0));

@@ -69,7 +69,6 @@ __device__ HIPTHREADS_OUTLINED inline void note_spoiled_address(source_location 
     if (fatal_mailbox* const mailbox = platform::device_state<fatal_election>().mailbox) {
         copy_text(mailbox->spoiled.file, end_of(where.file, sizeof mailbox->spoiled.file - 1));
         mailbox->spoiled.line = where.line;
-        // No test sees this order, since the host reads the note only after a GPU's fault.
         store<order::release, scope::system>(mailbox->spoiled.is_noted, 1);
     }
     store<order::relaxed, scope::device>(last.line, where.line);

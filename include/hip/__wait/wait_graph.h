@@ -144,7 +144,8 @@ private:
     __device__ HIPTHREADS_OUTLINED token find(lane_id waiter, bool any_fiber) {
         for (u32 probe = 0; waiter != 0 && probe < probes; ++probe) {
             const u32 index = index_for(waiter, probe);
-            // The token is read first: if it still stands later, the id that is read now belongs to it.
+            // The token is read first: if it still stands later, the id that is read now belongs to it. No
+            // test sees this acquire, since only two wrong edges at once would close a false cycle.
             const token listed = token_in(edge_of(index));
             const lane_id found = load<order::acquire, scope::device>(slots_[index].waiter);
             if (listed != 0 && (any_fiber ? wave_of(found) == wave_of(waiter) : found == waiter))

@@ -72,7 +72,9 @@ struct wait_site {
     /// A lock changes hands while the caller waits, and its holder may be a sibling of the caller.
     __device__ bool has_holder() const { return tag != 0; }
 
-    /// Returns the id of the lane that the wait depends on. It is no lane's id if the tag is not there.
+    /// Returns the id of the lane that the wait depends on. It is no lane's id if the tag is not there. The
+    /// acquire keeps the wait graph's next look after this one. No test sees it, since only two wrong edges
+    /// at once would close a false cycle.
     __device__ lane_id awaited() const {
         return anywhere::load<order::acquire, scope::device>(*depends_on) ^ tag;
     }

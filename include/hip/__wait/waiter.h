@@ -34,7 +34,6 @@ __device__ inline bool has_seat() {
     return load<order::relaxed, scope::wave>(this_worker().seat_holder) == threadIdx.x + 1;
 }
 
-/// No test sees this order or that of `give_up_seat`, since the CPU's model keeps a block's lanes in order.
 __device__ inline bool try_to_take_seat() {
     return compare_exchange<order::acquire, scope::wave>(this_worker().seat_holder, 0, threadIdx.x + 1) == 0;
 }

@@ -1,23 +1,24 @@
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS context)
 
 # This back end's HIP runtime. It is shared, so that a program and its libraries have the same devices.
-set(memory_model memory_model/memory_model.cpp memory_model/race_clocks.cpp memory_model/stale_view.cpp)
 # The model tells the sanitizers what to see.
+set(memory_model
+    memory_model/lane_clocks.cpp memory_model/memory_model.cpp memory_model/race_clocks.cpp memory_model/stale_view.cpp)
 set_source_files_properties(${memory_model} PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+# Lanes that take turns share this code's data, and that must neither order them nor count as a race.
+set(lanes block_runner.cpp coroutine.cpp lane_calls.cpp wave.cpp)
+set_source_files_properties(${lanes} PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 add_library(hipthreads_cpu SHARED
     ${memory_model}
-    block_runner.cpp
+    ${lanes}
     carrier.cpp
-    coroutine.cpp
     device.cpp
     device_calls.cpp
-    lane_calls.cpp
     memory_calls.cpp
     order_search.cpp
     overflow_signal.cpp
     stream_calls.cpp
-    timeline.cpp
-    wave.cpp)
+    timeline.cpp)
 target_include_directories(hipthreads_cpu PUBLIC
     $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${installed_headers}>)
 target_include_directories(hipthreads_cpu PRIVATE ${PROJECT_SOURCE_DIR}/include)

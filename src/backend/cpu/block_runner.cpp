@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "sanitizer_calls.h"
 #include "timeline.h"
 
 namespace hipthreads::cpu {
@@ -31,11 +32,14 @@ block_runner::block_runner(const grid& launch)
         lane_position each = launch.shape;
         each.thread = coordinates(thread, size);
         each.lane = thread % wave_size_;
+        each.set = lane_clocks::set_of(thread);
         each.block_memory = place_.memory.data();
         each.dynamic_shared = dynamic_shared_.data();
         lanes_.push_back({each, nullptr});
     }
-    add_coroutine();
+    // A lane can then become idle with no allocation, which ThreadSanitizer would see.
+    for (std::vector<coroutine*>& each : idle_) each.reserve(lanes_.size() + 1);
+    add_coroutine(0);
 }
 
 block_runner& block_runner::current() { return *current_runner; }
@@ -50,9 +54,11 @@ void block_runner::move_in(residency place) {
         each.position.device_state = shape.device_state;
         each.position.turn = place_.turn;
     }
+    clocks_.order();
 }
 
 residency block_runner::move_out() {
+    clocks_.order();
     place_.steps_until_switch = steps_until_switch;
     return std::exchange(place_, {});
 }
@@ -71,6 +77,7 @@ void block_runner::run_in_lanes(unsigned count, void (*body)()) {
     caller_ = &os_thread_;
     waves_.assign(1, wave(1));
     lanes_[0].host = &own;
+    lanes_[0].position.has_siblings = false;
     running_ = 0;
     position = &lanes_[0].position;
 }
@@ -78,11 +85,17 @@ void block_runner::run_in_lanes(unsigned count, void (*body)()) {
 void block_runner::begin_lanes(std::size_t count, void (*body)(), coroutine& caller) {
     body_ = body;
     caller_ = &caller;
-    for (lane& each : lanes_) each.host = nullptr;
+    for (lane& each : lanes_) {
+        each.host = nullptr;
+        each.position.has_siblings = count > 1;
+    }
     waves_.clear();
     for (std::size_t first = 0; first < count; first += wave_size_)
         waves_.emplace_back(static_cast<unsigned>(std::min<std::size_t>(wave_size_, count - first)));
+    clocks_.begin(count);
     enter(0, caller);
+    clocks_.order();
+    clocks_.begin(1);
 }
 
 /// A coroutine goes from one lane to the next for as long as they end without parking.
@@ -96,40 +109,58 @@ void block_runner::serve_lanes() {
             self.place_.launch->kernel();
         }
         self.own_wave().end(position->lane);
-        self.idle_.push_back(&own);
+        self.idle_[position->set].push_back(&own);
         self.enter(self.choose_lane(), own);
     }
 }
 
-void block_runner::add_coroutine() {
+void block_runner::add_coroutine(unsigned set) {
+    const unseen_section unseen;
     coroutines_.push_back(std::make_unique<coroutine>(stack_size_, serve_lanes));
-    idle_.push_back(coroutines_.back().get());
+    idle_[set].push_back(coroutines_.back().get());
 }
 
 void block_runner::trim() {
-    const auto is_idle = [this](const std::unique_ptr<coroutine>& each) {
-        return std::find(idle_.begin(), idle_.end(), each.get()) != idle_.end();
-    };
-    coroutines_.erase(std::remove_if(coroutines_.begin(), coroutines_.end(), is_idle), coroutines_.end());
-    idle_.clear();
+    const unseen_section unseen;
+    for (std::vector<coroutine*>& idle : idle_) {
+        const auto is_idle = [&idle](const std::unique_ptr<coroutine>& each) {
+            return std::find(idle.begin(), idle.end(), each.get()) != idle.end();
+        };
+        coroutines_.erase(std::remove_if(coroutines_.begin(), coroutines_.end(), is_idle), coroutines_.end());
+        idle.clear();
+    }
 }
 
 void block_runner::enter(std::size_t index, coroutine& from) {
-    if (index == none) return from.switch_to(has_trapped() ? os_thread_ : *caller_);
+    if (index == none) {
+        clocks_.switch_to(0);
+        return from.switch_to(has_trapped() ? os_thread_ : *caller_);
+    }
     lane& next = lanes_[index];
+    const unsigned set = next.position.set;
     if (next.host == nullptr) {
-        if (idle_.empty()) add_coroutine();
-        next.host = idle_.back();
-        idle_.pop_back();
+        if (idle_[set].empty()) add_coroutine(set);
+        next.host = idle_[set].back();
+        idle_[set].pop_back();
     }
     running_ = index;
     position = &next.position;
+    clocks_.switch_to(set);
     if (next.host != &from) from.switch_to(*next.host);
 }
 
 void block_runner::abandon() {
+    clocks_.switch_to(0);
     lanes_[running_].host->switch_to(os_thread_);
     std::abort();  // It is never resumed.
+}
+
+void block_runner::order_lanes(wave::mask lanes) {
+    if (!has_thread_sanitizer()) return;
+    const lane* const first = &lanes_[running_ - position->lane];
+    unsigned sets = 0;
+    for (; lanes != 0; lanes &= lanes - 1) sets |= 1U << first[__builtin_ctzll(lanes)].position.set;
+    clocks_.order(sets);
 }
 
 void block_runner::run_others() {
@@ -144,6 +175,7 @@ void block_runner::pause(unsigned nanoseconds) {
 }
 
 void block_runner::trap() {
+    clocks_.order();
     place_.launch->has_trapped->store(true, std::memory_order_release);
     abandon();
 }
@@ -173,6 +205,7 @@ bool block_runner::release_parked_waves() {
     }
     if (any(&wave::is_at_barrier)) {
         for (wave& each : waves_) each.pass_barrier();
+        clocks_.order();
         return true;
     }
     if (std::all_of(waves_.begin(), waves_.end(), std::mem_fn(&wave::has_ended))) return false;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "coroutine.h"
+#include "memory_model/lane_clocks.h"
 #include "wave.h"
 
 namespace hipthreads::cpu {
@@ -70,6 +71,8 @@ public:
     void pause(unsigned nanoseconds);
     /// A lane calls this after it has parked in its wave. It returns when the lane is released.
     void run_others();
+    /// Tells ThreadSanitizer that these lanes of the caller's wave have met.
+    void order_lanes(wave::mask lanes);
     [[noreturn]] void trap();
 
 private:
@@ -88,7 +91,7 @@ private:
     std::size_t choose_lane();
     bool release_parked_waves();
     void enter(std::size_t index, coroutine& from);
-    void add_coroutine();
+    void add_coroutine(unsigned set);
     void begin_lanes(std::size_t count, void (*body)(), coroutine& caller);
     bool has_trapped() const { return place_.launch->has_trapped->load(std::memory_order_relaxed); }
 
@@ -99,7 +102,9 @@ private:
     coroutine os_thread_;
     coroutine* caller_ = nullptr;  ///< It goes on when all lanes have ended.
     std::vector<std::unique_ptr<coroutine>> coroutines_;
-    std::vector<coroutine*> idle_;
+    /// A stack serves only one set of lanes, or ThreadSanitizer would find races on it.
+    std::array<std::vector<coroutine*>, lane_sets> idle_;
+    lane_clocks clocks_;
     std::vector<lane> lanes_;
     std::vector<shared_line> dynamic_shared_;
     std::vector<wave> waves_;

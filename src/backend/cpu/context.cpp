@@ -18,7 +18,9 @@ bool leaves_shared_memory_behind() { return false; }
 u32 stack_for_switch() { return 0; }
 lane_mask blocked_fibers() { return cpu::block_runner::current().own_wave().blocked(); }
 
-void prepare(u32* can_switch) { *can_switch = 1; }
+void prepare(u32* can_switch) {
+    if (platform::lane_index() == 0) *can_switch = 1;
+}
 
 void enter(u32 launch) {
     if (platform::lane_index() != 0) return;

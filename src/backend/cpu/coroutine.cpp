@@ -83,16 +83,14 @@ bool coroutine::is_on_stack(const void* address) const {
                                         nullptr) != nullptr;
 }
 
-// These are not instrumented, since each would be entered as one thread and left as another.
-
-[[gnu::no_sanitize_thread]] sanitizer_thread::sanitizer_thread() {
+sanitizer_thread::sanitizer_thread() {
     if (!has_thread_sanitizer()) return;
     outer_ = __tsan_get_current_fiber();
     own_ = __tsan_create_fiber(0);
     __tsan_switch_to_fiber(own_, 0);
 }
 
-[[gnu::no_sanitize_thread]] sanitizer_thread::~sanitizer_thread() {
+sanitizer_thread::~sanitizer_thread() {
     if (own_ == nullptr) return;
     __tsan_switch_to_fiber(outer_, 0);
     __tsan_destroy_fiber(own_);

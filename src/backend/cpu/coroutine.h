@@ -37,8 +37,8 @@ private:
     coroutine* next_ = nullptr;
 };
 
-/// Makes ThreadSanitizer see the lanes of a block as one thread, with its state on the heap. Were that state
-/// in thread-local storage, it would be saved and restored with the block's __shared__ memory.
+/// Gives the caller a thread of ThreadSanitizer's whose state is on the heap. Were that state in thread-local
+/// storage, it would be saved and restored with the block's __shared__ memory.
 class sanitizer_thread {
 public:
     sanitizer_thread();

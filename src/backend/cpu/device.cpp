@@ -104,9 +104,13 @@ operation_pointer device::enqueue(stream& queue, std::function<void()> action, o
 void device::launch(stream& queue, dim3 grid_size, dim3 block_size, std::size_t shared_bytes,
                     std::function<void()> kernel) {
     watch_for_stack_overflow();
-    const lane_position shape{
-        {},         {},     block_size, grid_size, 0,       detail::settings::get().cpu_wave_size,
-        ++launches, state_, nullptr,    nullptr,   nullptr, shared_bytes};
+    lane_position shape{};
+    shape.block_size = block_size;
+    shape.grid_size = grid_size;
+    shape.wave_size = detail::settings::get().cpu_wave_size;
+    shape.launch = ++launches;
+    shape.device_state = state_;
+    shape.dynamic_shared_size = shared_bytes;
     const auto added = std::make_shared<operation>();
     added->kernel = std::make_unique<grid>(grid{std::move(kernel), shape, stack_size, &has_trapped_});
     submit(queue, added);

@@ -18,7 +18,7 @@ namespace {
 
 std::uint64_t exchange(std::uint64_t lanes, std::uint64_t value, unsigned from) {
     block_runner& block = block_runner::current();
-    block.own_wave().exchange(lane_index(), lanes, value, from);
+    if (block.own_wave().exchange(lane_index(), lanes, value, from)) block.order_lanes(lanes);
     block.run_others();
     return block.own_wave().result_for(lane_index());
 }

@@ -21,6 +21,8 @@ namespace hipthreads::cpu {
 
 inline bool has_thread_sanitizer() { return __tsan_create_fiber != nullptr; }
 
+[[gnu::always_inline]] inline void switch_without_ordering(void* fiber) { __tsan_switch_to_fiber(fiber, 1); }
+
 /// Hides the caller's locks and accesses from ThreadSanitizer. A GPU has no such lock, so one that the back
 /// end takes for its own books must not order the user's blocks.
 class unseen_section {

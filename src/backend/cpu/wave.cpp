@@ -23,12 +23,12 @@ void wave::ask(unsigned lane, const void* place, unsigned line, mask& among) {
     park(lane, among);
 }
 
-void wave::exchange(unsigned lane, mask lanes, std::uint64_t value, unsigned from) {
+bool wave::exchange(unsigned lane, mask lanes, std::uint64_t value, unsigned from) {
     parked_[lane].partners = lanes;
     parked_[lane].value = value;
     parked_[lane].from = from;
     park(lane, exchanging_);
-    if ((exchanging_ & lanes) != lanes) return;
+    if ((exchanging_ & lanes) != lanes) return false;
     // Some of them may be in an outer exchange, with other partners.
     bool are_all_here = true;
     mask ballot = 0;
@@ -36,12 +36,13 @@ void wave::exchange(unsigned lane, mask lanes, std::uint64_t value, unsigned fro
         are_all_here &= parked_[partner].partners == lanes;
         if (parked_[partner].value != 0) ballot |= bit(partner);
     });
-    if (!are_all_here) return;
+    if (!are_all_here) return false;
     for_each_lane(lanes, [&](unsigned partner) {
         const unsigned source = parked_[partner].from;
         parked_[partner].result = source == everyone ? ballot : parked_[source].value;
     });
     release(lanes, exchanging_);
+    return true;
 }
 
 void wave::end(unsigned lane) {

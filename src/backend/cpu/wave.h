@@ -24,8 +24,8 @@ public:
     void ask_who_is_active(unsigned lane, const char* file, unsigned line);
     void ask_who_is_at_hand(unsigned lane, const void* instruction);
     /// Waits for `lanes`. The result is the value of lane `from`, or if that is `everyone` a ballot of the
-    /// values.
-    void exchange(unsigned lane, mask lanes, std::uint64_t value, unsigned from);
+    /// values. Returns true if the caller was the last to come.
+    bool exchange(unsigned lane, mask lanes, std::uint64_t value, unsigned from);
     void end(unsigned lane);
 
     static constexpr unsigned everyone = most_lanes;

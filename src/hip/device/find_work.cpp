@@ -21,9 +21,7 @@ __device__ work_item start_posted(thread_record* original) {
 
 /// The work item may be stale: its thread was joined in place, and the block may hold a newer one by now.
 __device__ HIPTHREADS_OUTLINED work_item start_listed(thread_record& thread) {
-    const u64 own = bit(slab::index_of(&thread));
-    const u64 listed = fetch_and<order::acq_rel, scope::device>(slab::of(&thread).listed, ~own);
-    HIPTHREADS_INVARIANT((listed & own) != 0);
+    slab::of(&thread).mark_unlisted(&thread);
     return try_to_start(&thread);
 }
 
@@ -126,7 +124,7 @@ struct glance {
 
 /// Puts the queued threads in `blocks` in the run queue, unless they are there already.
 __device__ void list_blocks(slab& own, u64 blocks) {
-    blocks &= ~fetch_or<order::acq_rel, scope::device>(own.listed, blocks);
+    blocks = own.mark_listed(blocks);
     const u32 count = count_bits(blocks);
     if (count == 0) return;
     run_queue& queue = own_lot().ready();

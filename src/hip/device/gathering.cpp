@@ -9,8 +9,6 @@
 //
 // If that accounts for every fiber, they vote: each looks at its own condition once more, and unless one can
 // go on, the thread is suspended.
-//
-// No test sees the orders in this file, since the CPU's model keeps a block's lanes in order.
 #include "state.h"
 
 namespace hipthreads::detail {
@@ -72,13 +70,13 @@ __device__ void vote(bool is_leader, u32 own_meeting, CanGoOn can_go_on, WakeBy 
     u32& meets_with = gathering().meets_with[platform::lane_index() % 32];
     if (!can_any_go_on) {
         fetch_max<order::relaxed, scope::wave>(gathering().inverted_alarm, ~wake_by());
-        meets_with = 0;
+        store<order::relaxed, scope::wave>(meets_with, 0);
         platform::sync_lanes(party);
         const u64 alarm = is_leader ? ~take(gathering().inverted_alarm) : no_time;
         if (alarm != no_time && own_seat().style.kind != wait_kind::yield)
             own_lot().advance_alarm(own_seat(), alarm);
         suspend_fibers(party, is_leader);
-        meets_with = own_meeting;
+        store<order::relaxed, scope::wave>(meets_with, own_meeting);
     }
     platform::sync_lanes(party);
 }
@@ -88,10 +86,13 @@ template <class CanGoOn, class GivesUp, class WakeBy>
 __device__ void stand_by(CanGoOn can_go_on, GivesUp gives_up, WakeBy wake_by) {
     constexpr u32 longest_rest = 2000;
     lane_mask& standing_by = gathering().standing_by;
+    // The leader finds the party from what the fibers have written, so it must see that. No test sees this
+    // release or the leader's acquire, since in the CPU's model a lane's atomic load never misses a sibling's
+    // write.
     fetch_or<order::release, scope::wave>(standing_by, own_fiber());
     for (u32 waited = 0; (load<order::acquire, scope::wave>(standing_by) & own_fiber()) != 0;) {
         if (can_go_on() || gives_up()) {
-            if ((fetch_and<order::acq_rel, scope::wave>(standing_by, ~own_fiber()) & own_fiber()) != 0)
+            if ((fetch_and<order::relaxed, scope::wave>(standing_by, ~own_fiber()) & own_fiber()) != 0)
                 return;
         } else {
             const auto rest = static_cast<u32>(back_off(waited, 25, longest_rest, 4));
@@ -99,7 +100,7 @@ __device__ void stand_by(CanGoOn can_go_on, GivesUp gives_up, WakeBy wake_by) {
             waited += rest;
         }
     }
-    platform::sync_lanes(load<order::relaxed, scope::wave>(gathering().committed));
+    platform::sync_lanes(gathering().committed);
     vote(false, 0, can_go_on, wake_by);
 }
 
@@ -108,7 +109,7 @@ __device__ bool try_to_commit_siblings() {
     const lane_mask standing_by = load<order::relaxed, scope::wave>(gathering().standing_by);
     const lane_mask waiting = standing_by | own_fiber();
     if (party_around(waiting) == 0) return false;
-    store<order::relaxed, scope::wave>(gathering().committed, waiting);
+    gathering().committed = waiting;
     if (compare_exchange<order::acq_rel, scope::wave>(gathering().standing_by, standing_by, 0) != standing_by)
         return false;
     // The party is found again, since a fiber may have left and come back in between, and let others pass.

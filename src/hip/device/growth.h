@@ -33,8 +33,9 @@ public:
         if (shape.launches_hold_stacks && size > largest_step) large_ = lowest_bit(free);
         if (is_last || large_ != 0) {
             keeps_blocks_ = true;
+            // The acquire lets the new launch find the numbers free whose blocks have ended.
             for_each_alive([](launch_slot& each) {
-                fetch_and<order::acq_rel, scope::device>(each.word, ~launch_slot::may_end);
+                fetch_and<order::acquire, scope::device>(each.word, ~launch_slot::may_end);
             });
         }
         newest_ = lowest_bit(free);

@@ -178,7 +178,6 @@ __device__ HIPTHREADS_OUTLINED void make_listing(thread_listing& result) {
     HIPTHREADS_ROLLED
     for (u32 index = platform::lane_index(); index < thread_listing::most_groups; index += lanes)
         all.lines[index] = {};
-    platform::full_fence();
     platform::sync_lanes(wave);
 
     for (seat_walk walk; platform::ballot(wave, !walk.is_over()) != 0;) walk.step();
@@ -188,11 +187,8 @@ __device__ HIPTHREADS_OUTLINED void make_listing(thread_listing& result) {
         if (worker < state().shape.workers) tally_running(state().tables.signs[worker]);
         platform::reconverge();
     }
-    platform::full_fence();
     platform::sync_lanes(wave);
-    if (!is_first_lane()) return;
-    platform::full_fence();
-    hand_in(result);
+    if (is_first_lane()) hand_in(result);
 }
 
 }  // namespace hipthreads::detail

@@ -103,7 +103,7 @@ private:
     }
 
     __device__ void count_out() {
-        if (own_worker().slot != 0) fetch_sub<order::acq_rel, scope::device>(own_slot().word, 1);
+        if (own_worker().slot != 0) fetch_sub<order::release, scope::device>(own_slot().word, 1);
         fetch_sub<order::release, scope::device>(scheduler().workers, one_present);
     }
 
@@ -113,7 +113,7 @@ private:
     /// thread waits for it.
     __device__ entry try_to_check_in() {
         const bool is_resident = own_worker().slot == 0;
-        const u32 word = is_resident ? 0 : fetch_add<order::acq_rel, scope::device>(own_slot().word, 1);
+        const u32 word = is_resident ? 0 : fetch_add<order::relaxed, scope::device>(own_slot().word, 1);
         fetch_add<order::relaxed, scope::device>(scheduler().workers, one_present);
         platform::full_fence();
         const bool is_open = (word & launch_slot::is_over) == 0 && !is_closed();

@@ -128,7 +128,7 @@ private:
         fresh.number = number;
         store<order::relaxed, scope::device>(fresh.queued, 0);
         store<order::relaxed, scope::device>(fresh.listed, 0);
-        store<order::release, scope::device>(fresh.used, ~u64{0});
+        store<order::relaxed, scope::device>(fresh.used, ~u64{0});
         return {&fresh, ~u64{1}};
     }
 

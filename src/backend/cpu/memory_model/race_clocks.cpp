@@ -1,22 +1,19 @@
 #include "race_clocks.h"
 
+#include <cstdint>
+
 #include "../sanitizer_calls.h"
 
 namespace hipthreads::cpu {
 namespace {
 
-void* address_in(std::size_t domain, const void* word) {
-    return const_cast<char*>(static_cast<const char*>(word)) + domain;
-}
-
 /// Makes the stand-in if it is null. It then starts with the caller's clock.
 void call_as(void*& stand_in, void (*call)(void*), void* address) {
-    constexpr unsigned without_ordering = 1;
     void* const caller = __tsan_get_current_fiber();
     if (stand_in == nullptr) stand_in = __tsan_create_fiber(0);
-    __tsan_switch_to_fiber(stand_in, without_ordering);
+    switch_without_ordering(stand_in);
     call(address);
-    __tsan_switch_to_fiber(caller, without_ordering);
+    switch_without_ordering(caller);
 }
 
 }  // namespace
@@ -29,8 +26,18 @@ race_clocks::~race_clocks() {
     }
 }
 
+template <class Visit> void race_clocks::for_each_domain(scope reach, Visit visit) const {
+    if (position->has_siblings) visit(block_domain);
+    cpu::for_each_domain(reach, device_, visit);
+}
+
+void* race_clocks::address_in(std::size_t domain, const void* word) {
+    if (domain != block_domain) return const_cast<char*>(static_cast<const char*>(word)) + domain;
+    return &block_words_[reinterpret_cast<std::uintptr_t>(word) % block_words_.size()];
+}
+
 void race_clocks::before_write(const void* word, ordering how) {
-    for_each_domain(how.reach, device_, [&](std::size_t domain) {
+    for_each_domain(how.reach, [&](std::size_t domain) {
         if (releases(how.order)) {
             __tsan_release(address_in(domain, word));
         } else if (at_fence_[domain] != nullptr) {
@@ -40,7 +47,7 @@ void race_clocks::before_write(const void* word, ordering how) {
 }
 
 void race_clocks::after_read(const void* word, ordering how) {
-    for_each_domain(how.reach, device_, [&](std::size_t domain) {
+    for_each_domain(how.reach, [&](std::size_t domain) {
         if (acquires(how.order)) {
             __tsan_acquire(address_in(domain, word));
         } else {
@@ -50,15 +57,16 @@ void race_clocks::after_read(const void* word, ordering how) {
 }
 
 void race_clocks::fence(ordering how) {
-    for_each_domain(how.reach, device_, [&](std::size_t domain) {
+    char* const relay = &relays_[position->set];
+    for_each_domain(how.reach, [&](std::size_t domain) {
         if (!acquires(how.order) || reading_[domain] == nullptr) return;
-        call_as(reading_[domain], __tsan_release, &relay_);
-        __tsan_acquire(&relay_);
+        call_as(reading_[domain], __tsan_release, relay);
+        __tsan_acquire(relay);
     });
-    for_each_domain(how.reach, device_, [&](std::size_t domain) {
+    for_each_domain(how.reach, [&](std::size_t domain) {
         if (!releases(how.order)) return;
-        __tsan_release(&relay_);
-        call_as(at_fence_[domain], __tsan_acquire, &relay_);
+        __tsan_release(relay);
+        call_as(at_fence_[domain], __tsan_acquire, relay);
     });
 }
 

@@ -37,7 +37,8 @@ void call_thread::start(int device) {
 }
 
 void call_thread::make_calls(const device_request& ordered) {
-    const u64 refreshes = refreshes_.load(std::memory_order_acquire);
+    // Relaxed is enough: the copies were done before the count rose, and the launch reads nothing of theirs.
+    const u64 refreshes = refreshes_.load(std::memory_order_relaxed);
     if (std::exchange(launched_refreshes_, refreshes) != refreshes) {
         const watched_call call;
         resources_.launch_opening({refreshing_gate, refreshes}, resources_.side_stream());
@@ -98,7 +99,7 @@ void call_thread::resume_orders() noexcept {
 }
 
 gate_pass call_thread::ask_for_refresh() noexcept {
-    const gate_pass pass(refreshing_gate, refreshes_.fetch_add(1, std::memory_order_release) + 1);
+    const gate_pass pass(refreshing_gate, refreshes_.fetch_add(1, std::memory_order_relaxed) + 1);
     call();
     return pass;
 }

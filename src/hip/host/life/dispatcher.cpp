@@ -8,7 +8,7 @@
 namespace hipthreads::detail {
 
 void dispatcher::enter(phase next, const lock_type& /*lock*/) noexcept {
-    const phase last = phase_.exchange(next, std::memory_order_acq_rel);
+    const phase last = phase_.exchange(next, std::memory_order_release);
     const bool leaves = next == phase::down || next == phase::paused;
     const bool is_in_table = last < phase::closed && (next == phase::failed || (last == phase::up) == leaves);
     // HIPTHREADS_INVARIANT traps a kernel, so host code cannot use it.
@@ -34,7 +34,7 @@ void dispatcher::post(thread_record& thread, const lock_type& lock) {
     scope_exit take_back([&] {
         if (!backlog_.empty()) return backlog_.pop_back();
         __atomic_store_n(&resources_->box().latest, posting(nullptr, --posted_, launch()).word(),
-                         __ATOMIC_RELEASE);
+                         __ATOMIC_RELAXED);
     });
     bring_up(lock);
     take_back.release();
@@ -53,7 +53,7 @@ void dispatcher::post_or_queue(thread_record& thread, const lock_type& lock) {
 bool dispatcher::try_post(thread_record& thread, const lock_type& /*lock*/) {
     mailbox& box = resources_->box();
     const u32 slot = posted_ % mailbox::ring_size;
-    if (__atomic_load_n(&box.taken[slot], __ATOMIC_ACQUIRE) != posted_ + 1 - mailbox::ring_size) return false;
+    if (__atomic_load_n(&box.taken[slot], __ATOMIC_RELAXED) != posted_ + 1 - mailbox::ring_size) return false;
     const u64 word = posting(&thread, ++posted_, launch()).word();
     __atomic_store_n(&box.ring[slot], word, __ATOMIC_RELEASE);
     __atomic_store_n(&box.latest, word, __ATOMIC_RELEASE);

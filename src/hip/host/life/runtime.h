@@ -28,7 +28,7 @@ public:
     /// Returns false if this runtime is no longer usable.
     bool try_to_add_user() noexcept;
     void drop_user() noexcept;
-    std::size_t users() const noexcept { return users_.load(std::memory_order_acquire) - 1; }
+    std::size_t users() const noexcept { return users_.load(std::memory_order_relaxed) - 1; }
     bool has_handles() const noexcept { return users_.load(std::memory_order_acquire) > 1; }
 
     int device() const noexcept { return device_; }

@@ -75,7 +75,7 @@ void service_thread::deliver_fatal_report() {
     dispatcher_.fail(error(hipErrorLaunchFailure, "a thread",
                            std::string("it was stopped for misuse, ") + to_string(report.kind) + " at " +
                                report.file + ":" + std::to_string(report.line) + ": " + report.what));
-    __atomic_store_n(&fatal.printing.answered, 1, __ATOMIC_RELEASE);
+    __atomic_store_n(&fatal.printing.answered, 1, __ATOMIC_RELAXED);
 }
 
 }  // namespace hipthreads::detail

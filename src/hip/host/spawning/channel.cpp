@@ -16,7 +16,6 @@ namespace hipthreads::detail {
 
 // These short threads act for the host.
 
-/// No test misses this wake-up, since the sweep always looks at a wait for the host, only later.
 struct channel_waker {
     __device__ void operator()() const { unpark(key); }
 
@@ -219,6 +218,8 @@ private:
 
     /// The thread that this makes also brings a scheduler back that has left.
     void wake_device() noexcept try {
+        // This must follow the write of the tally. No test sees the order, since the host's loads are the
+        // CPU's own, and x86 has only one kind.
         const u64 sleeps = __atomic_load_n(&items().words().sleeps, __ATOMIC_SEQ_CST);
         if (std::exchange(answered_sleeps_, sleeps) == sleeps) return;
         detach(run_on_device(channel_waker{&items().words().moved}, source_location::current()));

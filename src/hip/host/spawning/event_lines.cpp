@@ -101,7 +101,7 @@ void event_lines::post_refreshed(line& waiting) {
     constexpr std::chrono::milliseconds patience{100};
     for (; !waiting.due.empty(); waiting.due.pop_front()) {
         const batch& first = waiting.due.front();
-        if (__atomic_load_n(&box_.opened[refreshing_gate], __ATOMIC_ACQUIRE) < first.refresh.word() &&
+        if (__atomic_load_n(&box_.opened[refreshing_gate], __ATOMIC_RELAXED) < first.refresh.word() &&
             clock::now() - first.asked_at < patience) {
             return;
         }

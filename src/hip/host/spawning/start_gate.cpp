@@ -145,6 +145,8 @@ bool start_gate::try_to_post_with_gate(thread_record& thread, hipStream_t stream
     return true;
 }
 
+/// The acquire keeps a gate's next thread from finding an old word there. No test sees it, since in the CPU's
+/// model whatever the host writes comes after all that the device has done.
 bool start_gate::is_in_use(u32 gate) const {
     return __atomic_load_n(&resources_.box().opened[gate], __ATOMIC_ACQUIRE) < gates_[gate].pass;
 }

@@ -12,7 +12,7 @@
 
 namespace hipthreads::cpu {
 
-/// The model keeps the lanes of a block in order, so `block` stands for the narrower scopes too.
+/// `block` stands for the narrower scopes too.
 enum class scope { block, device, system };
 
 struct ordering {
@@ -54,21 +54,31 @@ template <class T> T from_bits(std::uint64_t bits) {
     return value;
 }
 
-// These two show the sanitizers a harmless access in place of the model's. An atomic of a block's scope is
-// shown as a plain access, since another block that uses the word races with it.
+// These show the sanitizers a harmless access in place of the model's. An atomic of a block's scope is shown
+// as a plain access, since another block that uses the word races with it. Each set of lanes is shown to use
+// a byte of its own, since those of one block do not.
 
-inline void show_read(const void* word, ordering how) {
-    const auto* const byte = static_cast<const volatile unsigned char*>(word);
-    static_cast<void>(how.reach == scope::block ? *byte : __atomic_load_n(byte, __ATOMIC_RELAXED));
+template <class T> volatile unsigned char* shown_byte(const T* word) {
+    return reinterpret_cast<volatile unsigned char*>(const_cast<T*>(word)) + position->set % sizeof *word;
 }
 
-inline void show_write(void* word, ordering how) {
-    auto* const byte = static_cast<volatile unsigned char*>(word);
-    if (how.reach == scope::block) {
+template <class T> bool is_shown_as_plain(const T* word, ordering how) {
+    return how.reach == scope::block && (sizeof *word >= lane_sets || !position->has_siblings);
+}
+
+template <class T> void show_read(const T* word, ordering how) {
+    const volatile unsigned char* const byte = shown_byte(word);
+    static_cast<void>(is_shown_as_plain(word, how) ? *byte : __atomic_load_n(byte, __ATOMIC_RELAXED));
+}
+
+template <class T> void show_write(T* word, ordering how) {
+    // A write that relies on a fence is not shown. The fence does not cover it, so it would seem to race with
+    // a reader that goes on to free the word.
+    if (follows_release_fence() && !releases(how.order)) return;
+    volatile unsigned char* const byte = shown_byte(word);
+    if (is_shown_as_plain(word, how)) {
         *byte = *byte;
-    } else if (!follows_release_fence() || releases(how.order)) {
-        // A write that relies on a fence is not shown. The fence does not cover it, so it would seem to race
-        // with a reader that goes on to free the word.
+    } else {
         __atomic_fetch_or(byte, 0, __ATOMIC_RELAXED);
     }
 }

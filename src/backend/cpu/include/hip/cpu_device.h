@@ -17,6 +17,10 @@ inline constexpr std::size_t default_stack_size = 128 << 10;
 
 inline constexpr std::size_t block_memory_size = 512;
 
+/// ThreadSanitizer sees a block's lanes as this many threads. With three, two lanes are told apart whenever
+/// their distance is a power of two, as it is in a reduction or a scan.
+inline constexpr unsigned lane_sets = 3;
+
 namespace timeline {
 struct turn;
 }  // namespace timeline
@@ -27,6 +31,8 @@ struct lane_position {
     dim3 block_size;
     dim3 grid_size;
     unsigned lane;
+    unsigned set;       ///< It says which of ThreadSanitizer's threads the lane is.
+    bool has_siblings;  ///< Its kernel's block, or its thread, has other lanes.
     unsigned wave_size;
     std::uint64_t launch;
     char* device_state;
@@ -99,7 +105,7 @@ void switch_lanes();
 unsigned choose(unsigned count);
 
 /// Before each atomic access. It keeps a spinning lane from starving its block, and is where a seed decides.
-inline void interleave() {
+[[gnu::no_sanitize_thread]] inline void interleave() {
     if (steps_until_switch-- == 0) switch_lanes();
 }
 
