@@ -8,7 +8,8 @@ namespace hipthreads::detail {
 /// workers can join a loop at once, where the run queue would need an entry for each. There is room for one
 /// offer. All-zero bytes are an empty board.
 ///
-/// A team is aligned to 128 bytes. It counts all its places as members, so it outlasts the offer.
+/// A team is aligned to 128 bytes. It counts all its places as members, so it outlasts the offer. It gets on
+/// the board at most once, so its address names one offer.
 class offer_board {
 public:
     __device__ u32 places() const {

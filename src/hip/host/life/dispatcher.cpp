@@ -33,8 +33,10 @@ void dispatcher::post(thread_record& thread, const lock_type& lock) {
     // The device had seen all of the ring when it left, so the thread can be taken back.
     scope_exit take_back([&] {
         if (!backlog_.empty()) return backlog_.pop_back();
+        // This word can dismiss an older launch, so it releases as `tell_to_leave` does. No test sees that,
+        // since it needs a failed launch while the older one has yet to look, and then a reset.
         __atomic_store_n(&resources_->box().latest, posting(nullptr, --posted_, launch()).word(),
-                         __ATOMIC_RELAXED);
+                         __ATOMIC_RELEASE);
     });
     bring_up(lock);
     take_back.release();
