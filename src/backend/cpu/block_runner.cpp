@@ -174,9 +174,15 @@ void block_runner::pause(unsigned nanoseconds) {
     run_others();
 }
 
-void block_runner::trap() {
+void block_runner::mark_trapped() {
     clocks_.order();
+    // ThreadSanitizer does not see this file's atomics.
+    if (has_thread_sanitizer()) __tsan_release(place_.launch->has_trapped);
     place_.launch->has_trapped->store(true, std::memory_order_release);
+}
+
+void block_runner::trap() {
+    mark_trapped();
     abandon();
 }
 
@@ -213,7 +219,7 @@ bool block_runner::release_parked_waves() {
         "hipThreads FATAL: some lanes of a wave wait for siblings that will not come; every fiber of a "
         "thread must make the same hip::fibers calls\n",
         stderr);
-    place_.launch->has_trapped->store(true, std::memory_order_release);
+    mark_trapped();
     return false;
 }
 

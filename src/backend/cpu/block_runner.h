@@ -93,6 +93,8 @@ private:
     void enter(std::size_t index, coroutine& from);
     void add_coroutine(unsigned set);
     void begin_lanes(std::size_t count, void (*body)(), coroutine& caller);
+    /// A host that learns of the trap comes after all that this block has done.
+    void mark_trapped();
     bool has_trapped() const { return place_.launch->has_trapped->load(std::memory_order_relaxed); }
 
     residency place_{};
