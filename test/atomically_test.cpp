@@ -194,6 +194,25 @@ TEST_CASE("atomically holds nothing while it waits", "[atomically]") {
     CHECK(state->value == 2);
 }
 
+TEST_CASE("a call that is woken for one mutex, and lacks another, passes the wake-up on", "[atomically]") {
+    const watch device;
+    on_device<all_or_none::two_mutexes> state;
+    in_thread([s = state.get()] __device__ {
+        s->of[0].lock();
+        hip::wthread wants_both([s] { hip::atomically(s->of[0], s->of[1], [s] { s->value *= 2; }); });
+        // The sleeps let the two threads park in this order.
+        hip::this_thread::sleep_for(20ms);
+        hip::wthread wants_one([s] { hip::with_lock(s->of[0], [s] { s->value = 7; }); });
+        hip::this_thread::sleep_for(20ms);
+        s->of[1].lock();
+        s->of[0].unlock();
+        wants_one.join();
+        s->of[1].unlock();
+        wants_both.join();
+    });
+    CHECK(state->value == 14);
+}
+
 TEST_CASE("calls of atomically that always overlap do not starve another", "[atomically]") {
     using namespace all_or_none;
     const watch device;

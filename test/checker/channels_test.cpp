@@ -310,9 +310,11 @@ TEST_CASE("a lane that finds a channel closed by the host sees what the host wro
         atomicExch_system(&shared->step, 1U);
         while (!shared->channel.port().closed()) hip::detail::platform::pause(1000);
         DEVICE_CHECK(shared->reason.read() == 1);
+        atomicExch_system(&shared->step, 2U);
     });
     await_on_host(shared->step, 1);
     shared->reason.write(1);
     hip::detail::host_end(shared->channel.untyped_port().items(), sizeof(unsigned)).close();
+    await_on_host(shared->step, 2);
     HIPTHREADS_CHECK(hipDeviceSynchronize());
 }

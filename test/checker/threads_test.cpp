@@ -363,6 +363,7 @@ TEST_CASE("the host uses a future's memory again only after each of its owners h
     });
     while (!has_let_go.load(std::memory_order_relaxed)) std::this_thread::yield();
     first = {};
+    CHECK(hip::async([] { return 2U; }).get() == 2);
     CHECK(seen == 1);
     other.join();
 }
