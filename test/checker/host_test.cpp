@@ -265,9 +265,9 @@ TEST_CASE("a stop request that finds the state gone comes after all that its own
     // The thread that would run the callbacks finds no worker.
     const unsigned workers = hip::wthread::hardware_concurrency();
     unsigned busy = 0;
-    std::vector<hip::wthread> spinners;
-    for (unsigned index = 0; index < workers; ++index) {
-        spinners.emplace_back([&] {
+    std::vector<hip::wthread> spinners(workers);
+    for (hip::wthread& each : spinners) {
+        each = hip::wthread([&] {
             atomicAdd_system(&busy, 1U);
             await(lane.step, 2);
         });

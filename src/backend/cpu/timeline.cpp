@@ -3,9 +3,10 @@
 #include <hip/cpu_atomics.h>
 #include <hip/cpu_device.h>
 
+#include <semaphore.h>
+
 #include <algorithm>
 #include <chrono>
-#include <condition_variable>
 #include <list>
 #include <mutex>
 #include <random>
@@ -18,9 +19,14 @@
 namespace hipthreads::cpu::timeline {
 
 struct turn {
+    turn() { sem_init(&has_come, 0, 0); }
+    turn(const turn&) = delete;
+    turn& operator=(const turn&) = delete;
+    ~turn() { sem_destroy(&has_come); }
+
     std::uint64_t wakes_at = 0;
     std::uint64_t last_pass = 0;
-    std::condition_variable has_come;
+    sem_t has_come{};
 };
 
 namespace {
@@ -77,7 +83,6 @@ struct simulation {
         }
         running = awake[choose(awake.size(), usual_among(awake, may_go_on))];
         running->last_pass = ++passes;
-        running->has_come.notify_one();
     }
 };
 
@@ -96,9 +101,22 @@ struct simulation_lock {
 /// Returns null on the host, and with no seed.
 turn* running_turn() { return in_kernel() ? position->turn : nullptr; }
 
-void wait_for_turn(turn* own, simulation_lock& lock) {
+/// The lock is dropped first, or the woken block would only go to sleep again on it.
+void pass_turn_and_unlock(simulation_lock& lock, const turn* may_go_on = nullptr) {
     simulation& all = the_simulation();
-    own->has_come.wait(lock.held, [&] { return all.running == own; });
+    all.pass_turn(may_go_on);
+    turn* const next = all.running;
+    lock.held.unlock();
+    if (next != nullptr) sem_post(&next->has_come);
+}
+
+void wait_for_turn(turn* own) {
+    simulation& all = the_simulation();
+    const unseen_section unseen;
+    // A signal may interrupt the wait.
+    while (sem_wait(&own->has_come) != 0) {
+    }
+    simulation_lock lock;
     // The simulated clock must not run far ahead of the host's, which may be timing a sleep or a stall.
     constexpr std::uint64_t most_ahead = 200'000;
     if (all.unslept < most_ahead) return;
@@ -119,7 +137,7 @@ std::vector<turn*> add(std::size_t count) {
     std::vector<turn*> added(count);
     if (!is_seeded) return added;
     simulation& all = the_simulation();
-    const simulation_lock lock;
+    simulation_lock lock;
     for (turn*& each : added) each = &all.turns.emplace_back();
     if (all.running == nullptr) {
         all.random.seed(all.seed);
@@ -127,23 +145,21 @@ std::vector<turn*> add(std::size_t count) {
         // Past any time that an earlier kernel noted, and round, so that its low bits are the same in each
         // run.
         all.clock = (all.clock / half_second + 2) * half_second;
-        all.pass_turn();
+        pass_turn_and_unlock(lock);
     }
     return added;
 }
 
 void begin(turn* own) {
-    if (own == nullptr) return;
-    simulation_lock lock;
-    wait_for_turn(own, lock);
+    if (own != nullptr) wait_for_turn(own);
 }
 
 void end(turn* own) {
     if (own == nullptr) return;
     simulation& all = the_simulation();
-    const simulation_lock lock;
+    simulation_lock lock;
     all.turns.remove_if([own](const turn& each) { return &each == own; });
-    all.pass_turn();
+    pass_turn_and_unlock(lock);
 }
 
 void pause(unsigned nanoseconds) {
@@ -151,8 +167,8 @@ void pause(unsigned nanoseconds) {
         simulation& all = the_simulation();
         simulation_lock lock;
         own->wakes_at = all.clock + nanoseconds;
-        all.pass_turn(nanoseconds == 0 ? own : nullptr);
-        wait_for_turn(own, lock);
+        pass_turn_and_unlock(lock, nanoseconds == 0 ? own : nullptr);
+        wait_for_turn(own);
     } else if (nanoseconds < shortest_sleep) {
         std::this_thread::yield();
     } else {
