@@ -315,6 +315,7 @@ TEST_CASE("a lane that finds a channel closed by the host sees what the host wro
     await_on_host(shared->step, 1);
     shared->reason.write(1);
     hip::detail::host_end(shared->channel.untyped_port().items(), sizeof(unsigned)).close();
+    // A synchronisation before the lane's read would hide a missing acquire.
     await_on_host(shared->step, 2);
     HIPTHREADS_CHECK(hipDeviceSynchronize());
 }

@@ -25,7 +25,7 @@ COPY = CHECKOUT / "build" / "mutants"
 MOST_MUTANTS = 1024  # As in mutants.h.
 GOAL = 0.9
 
-# These take long, and would catch nothing that the others do not.
+# These are left out to save time, so a mutant that only they reach counts as missed.
 LEFT_OUT = r"^(crowd|failure|one_worker|large_gpu|race)$|wave64$|^static"
 
 SITE = re.compile(

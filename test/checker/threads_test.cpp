@@ -363,6 +363,7 @@ TEST_CASE("the host uses a future's memory again only after each of its owners h
     });
     while (!has_let_go.load(std::memory_order_relaxed)) std::this_thread::yield();
     first = {};
+    // This uses the freed memory again, and so races with the other owner unless the release orders them.
     CHECK(hip::async([] { return 2U; }).get() == 2);
     CHECK(seen == 1);
     other.join();
