@@ -61,13 +61,18 @@ void device_runtime::make_way_for_message() {
 
 void device_runtime::make_way() {
     // Leaving takes less than the usual time, unless the device is slow or busy. The longer time is spent
-    // only on a launch which says that it may leave.
+    // only on a launch which says that it may leave, or which runs so slowly that it has said nothing since
+    // the caller began to hold back.
     static constexpr std::chrono::microseconds usual_time_to_leave{300};
     static constexpr std::chrono::microseconds longest_time_to_leave{20'000};
     constexpr std::chrono::microseconds time_to_reach_driver{100};
-    const auto patience = [this] {
-        const bool may_leave = __atomic_load_n(&resources_->box().status.may_leave, __ATOMIC_RELAXED) != 0;
-        return may_leave ? longest_time_to_leave : usual_time_to_leave;
+    const scheduler_status& status = resources_->box().status;
+    const auto read = [](const u32& word) { return __atomic_load_n(&word, __ATOMIC_RELAXED); };
+    const u32 rounds_before = read(status.rounds);
+    const auto patience = [&] {
+        const bool is_slow =
+            read(status.launch) == dispatcher_.launch() && read(status.rounds) == rounds_before;
+        return is_slow || read(status.may_leave) != 0 ? longest_time_to_leave : usual_time_to_leave;
     };
     const bool has_frees = waits_.frees.load(std::memory_order_relaxed) != 0;
     const poll_pace waited;
