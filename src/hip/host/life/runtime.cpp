@@ -68,7 +68,8 @@ void device_runtime::make_way() {
     constexpr std::chrono::microseconds time_to_reach_driver{100};
     const scheduler_status& status = resources_->box().status;
     const auto read = [](const u32& word) { return __atomic_load_n(&word, __ATOMIC_RELAXED); };
-    const u32 rounds_before = read(status.rounds);
+    // A reset may free the mailbox once the kernel has left.
+    const u32 rounds_before = dispatcher_.is_up() ? read(status.rounds) : 0;
     const auto patience = [&] {
         const bool is_slow =
             read(status.launch) == dispatcher_.launch() && read(status.rounds) == rounds_before;
