@@ -19,13 +19,17 @@ template <class Work> double seconds_for(Work work) {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+inline double median(std::vector<double> times) {
+    std::sort(times.begin(), times.end());
+    return times[times.size() / 2];
+}
+
 /// The median of what `measure` returns, after a first call that warms up.
 template <class Measure> double median_of(int runs, Measure measure) {
     measure();
     std::vector<double> times(runs);
     for (double& time : times) time = measure();
-    std::sort(times.begin(), times.end());
-    return times[times.size() / 2];
+    return median(times);
 }
 
 template <class Work> double median_seconds(int runs, Work work) {

@@ -103,14 +103,22 @@ void spawn_after_pause(benchmark::State& state) {
     };
     std::pair<double, double> worst(1, 0);
     const auto measure = [&](const std::string& name, int runs, const auto& before) {
-        const double theirs = median_of(runs, [&] { return before(), seconds_for(launch); });
-        const double ours = median_of(runs, [&] { return before(), time_one_thread({}); });
+        // The two take turns, since what a pause leaves in the host's caches changes from second to second.
+        std::vector<double> launches;
+        std::vector<double> spawns;
+        for (int run = 0; run < runs; ++run) {
+            wait_for_device();
+            launches.push_back(median_of(1, [&] { return before(), seconds_for(launch); }));
+            spawns.push_back(median_of(1, [&] { return before(), time_one_thread({}); }));
+        }
+        const double theirs = median(launches);
+        const double ours = median(spawns);
         state.counters["ns_after_" + name] = ours * 1e9;
         state.counters["speedup_after_" + name] = theirs / ours;
         if (theirs * worst.second < worst.first * ours) worst = {theirs, ours};
     };
     for (const int pause : {10, 100, 400, 550, 650, 800, 1000, 10'000, 100'000}) {
-        measure(std::to_string(pause) + "us", pause < 10'000 ? 101 : 9, [pause] {
+        measure(std::to_string(pause) + "us", pause < 100'000 ? 101 : 15, [pause] {
             const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(pause);
             while (std::chrono::steady_clock::now() < end) {
             }
