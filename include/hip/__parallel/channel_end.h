@@ -83,8 +83,9 @@ public:
         return held != 0 ? end.draw(held) : draw_if_any(end, wanted);
     }
 
-    /// A lane that has waited calls this, once it has stamped its slots.
-    __device__ void pass_on() const { own_permits().pass_on(items().faces_host()); }
+    /// A lane that has waited calls this, once it has stamped its slots. It read `word` from its end's
+    /// permits after it had taken its own.
+    __device__ void pass_on(u64 word) const { own_permits().pass_on(word, items().faces_host()); }
 
     /// Returns whether the slots `at(0)` to `at(count - 1)` may be used. The host's are, once they are drawn.
     template <class At> __device__ __forceinline__ bool try_to_acquire_slots(u32 count, At at) const {

@@ -65,8 +65,7 @@ public:
     }
 
     /// A waiter may have been woken for something that it has not taken, so it calls this when it goes on.
-    __device__ void pass_on(bool needs_listener) const {
-        const u64 word = load();
+    __device__ void pass_on(u64 word, bool needs_listener) const {
         const long long wanted =
             larger<long long>(count_in(word), needs_listener && (word & has_listener) == 0);
         if (has_sleepers(word)) wake(static_cast<u32>(smaller<long long>(wanted, most_at_once)));

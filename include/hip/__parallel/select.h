@@ -91,7 +91,8 @@ template <class... Values> __device__ int select_by(deadline limit, const select
         if (result >= 0 || open == 0 || !is_in_time) break;
         is_in_time = detail::wait_for_ends(ends, open, limit, places[0]);
     }
-    for (u32 index = 0; has_waited && index < count; ++index) ends[index].pass_on();
+    for (u32 index = 0; has_waited && index < count; ++index)
+        ends[index].pass_on(ends[index].own_permits().load());
     return result < 0 && open == 0 ? int{all_closed} : result;
 }
 

@@ -41,14 +41,11 @@ public:
         const lane_group group(lanes, reinterpret_cast<u64>(&end.words()), whole.generation() << 32 | count,
                                may_wait ? limit.time() : u64{1});
         transfer own(end, group, values, IsBatch ? count : 1, where);
-        // All groups have a go at once. Those that must wait then take turns, since on AMD a lane that has
-        // been woken for an item could not take it while a sibling waits on.
-        patience how = may_wait ? patience::polls : patience::tries;
-        for (lane_mask turn = lanes; turn != 0; how = patience::waits) {
-            if ((turn & bit(platform::lane_index())) != 0) own.visit(how, limit);
-            turn = own.next_turn(lanes);
-        }
-        return {own.share_of(own.moved_), own.is_closed_};
+        // All groups have a go at once. That is mostly enough, and without a loop it needs few registers.
+        own.move_some(may_wait ? patience::polls : patience::tries, limit);
+        const lane_mask turn = own.next_turn(lanes);
+        if (turn == 0) return {own.own_count_, own.is_closed_};
+        return take_turns(own, lanes, turn, may_wait ? patience::waits : patience::tries, limit);
     }
 
 private:
@@ -56,8 +53,19 @@ private:
                         source_location where)
         : end_(end), group_(group), values_(values), total_(count * group.size()), where_(where) {}
 
-    /// Returns the next group that has to wait. The lanes meet here, so they are one group in their next call
-    /// too.
+    /// The groups that are not done go on one at a time, since on AMD a lane that has been woken for an item
+    /// could not take it while a sibling waits on.
+    __device__ HIPTHREADS_OUTLINED static transferred take_turns(transfer own, lane_mask lanes,
+                                                                 lane_mask turn, patience how,
+                                                                 deadline limit) {
+        for (; turn != 0; turn = own.next_turn(lanes)) {
+            if ((turn & bit(platform::lane_index())) != 0) own.move_some(how, limit);
+        }
+        return {own.own_count_, own.is_closed_};
+    }
+
+    /// Returns the first group that is not done. The lanes meet here, so they are one group in their next
+    /// call too.
     __device__ __forceinline__ lane_mask next_turn(lane_mask lanes) const {
         if (is_one_lane(lanes)) return is_over_ ? 0 : lanes;
         sync_fibers(lanes);
@@ -71,26 +79,26 @@ private:
         return (items + group_.size() - 1 - group_.rank()) / group_.size();
     }
 
-    __device__ __forceinline__ void visit(patience how, deadline limit) {
-        const bool is_first = group_.rank() == 0;
-        const u32 needed = sends || !IsBatch ? total_ : group_.size();
+    /// Draws tickets once, and moves their items.
+    __device__ __forceinline__ void move_some(patience how, deadline limit) {
         bool is_visitor = false;
-        for (bool goes_on = true; goes_on;) {
-            bool has_waited = false;
-            ticket_range drawn{};
-            if (is_first) drawn = draw(how, limit, is_visitor, has_waited);
-            if (!group_.is_alone()) share(drawn, how);
-            if (drawn.count != 0) copy_in_turn(drawn);
-            if (!group_.is_alone()) group_.sync();
-            if (is_first) end_.whole().permits_of(!sends).wake(drawn.sleepers);
-            if (has_waited) end_.pass_on();
-            moved_ += drawn.count;
-            is_closed_ = drawn.is_closed;
-            is_over_ = is_closed_ || moved_ >= needed || (drawn.count == 0 && how != patience::polls);
-            goes_on = !is_over_ && drawn.count != 0;
-            platform::reconverge();
+        bool has_waited = false;
+        ticket_range drawn{};
+        if (group_.rank() == 0) drawn = draw(how, limit, is_visitor, has_waited);
+        // This load is in flight during the copy.
+        const u64 left_over = has_waited ? end_.own_permits().load() : 0;
+        if (!group_.is_alone()) share(drawn, how);
+        if (drawn.count != 0) copy_in_turn(drawn);
+        if (!group_.is_alone()) group_.sync();
+        if (is_visitor) {
+            end_.whole().permits_of(!sends).wake(drawn.sleepers);
+            end_.pass_on(left_over);
+            end_.whole().leave(sends);
         }
-        if (is_visitor) end_.whole().leave(sends);
+        platform::reconverge();
+        const u32 needed = sends || !IsBatch ? total_ : group_.size();
+        is_closed_ = drawn.is_closed;
+        is_over_ = is_closed_ || moved_ >= needed || (drawn.count == 0 && how != patience::polls);
     }
 
     __device__ __forceinline__ ticket_range draw(patience how, deadline limit, bool& is_visitor,
@@ -100,7 +108,7 @@ private:
         const bool looks_first = how != patience::polls || limit.is_set() || end_.items().faces_host();
         const permits own = end_.own_permits();
         const u64 seen = looks_first ? own.load() : 0;
-        is_visitor = is_visitor || end_.whole().visit(sends);
+        is_visitor = end_.whole().visit(sends);
         if (!is_visitor) return {0, 0, 0, true};
         const u32 wanted = smaller(total_ - moved_, u32{permits::most_at_once});
         // No permit may be taken before this, since on AMD a sibling would spin there for its ticket.
@@ -123,12 +131,14 @@ private:
     }
 
     /// The copy is inside the loop, since on AMD a sibling that still waits may depend on this lane's stamps.
-    __device__ __forceinline__ void copy_in_turn(const ticket_range& drawn) const {
+    __device__ __forceinline__ void copy_in_turn(const ticket_range& drawn) {
         const ring& items = end_.items();
         const u32 stride = group_.size();
-        const u32 skipped = share_of(moved_);
-        const u32 count = share_of(moved_ + drawn.count) - skipped;
+        const u32 skipped = own_count_;
         const u32 first = skipped * stride + group_.rank() - moved_;
+        moved_ += drawn.count;
+        own_count_ = share_of(moved_);
+        const u32 count = own_count_ - skipped;
         const ring::position start = items.position_of(drawn.first + first);
         const auto at = [&](u32 index) { return items.after(start, index * stride); };
         for (bool is_done = count == 0; !is_done; platform::reconverge()) {
@@ -181,6 +191,7 @@ private:
     const u32 total_;  ///< This and `moved_` count the items of the whole group.
     const source_location where_;
     u32 moved_ = 0;
+    u32 own_count_ = 0;  ///< This many of the moved items are the lane's.
     bool is_closed_ = false;
     bool is_over_ = false;
 };
