@@ -24,6 +24,10 @@ function(add_cases name program filter)
     if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread" AND NOT name MATCHES "race|weak_memory|torture|seed")
         list(APPEND ARGN HIPTHREADS_RESIDENT_WORKERS=1)
     endif()
+    # That sanitizer waits a second at each program's end, which is worth it only where the end is what is tested.
+    if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread" AND NOT name MATCHES "lifetime|libraries")
+        list(APPEND ARGN TSAN_OPTIONS=atexit_sleep_ms=0)
+    endif()
     # The sweep would rescue a waiter whose wake-up was lost. Only the tests of what needs it have it.
     if(NOT ARGN MATCHES HIPTHREADS_SWEEP)
         list(APPEND ARGN HIPTHREADS_SWEEP=0)

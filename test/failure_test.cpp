@@ -151,8 +151,15 @@ TEST_CASE("no code for the GPU is a clear error", "[failure]") {
 }
 
 TEST_CASE("whichever call fails, everything is released and the next spawn works", "[failure]") {
+    // This starts hundreds of runtimes, and less storage gives each a shorter run queue to clear.
+    hip::options small;
+    small.thread_storage = 16 << 20;
+    hip::shutdown();
+    hip::configure(small);
     std::size_t number = 1;
     while (fail_call_number(number)) ++number;
+    hip::shutdown();
+    hip::configure({});
     CHECK(number > 40);
 }
 

@@ -39,8 +39,7 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
     add_test_program(checked_example HEADERS_ONLY ${PROJECT_SOURCE_DIR}/examples/missing_fence.cpp)
     add_dependencies(race_tests message_passing block_sum checked_example)
     add_cases(seeded.fibers seeded_tests "[fibers]" HIPTHREADS_WORKERS=2 HIPTHREADS_STALL_FATAL=1)
-    # The sanitizer would wait a second at the end of each of a hundred programs.
-    add_cases(race race_tests "[race]" TSAN_OPTIONS=atexit_sleep_ms=0)
+    add_cases(race race_tests "[race]")
 else()
     # Those with too narrow a scope are races on purpose.
     add_cases(seeded.litmus seeded_tests "[litmus]")

@@ -23,7 +23,7 @@ struct stage {
         box.segments[0] = reinterpret_cast<u64>(storage.data());
         scheduler_setup setup{};
         setup.box = &box;
-        setup.shape = {workers,      1,  extra_launches, false, 32, hip::cpu::default_stack_size, 0,
+        setup.shape = {workers,      1,  extra_launches, false, false, 32, hip::cpu::default_stack_size, 0,
                        bucket_count, 16, slabs,          slabs};
         setup.tables = {buckets.data(),    alarms.data(), queue_slots.data(), caches.data(), signs.data(),
                         is_present.data(), homes.data(),  &slabs_with_room,   &postponed,    nullptr,

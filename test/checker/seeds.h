@@ -3,8 +3,14 @@
 
 #include <hip/thread>
 
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/file.h>
+#include <unistd.h>
+
 #include <array>
 #include <cstdint>
+#include <string>
 #include <thread>
 
 #include "../support/device_test.h"
@@ -21,9 +27,28 @@ inline void require_no_failed_check() {
     REQUIRE(failed.count == 0);
 }
 
+/// Under a seed the blocks take turns, which takes half the time if their OS threads share a core. So this
+/// keeps the caller, and the OS threads that it will make, to a core that no other test has claimed.
+inline void claim_core() {
+    cpu_set_t allowed;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    for (int core = 0; core < CPU_SETSIZE && CPU_COUNT(&allowed) > 1; ++core) {
+        if (!CPU_ISSET(core, &allowed)) continue;
+        const int claim = open(("/sys/devices/system/cpu/cpu" + std::to_string(core)).c_str(), O_RDONLY);
+        if (flock(claim, LOCK_EX | LOCK_NB) == 0) {
+            CPU_ZERO(&allowed);
+            CPU_SET(core, &allowed);
+            sched_setaffinity(0, sizeof allowed, &allowed);
+        } else {
+            close(claim);
+        }
+    }
+}
+
 /// Runs `body` under each seed, and stops at the first that fails. The build says how many there are, since a
 /// sanitizer makes each slower.
 template <class Body> void for_each_seed(Body body) {
+    claim_core();
     const watch device;
     for (std::uint64_t seed = 0; seed < HIPTHREADS_TEST_SEEDS; ++seed) {
         INFO("seed " << seed);
@@ -108,6 +133,7 @@ template <class State> void check_actors(actors kind, unsigned count) {
 
 /// In blocks, in every order that has no more detours than the build allows.
 template <class State> void check_every_order(unsigned count) {
+    claim_core();
     const watch device;
     const hip::device_buffer<State> memory(1);
     const std::uint64_t runs = hip::cpu::for_each_order(HIPTHREADS_TEST_DETOURS, [&] {

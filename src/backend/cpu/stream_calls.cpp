@@ -1,5 +1,6 @@
 // HIP's calls for launches, streams and events.
 #include <algorithm>
+#include <thread>
 
 #include "host_call.h"
 
@@ -103,7 +104,11 @@ hipError_t hipEventRecord(hipEvent_t recorded, hipStream_t given) {
 }
 
 hipError_t hipEventQuery(hipEvent_t given) {
-    return host_call(__func__, [&](device&, lock_type&) { return progress_of(given->mark); });
+    const hipError_t code =
+        host_call(__func__, [&](device&, lock_type&) { return progress_of(given->mark); });
+    // A host that polls shares its cores with the device.
+    if (code == hipErrorNotReady) std::this_thread::yield();
+    return code;
 }
 
 hipError_t hipEventSynchronize(hipEvent_t given) {

@@ -188,8 +188,8 @@ __device__ bool is_used_by_kernel(u64 now) {
 
 /// A launch costs more than this much idling.
 __device__ bool is_time_to_leave(u64 now) {
-    return host_says().due_launch == own_worker().launch ||
-           now >= keeper().quiet_since + (expects_more() ? time_to_expect_more : idle_time);
+    const u64 stay = expects_more() ? time_to_expect_more : state().shape.leaves_at_once ? 0 : idle_time;
+    return host_says().due_launch == own_worker().launch || now >= keeper().quiet_since + stay;
 }
 
 /// The pool is closed first, and stays so until the host has answered or has posted another thread. Otherwise

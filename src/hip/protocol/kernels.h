@@ -12,6 +12,7 @@ struct scheduler_shape {
     u32 extra_launches;    ///< This many can be up at once, to add the other workers.
     /// This is true if a launch holds the stacks of all its blocks until the last one has ended.
     bool launches_hold_stacks;
+    bool leaves_at_once;  ///< This is true if a launch with no threads need not wait a moment for more.
     u32 wave_size;
     u32 stack_size;
     /// The linker has found that no thread needs more stack than this. It is 0 if threads may recurse.

@@ -69,6 +69,8 @@ scheduler_shape choose_shape() {
     shape.resident_workers = static_cast<u32>(std::min<u64>(resident, shape.workers));
     shape.extra_launches = shape.resident_workers < shape.workers ? most_extra_launches : 0;
     shape.launches_hold_stacks = backend::traits.launches_hold_stacks;
+    // Under a seed the next thread waits for a launch of its own anyway.
+    shape.leaves_at_once = backend::follows_seed();
     choose_storage(shape);
     return shape;
 }
