@@ -49,6 +49,7 @@ bool stop_schedulers() {
 
 [[noreturn]] void cut_exit_short() { exit_at_once(exit_status.load(std::memory_order_relaxed)); }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the settings were read when the runtime was made
 void begin_exit() noexcept {
     if (has_exit_begun.exchange(true, std::memory_order_relaxed)) return;
     if (stop_schedulers() || !backend::traits.waits_for_kernels_at_exit) return;

@@ -36,6 +36,7 @@ hipError_t storage_supply::add(u32 slabs) {
     return hipSuccess;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the settings were read when the runtime was made
 storage_grant storage_supply::grant() const noexcept {
     // This is read first, since a request is answered only with all that was granted for it.
     const u32 answered = answered_.load(std::memory_order_acquire);

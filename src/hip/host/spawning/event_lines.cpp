@@ -55,6 +55,7 @@ bool event_lines::release_due_unless_tended() noexcept {
     return holds_any();
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the settings were read when the runtime was made
 void event_lines::release_due() noexcept {
     is_tended_.store(true, std::memory_order_relaxed);
     const relaxed_capture capture;
