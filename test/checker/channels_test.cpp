@@ -305,17 +305,20 @@ TEST_CASE("a host that finds a channel closed sees what the closer wrote", "[cha
 TEST_CASE("a lane that finds a channel closed by the host sees what the host wrote", "[channel]") {
     const watch device;
     const hip::pinned_buffer<rings::closed_by_host> memory(1);
-    auto* const shared = ::new (memory.data()) rings::closed_by_host;
-    launch(1, 1, [shared] {
-        atomicExch_system(&shared->step, 1U);
-        while (!shared->channel.port().closed()) hip::detail::platform::pause(1000);
-        DEVICE_CHECK(shared->reason.read() == 1);
-        atomicExch_system(&shared->step, 2U);
-    });
-    await_on_host(shared->step, 1);
-    shared->reason.write(1);
-    hip::detail::host_end(shared->channel.untyped_port().items(), sizeof(unsigned)).close();
-    // A synchronisation before the lane's read would hide a missing acquire.
-    await_on_host(shared->step, 2);
-    HIPTHREADS_CHECK(hipDeviceSynchronize());
+    // Without the acquire, ThreadSanitizer reports a race in only about one round of twenty.
+    for (int round = 0; round < 150; ++round) {
+        auto* const shared = ::new (memory.data()) rings::closed_by_host;
+        launch(1, 1, [shared] {
+            atomicExch_system(&shared->step, 1U);
+            while (!shared->channel.port().closed()) hip::detail::platform::pause(1000);
+            DEVICE_CHECK(shared->reason.read() == 1);
+            atomicExch_system(&shared->step, 2U);
+        });
+        await_on_host(shared->step, 1);
+        shared->reason.write(1);
+        hip::detail::host_end(shared->channel.untyped_port().items(), sizeof(unsigned)).close();
+        // A synchronisation before the lane's read would hide a missing acquire.
+        await_on_host(shared->step, 2);
+        HIPTHREADS_CHECK(hipDeviceSynchronize());
+    }
 }
