@@ -31,10 +31,14 @@ constexpr std::size_t guard_size = 1 << 20;
 
 /// ThreadSanitizer's munmap searches the range for locks, which can take a third of a short kernel's time.
 /// New pages make it forget the accesses to the old ones just as well.
-void unmap_unsearched(void* mapping, std::size_t size) {
+void unmap_stack(void* mapping, std::size_t size) {
     const unseen_section unseen;
-    if (mmap(mapping, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED)
+    if (has_thread_sanitizer() &&
+        mmap(mapping, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != MAP_FAILED) {
         syscall(SYS_munmap, mapping, size);
+    } else {
+        munmap(mapping, size);
+    }
 }
 
 }  // namespace
@@ -54,11 +58,7 @@ coroutine::coroutine(std::size_t stack_size, void (*body)()) : stack_size_(stack
 coroutine::~coroutine() {
     if (mapping_ == nullptr) return;
     if (__asan_unpoison_memory_region != nullptr) __asan_unpoison_memory_region(stack_, stack_size_);
-    if (has_thread_sanitizer()) {
-        unmap_unsearched(mapping_, guard_size + stack_size_);
-    } else {
-        munmap(mapping_, guard_size + stack_size_);
-    }
+    unmap_stack(mapping_, guard_size + stack_size_);
 }
 
 void coroutine::switch_to(coroutine& next) {
