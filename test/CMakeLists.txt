@@ -71,7 +71,7 @@ add_cases(crowd device_tests "[crowd]")
 add_cases(large_gpu device_tests "[large_gpu]")
 set_tests_properties(large_gpu PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: ")
 
-set(files main fatal hangs listings lifetime races neighbours libraries traces)
+set(files main fatal addresses hangs listings lifetime races neighbours libraries traces)
 list(TRANSFORM files REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/programs/\\0.cpp")
 hipthreads_join_sources(scenarios.cpp ${files})
 add_test_program(scenarios ${CMAKE_CURRENT_BINARY_DIR}/scenarios.cpp)

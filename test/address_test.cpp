@@ -255,49 +255,11 @@ __device__ HIPTHREADS_OUTLINED inline void count_up(int* numbers) {
     for (int index = 0; index < 4; ++index) numbers[index] = index + 1;
 }
 
-/// Neither g++ nor nvcc can tell its pointer from its unused bytes.
-struct opaque {
-    opaque() = default;
-    __device__ opaque(const opaque& other) {
-        memcpy(static_cast<void*>(this), static_cast<const void*>(&other), sizeof other);
-    }
-    opaque& operator=(const opaque&) = delete;
-
-    char tag;
-    const int* address;
-};
-
-struct __attribute__((packed)) packed {
-    char tag;
-    const int* address;
-};
-
 struct message {
     const int* source;
     char text[71];
     bool is_urgent;
 };
-
-struct large {
-    long numbers[100];
-    const int* address;
-};
-
-/// The bits that arrived, as a number that no check looks at.
-struct bits_of_address {
-    template <class Holder> __device__ std::uintptr_t operator()(const Holder& holder) const {
-        return reinterpret_cast<std::uintptr_t>(holder.address);
-    }
-    __device__ std::uintptr_t operator()(const std::optional<const int*>& holder) const {
-        return reinterpret_cast<std::uintptr_t>(holder.value_or(nullptr));
-    }
-};
-
-/// True if the thread was refused, or got something that is no address.
-template <class... Args> __device__ bool is_kept_from_thread(const int* local, Args&&... args) {
-    hip::future<std::uintptr_t> arrived = hip::async(std::forward<Args>(args)...);
-    return !arrived.valid() || arrived.get() != reinterpret_cast<std::uintptr_t>(local);
-}
 
 }  // namespace addresses
 
@@ -314,66 +276,6 @@ TEST_CASE("a loop with a local's address in any capture is reported, or gives th
     });
     const std::size_t reports = recorder.count(misuse::private_address);
     CHECK(((reports == 2 && *sum == 0) || (reports == 0 && *sum == 28)));
-}
-
-TEST_CASE("no lambda or struct gives another thread a local's address to read through", "[address]") {
-    using namespace addresses;
-    const hip::misuse_recorder recorder;
-    const on_device<int> value;
-    in_thread([global = value.get()] __device__ {
-        int local[4];
-        count_up(local);
-        const int* const address = local;
-        const int zero = *global;
-        const auto second = [global, address, zero] {
-            return reinterpret_cast<std::uintptr_t>(address + *global + zero);
-        };
-        DEVICE_CHECK(is_kept_from_thread(local, second));
-        opaque hidden{};
-        hidden.address = address;
-        DEVICE_CHECK(is_kept_from_thread(local, bits_of_address(), hidden));
-        DEVICE_CHECK(is_kept_from_thread(local, bits_of_address(), packed{1, address}));
-        DEVICE_CHECK(is_kept_from_thread(local, bits_of_address(), large{{}, address}));
-        DEVICE_CHECK(is_kept_from_thread(local, bits_of_address(), std::optional<const int*>(address)));
-        DEVICE_CHECK(hidden.address == address);
-    });
-    CHECK(take_failures().count == 0);
-    CHECK(recorder.count() == recorder.count(misuse::private_address));
-}
-
-TEST_CASE("nor does a result, a task, a channel or a worklist", "[address]") {
-    using namespace addresses;
-    const hip::misuse_recorder recorder;
-    const hip::channel<large> items(1, hip::flow::on_device);
-    const on_device<large> start;
-    on_device<unsigned> unspoiled;
-    in_thread([port = items.port(), first = start.get(), count = unspoiled.get()] __device__ {
-        int local[4];
-        count_up(local);
-        const large holder{{}, local};
-        const auto note = [count](const large& arrived) {
-            if (reinterpret_cast<std::uintptr_t>(arrived.address) >> 40 != 0xa5) atomicAdd(count, 1U);
-        };
-        // A result is returned also when it is reported.
-        hip::promise<large> promise;
-        promise.set_value(holder);
-        if (!is_by_type)
-            hip::wthread([note](hip::future<large> own) { note(own.get()); }, promise.get_future()).join();
-
-        hip::packaged_task<void()> task([note, holder] { note(holder); });
-        hip::wthread(std::move(task)).join();
-
-        large received{};
-        if (port.send(holder) && port.receive(received)) note(received);
-
-        hip::parallel_for_each(first, first + 1, [note](const large& item, hip::feeder<large>& more) {
-            int own[4];
-            count_up(own);
-            item.address == nullptr ? more.add({{}, own}) : note(item);
-        });
-    });
-    CHECK(*unspoiled == 0);
-    CHECK(recorder.count() == (is_by_type ? 3 : 0));
 }
 
 TEST_CASE("a member behind unused bytes arrives as it was, whatever those hold", "[address]") {

@@ -46,9 +46,19 @@ TEST_CASE("of many erring threads one reports, and the host's join throws", "[fa
     CHECK_THAT(output.substr(output.find("stopped for misuse")), contains("unlock it once"));
 }
 
-TEST_CASE("a local's address that the compiler hides is never read through, and is named", "[fatal]") {
-    CHECK_THAT(fails("scenarios hidden_address_of_a_local"),
-               contains("private_address") && contains("fatal.cpp:") && !contains("the value is"));
+TEST_CASE("each way to hand over a local's address is named, also if the compiler hides it", "[fatal]") {
+    const std::string output = succeeds("scenarios hidden_pointers_to_a_local");
+    const std::string reports = "recorded: ";
+    const std::size_t recorded = std::stoul(output.substr(output.find(reports) + reports.size()));
+    CHECK(occurrences(output, "WARNING: private_address") + recorded == 11);
+    CHECK(occurrences(output, "addresses.cpp:") == occurrences(output, "WARNING"));
+}
+
+TEST_CASE("a number that equals a local's address arrives unchanged, with a warning for a line at most",
+          "[fatal]") {
+    const std::string output = succeeds("scenarios hidden_numbers");
+    CHECK_THAT(output, contains("arrived: 30, recorded: 0"));
+    CHECK(occurrences(output, "WARNING") <= 10);
 }
 
 TEST_CASE("extern __shared__ in a thread is an error that says so", "[gpu_only]") {

@@ -1,6 +1,5 @@
 // What one of the host's threads passes to another through the runtime's atomics. The tests signal with
 // relaxed atomics, so under ThreadSanitizer only the runtime orders their data.
-#include <hip/__wait/private_address.h>
 #include <hip/channel>
 #include <hip/stop_token>
 
@@ -8,7 +7,6 @@
 #include <future>
 
 #include "../../src/hip/host/diagnostics/report_output.h"
-#include "../../src/hip/host/diagnostics/stall_report.h"
 #include "../../src/hip/host/life/other_modules.h"
 #include "../../src/hip/host/life/runtime_table.h"
 #include "../support/temporary_folder.h"
@@ -214,17 +212,6 @@ struct lasting_lane {
     unsigned step = 0;
     unsigned may_end = 0;
 };
-
-TEST_CASE("the report of a fault has the whole note of a spoiled address", "[host]") {
-    const runtime_user user = use_runtime();
-    const fatal_mailbox& fatal = user->resources().box().fatal;
-    lasting_lane lane;
-    lane.start([] { hip::detail::note_spoiled_address({"otter.cpp", "swim", 77}); });
-    std::string text;
-    spin_until(
-        [&] { return contains("likely cause").match(text = describe_fault(hipErrorIllegalAddress, fatal)); });
-    CHECK_THAT(text, contains("otter.cpp:77"));
-}
 
 // The sanitizer remembers only a few accesses to each word, and may miss a race, so these two have several
 // rounds.

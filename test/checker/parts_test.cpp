@@ -123,12 +123,11 @@ struct counted_work {
     std::array<letter, 2> letters;
 };
 
-/// Each writes its file's name into the one place that the host reads after a fault. Only ThreadSanitizer can
-/// fail this.
-struct spoilers {
+/// Each writes its warning in the one buffer. Only ThreadSanitizer can fail this.
+struct warners {
     void act(unsigned actor) {
         for (unsigned round = 0; round < 4; ++round, dawdle())
-            hip::detail::note_spoiled_address({"file", "function", 10 * actor + round + 1});
+            hip::detail::address_warnings::give({"file", "function", 10 * actor + round + 1});
     }
 
     void check() const {}
@@ -161,8 +160,8 @@ TEST_CASE("whoever waits for a count of work sees what each part wrote", "[work_
     check_blocks_and_threads<parts::counted_work>(3);
 }
 
-TEST_CASE("one thread at a time notes a spoiled address", "[reports]") {
-    check_actors<parts::spoilers>(actors::threads, 2);
+TEST_CASE("one thread at a time writes a warning", "[reports]") {
+    check_actors<parts::warners>(actors::threads, 2);
 }
 
 TEST_CASE("a host that is asked to print sees the report", "[reports]") {

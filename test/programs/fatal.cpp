@@ -235,26 +235,6 @@ SCENARIO(argument_larger_than_the_stack) {
     std::puts("joined");
 }
 
-/// It has a copy constructor of its own, so g++ and nvcc can tell nothing of its members.
-struct hidden_reader {
-    __device__ explicit hidden_reader(const int* given) : address(given) {}
-    __device__ hidden_reader(const hidden_reader& other)
-        : address(other.address) {}  // NOLINT(*-equals-default)
-    hidden_reader& operator=(const hidden_reader&) = delete;
-
-    __device__ void operator()() const { printf("the value is %d\n", *address); }
-
-    const int* address;
-};
-
-SCENARIO(hidden_address_of_a_local) {
-    hip::wthread thread([] __device__ {
-        const int local = 7;
-        hip::wthread(hidden_reader(&local)).join();
-    });
-    thread.join();
-}
-
 #ifndef HIPTHREADS_CPU_RUNTIME
 SCENARIO(extern_shared_in_a_thread) {
     hip::wthread thread(32, [] __device__ {

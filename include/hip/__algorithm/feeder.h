@@ -86,7 +86,8 @@ __device__ __forceinline__ bool add_entry(pile_writer<Entry>& writer, const Entr
                 where)) {
         return false;
     }
-    doubts<std::decay_t<decltype(item)>>(item).spoil(detail::item_in(writer.push(entry, &where)), where);
+    detail::warn_if_doubtful(item, where);
+    writer.push(entry, &where);
     return true;
 }
 

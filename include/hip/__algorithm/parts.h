@@ -125,11 +125,11 @@ public:
                 where)) {
             return;
         }
+        detail::warn_if_doubtful(problem, where);
         if (is_first_ && count_ == 0) stack_.pool().note_place(where);
         cell* const added = stack_.push();
         detail::platform::store_wide(*added, {whole_, count_ == 0 ? cell::begun : cell::pending,
                                               detail::item_bytes<Problem>(problem)});
-        detail::doubts<Problem>(problem).spoil(added->problem.get(), where);
         ++count_;
     }
 

@@ -170,7 +170,7 @@ public:
         : pile_(&target), chunk_(reinterpret_cast<chunk*>(target.top_word)), first_(target.top_first) {}
 
     /// `where` is null unless it is the user who adds.
-    __device__ __forceinline__ Entry& push(const Entry& entry, const source_location* where = nullptr) {
+    __device__ __forceinline__ void push(const Entry& entry, const source_location* where = nullptr) {
         const u32 index = fetch_add<order::relaxed, scope::block>(pile_->size, 1);
         if (index - first_ >= capacity) {
             const chunk_pool* const pool = pile_->supply->pool;
@@ -178,7 +178,7 @@ public:
             chunk_ = pile_->chunk_for(index, chunk_size, capacity);
             first_ = index / capacity * capacity;
         }
-        return *::new (static_cast<void*>(entries_of(chunk_) + (index - first_))) Entry(entry);
+        ::new (static_cast<void*>(entries_of(chunk_) + (index - first_))) Entry(entry);
     }
 
 private:

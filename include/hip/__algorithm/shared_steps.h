@@ -98,8 +98,7 @@ __device__ __forceinline__ void for_each_step(First first, Last last, const Step
         static_cast<void>(some.step(detail::index_at(some.first, offset), extra...));
     };
     const steps all{own.first, step};
-    // A step that may or may not refer to a local is right in its own lane either way.
-    if (doubts<Step>::arise_from(step)) {
+    if (detail::is_safer_in_own_lane(step)) {
         for (u64 offset = 0; offset < own.count; ++offset) take(all, offset);
     } else {
         detail::share_steps(own.count, all, take);

@@ -27,9 +27,8 @@ public:
     __device__ explicit packaged_task(Fn&& fn, place where = place::current()) : promise_(where) {
         using stored = callable<std::decay_t<Fn>>;
         auto* const made = ::new (detail::device::allocate(detail::reserved_size<stored>(), where))
-            stored{{stored::call, stored::destroy, {}, where}, std::forward<Fn>(fn), {}};
-        made->callers = detail::reach::of(made->fn);
-        made->doubts = detail::doubts<std::decay_t<Fn>>(made->fn);
+            stored{{stored::call, stored::destroy, {}, where}, std::forward<Fn>(fn)};
+        made->callers = detail::reach::of_stored<std::decay_t<Fn>>(made->fn);
         callable_ = made;
     }
 
@@ -95,11 +94,9 @@ private:
 
     template <class Fn> struct callable : any_callable {
         Fn fn;
-        detail::doubts<Fn> doubts;
 
         __device__ static Result call(any_callable& self, Args&&... args) {
             auto& own = static_cast<callable&>(self);
-            own.doubts.spoil_for_others(own.fn, own.made_at);
             return static_cast<Result>(detail::invoke(own.fn, std::forward<Args>(args)...));
         }
 
@@ -111,7 +108,7 @@ private:
 
     __device__ void run(bool at_thread_exit, place where, Args&&... args) {
         if (valid() &&
-            !detail::expect(callable_->callers.has_caller(), misuse::private_address,
+            !detail::expect(callable_->callers.admits_caller(callable_->made_at), misuse::private_address,
                             "another thread runs the task made here, and cannot reach the local or "
                             "__shared__ variable that it refers to; keep the variable in global memory",
                             callable_->made_at)) {

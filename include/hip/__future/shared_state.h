@@ -95,20 +95,16 @@ private:
 
     template <class Call> __device__ void store_value(Call& call) {
         value_.fill(call);
-        if constexpr (can_hold_address) {
-            readers_ = reach::of_stored<T>(value_.get());
-            doubts_ = doubts<std::remove_cv_t<T>>(value_.get());
-        }
+        if constexpr (can_hold_address) readers_ = reach::of_stored<T>(value_.get());
     }
 
     __device__ void check_reader([[maybe_unused]] source_location where) {
         if constexpr (can_hold_address) {
             expect(
-                readers_.has_caller(), misuse::private_address,
+                readers_.admits_caller(where), misuse::private_address,
                 "this result holds the address of another thread's local or __shared__ variable, which the "
                 "caller cannot reach; pass the value, or keep the variable in global memory",
                 where);
-            doubts_.spoil_for_others(value_.get(), where);
         }
     }
 
@@ -181,7 +177,6 @@ private:
     u32 references_ = 1;
     status_word status_;
     bool may_be_shared_ = false;
-    doubts<std::remove_cv_t<T>> doubts_;
     source_location made_at_;
     thread_record* thread_ = nullptr;
     device_runtime* runtime_;  ///< The pinned memory is from this one, if the host made the state.

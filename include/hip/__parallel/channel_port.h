@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hip/__parallel/transfer.h>
+#include <hip/__wait/private_address.h>
 
 namespace hipthreads {
 namespace detail {
@@ -14,6 +15,7 @@ template <class Value> struct select_case {
 };
 
 template <class T> __device__ bool expect_sendable(const T& value, source_location where) {
+    detail::warn_if_doubtful(value, where);
     return expect(reach::of(value).is_everyone(), misuse::private_address,
                   "this value holds the address of a local or __shared__ variable, which its receiver "
                   "cannot reach; send the value, or keep the variable in global memory",

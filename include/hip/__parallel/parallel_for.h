@@ -61,8 +61,7 @@ __device__ Result run_from_device(const Start& first, u64 count, Given&& given, 
             return identity;
         }
     } else {
-        // A function that may or may not refer to a local is right in its own lane either way.
-        const bool is_doubtful = doubts<fn_type>::arise_from(fn);
+        const bool is_doubtful = detail::is_safer_in_own_lane(fn);
         if constexpr (taken == form::plain && std::is_same_v<Result, nothing> &&
                       std::is_trivially_copyable_v<fn_type>) {
             if (!is_thread && !is_doubtful) {

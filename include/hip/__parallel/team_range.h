@@ -32,7 +32,7 @@ public:
     __device__ range_job(const Start& first, u64 count, Given&& fn, const Result& identity, const Op& op,
                          source_location where)
         : count_(count), call_{{first}, {op}, Fn(std::forward<Given>(fn))}, identity_(identity) {
-        call_.spoil_doubts(where);
+        call_.warn_if_doubtful(where);
     }
 
     /// A worklist begins with one member, and a loop with one for each batch, as far as there are workers.

@@ -6,7 +6,6 @@
 
 #include <hip/__algorithm/lanes.h>
 #include <hip/__parallel/channel_end.h>
-#include <hip/__wait/private_address.h>
 
 namespace hipthreads::detail {
 
@@ -163,8 +162,7 @@ private:
         };
         const auto write = [&](u32 index, const item_type& value) {
             if constexpr (sends) {
-                const item_type& sent = *::new (static_cast<void*>(slot(index))) item_type(value);
-                if (doubts<item_type>::arise_from(value)) doubts<item_type>(value).spoil(sent, where_);
+                ::new (static_cast<void*>(slot(index))) item_type(value);
             } else {
                 ::new (static_cast<void*>(values + index)) item_type(value);
             }

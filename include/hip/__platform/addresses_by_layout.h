@@ -171,69 +171,30 @@ __device__ u32 classify_addresses([[maybe_unused]] const T& object, [[maybe_unus
     return found;
 }
 
-/// This sets the layout of objects that the host shares, so it must not rest on what only one compiler can
-/// tell.
-template <class T, bool = std::is_class_v<T>> inline constexpr bool may_have_doubts = false;
-template <class T>
-inline constexpr bool may_have_doubts<T, true> =
-    sizeof(T) >= sizeof(void*) && (alignof(T) >= alignof(void*) || sizeof(T) <= largest_cast);
+inline constexpr bool has_doubtful_words = true;
 
-template <class T, bool = may_have_doubts<T>> class doubtful_words : public no_doubtful_words {};
-
-/// This finds the words that, taken as addresses, lie in the caller's live frames.
-template <class T> class doubtful_words<T, true> {
-public:
-    static constexpr bool can_be_any = true;
-
-    doubtful_words() = default;
-
-    __device__ explicit doubtful_words(const T& object) {
-        visit(object, [this](std::size_t index, const void* word) {
-            if (!is_in_live_frame(word)) return;
-            found_[index / 32] |= u32{1} << index % 32;
-            has_any_ = true;
-        });
-    }
-
-    /// As above, or in a __shared__ variable. Two small integers spell one of those too easily to be spoiled.
-    __device__ static bool may_be_private(const T& object) {
-        bool may_be = false;
-        visit(object, [&](std::size_t /*index*/, const void* word) {
-            may_be |= is_in_live_frame(word) || is_in_shared_variable(word);
-        });
-        return may_be;
-    }
-
-    __device__ bool has_any() const { return has_any_; }
-
-    /// Changes the top byte of each one's 48 bits of address. Padding does not mind that, and a pointer then
-    /// faults when it is followed. The two bytes above are zero in any address, and so may well be data.
-    __device__ void spoil(T& copy) const {
-        constexpr std::size_t top_byte = 5;
-        constexpr unsigned char no_address = 0xa5;
-        auto* const bytes = reinterpret_cast<volatile unsigned char*>(__builtin_addressof(copy));
-        for (std::size_t index = 0; index < count; ++index) {
-            if ((found_[index / 32] >> index % 32 & 1) != 0)
-                bytes[index * word_step<T> + top_byte] = no_address;
+template <class T, class Test>
+__device__ bool any_doubtful_word([[maybe_unused]] const T& object, [[maybe_unused]] Test test) {
+    using type = std::remove_cv_t<T>;
+    bool is_found = false;
+    if constexpr (insight_into<type>() == insight::marks) {
+        const auto marks = mark_addresses<type>();
+        for (std::size_t index = 0; index < marks.count; ++index) {
+            if (marks.words[index] == doubtful) is_found |= test(platform::word_at(object, index));
         }
+    } else if constexpr (insight_into<type>() == insight::all_doubtful) {
+        for (std::size_t index = 0; index <= (sizeof(T) - sizeof(void*)) / word_step<T>; ++index)
+            is_found |= test(platform::word_at(object, index));
     }
+    return is_found;
+}
 
-private:
-    static constexpr std::size_t count = (sizeof(T) - sizeof(void*)) / word_step<T> + 1;
+template <class T> __device__ bool may_point_to_stack(const T& object) {
+    return platform::any_doubtful_word(object, [](const void* word) { return is_in_live_frame(word); });
+}
 
-    template <class Visit> __device__ static void visit(const T& object, Visit each) {
-        if constexpr (insight_into<T>() == insight::marks) {
-            const auto marks = mark_addresses<T>();
-            for (std::size_t index = 0; index < count; ++index) {
-                if (marks.words[index] == doubtful) each(index, platform::word_at(object, index));
-            }
-        } else if constexpr (insight_into<T>() == insight::all_doubtful) {
-            for (std::size_t index = 0; index < count; ++index) each(index, platform::word_at(object, index));
-        }
-    }
-
-    u32 found_[(count + 31) / 32] = {};
-    bool has_any_ = false;
-};
+template <class T> __device__ bool may_point_to_shared(const T& object) {
+    return platform::any_doubtful_word(object, [](const void* word) { return is_in_shared_variable(word); });
+}
 
 }  // namespace hipthreads::detail::platform

@@ -120,7 +120,9 @@ private:
     u32 of_references_ = 0;
 };
 
-template <class T> struct doubtful_words : no_doubtful_words {};
+inline constexpr bool has_doubtful_words = false;
+template <class T> __device__ bool may_point_to_stack(const T& /*object*/) { return false; }
+template <class T> __device__ bool may_point_to_shared(const T& /*object*/) { return false; }
 
 template <class T, class Classify> __device__ u32 classify_addresses(const T& object, Classify classify) {
     constexpr int deepest = 8;  // A class may refer to its own type.

@@ -224,7 +224,6 @@ __device__ inline u32* shared_guard() {
 }
 
 __device__ inline void note_fibers(lane_mask /*fibers*/) {}
-__device__ inline void note_spoiled_address(const char* /*file*/, u32 /*line*/, const char* /*advice*/) {}
 
 __device__ __forceinline__ void assume_kernel() {
     const bool is_on_worker = is_worker();

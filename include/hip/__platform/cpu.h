@@ -48,7 +48,6 @@ using cpu::lane_index;
 using cpu::lanes_at_hand;
 using cpu::launch_id;
 using cpu::nanoseconds;
-using cpu::note_spoiled_address;
 using cpu::pause;
 using cpu::stack_address;
 using cpu::trap;

@@ -105,7 +105,6 @@ __device__ inline bool is_in_shared_variable(const void* address) {
 }
 
 __device__ inline void note_fibers(lane_mask fibers) { own_worker_block().fibers = fibers; }
-__device__ inline void note_spoiled_address(const char* /*file*/, u32 /*line*/, const char* /*advice*/) {}
 
 __device__ inline void call_to_suspend(suspend_function function) { function({}); }
 

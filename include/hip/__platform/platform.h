@@ -40,7 +40,6 @@
 // dynamic_shared()             the start of a kernel's dynamic __shared__ memory
 // shared_guard()               where a worker's dynamic __shared__ memory begins; null on the CPU
 // note_fibers(fibers)          those of the thread that the caller's worker is about to run
-// note_spoiled_address(...)    for a platform on which the host cannot explain the fault that may follow
 // assume_kernel()              tells the optimiser that the caller is no worker; so does the next
 // mark_loop(), is_in_loop()    an algorithm's kernel calls the first, and its function can ask the second
 // overruns_stack_in_silence    then has_dynamic_stack() tells whether the kernel's stack has the limit's size
@@ -51,15 +50,14 @@
 // refuse_host_clock<Clock>()   a compile error, where the device cannot call `Clock::now`
 // device_state<T>()            one zero-initialised T for each device
 // classify_addresses(object, classify)    ORs what `classify` returns for each address among its members
-// doubtful_words<T>            the words of a T that may be a local's address, if the compiler cannot tell
-// launchable(kernel)           as hipLaunchKernel takes it
-// launch(..., leaves_room)     hipLaunchKernel; with the flag, another kernel can have the rest of a unit
-// allocate_from_pool(...)      for the host: hipMallocAsync, but it never waits for other work
-// allocate_workspace(...)      the same, from a pool that keeps some memory for the next call
-// free_to_pool(memory, stream) for either
-// trim_pool()                  gives back what that pool has cached
-// failed_allocation_waits()    whether an allocation that finds no room waits for the running kernels
-// can_leave_host<T>            whether the host can hand a T to a kernel
+// has_doubtful_words           whether the compiler can leave in doubt which of an object's words are
+// addresses may_point_to_stack(object), may_point_to_shared(object)    whether such a word equals a
+// variable's address launchable(kernel)           as hipLaunchKernel takes it launch(..., leaves_room)
+// hipLaunchKernel; with the flag, another kernel can have the rest of a unit allocate_from_pool(...)      for
+// the host: hipMallocAsync, but it never waits for other work allocate_workspace(...)      the same, from a
+// pool that keeps some memory for the next call free_to_pool(memory, stream) for either trim_pool() gives
+// back what that pool has cached failed_allocation_waits()    whether an allocation that finds no room waits
+// for the running kernels can_leave_host<T>            whether the host can hand a T to a kernel
 // reject_callable()            if it cannot: a compile error, or on the CPU an exception
 // is_host_only<T, Given>       true if it is certain that device code cannot make a T from a Given
 // can_name_kernel<T>           whether a kernel template can be instantiated on a T

@@ -72,11 +72,6 @@ struct stall_rule {
     u32 is_fatal;
 };
 
-/// This serves as `platform::doubtful_words` for a type whose addresses are all known.
-struct no_doubtful_words {
-    static constexpr bool can_be_any = false;
-};
-
 /// A stack is this part larger than a thread is promised. In that part, threads start on top of their
 /// joiners.
 inline constexpr u32 promise_over_nesting = 4;

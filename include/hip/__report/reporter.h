@@ -39,22 +39,10 @@ struct handshake {
     u32 answered;
 };
 
-inline constexpr const char* spoiled_address_advice =
-    "another thread was given what seemed to be the address of a local variable, and cannot reach that; pass "
-    "the value, or keep the variable in global memory";
-
-/// The last call that spoiled a doubtful word. The host names it if a bad address then stops the device.
-struct spoiled_site {
-    u32 is_noted;
-    u32 line;
-    char file[256];
-};
-
 /// The host prints for a thread: it knows the rank and the log file, and what it prints survives the trap.
 struct fatal_mailbox {
     report_record report;
     handshake printing;
-    spoiled_site spoiled;
 };
 
 struct fatal_election {

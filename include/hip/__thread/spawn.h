@@ -85,7 +85,7 @@ template <class Role, bool MayBeWide, class Fn, class... Args> struct HIPTHREADS
             device::free_record(*thread);
             return nullptr;
         }
-        made->call.spoil_doubts(width.where);
+        made->call.warn_if_doubtful(width.where);
         if constexpr (has_no_handle<Role>) {
             made->role.count_start();
             thread->state = thread_record::unowned;

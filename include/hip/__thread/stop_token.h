@@ -199,13 +199,11 @@ private:
         __device__ listener(Given&& given, place where)
             : stop_listener{nullptr, nullptr, stop_callback::call, stop_callback::destroy, listed},
               callback(std::forward<Given>(given)),
-              doubts(callback),
               made_at(where) {
             callers = detail::reach::of_stored<Callback>(callback);
         }
 
         Callback callback;
-        detail::doubts<std::remove_cv_t<Callback>> doubts;
         detail::reach callers;
         place made_at;
     };
@@ -213,11 +211,10 @@ private:
     __device__ static void call(detail::signature<2> /*tag*/, detail::stop_listener& base) {
         auto& self = static_cast<listener&>(base);
         if (detail::expect(
-                self.callers.has_caller(), misuse::private_address,
+                self.callers.admits_caller(self.made_at), misuse::private_address,
                 "another thread requested the stop, and cannot reach the local or __shared__ variable that "
                 "this callback refers to; keep the variable in global memory",
                 self.made_at)) {
-            self.doubts.spoil_for_others(self.callback, self.made_at);
             static_cast<void>(static_cast<Callback&&>(self.callback)());
         }
     }

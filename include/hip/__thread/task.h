@@ -37,10 +37,9 @@ struct bound_call<std::index_sequence<Index...>, Fn, Args...> : stored_argument<
                 reach::of(stored_argument<Index, Args>::value).is_everyone());
     }
 
-    __device__ void spoil_doubts([[maybe_unused]] source_location where) const {
-        doubts<Fn>(fn).spoil(fn, where);
-        (doubts<Args>(stored_argument<Index, Args>::value).spoil(stored_argument<Index, Args>::value, where),
-         ...);
+    __device__ void warn_if_doubtful(source_location where) const {
+        detail::warn_if_doubtful(fn, where);
+        (detail::warn_if_doubtful(stored_argument<Index, Args>::value, where), ...);
     }
 
     /// As std::thread calls it: once, moving the arguments.

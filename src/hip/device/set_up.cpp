@@ -1,5 +1,4 @@
 // These kernels run before the scheduler's first launch, and after its last.
-#include <hip/__wait/private_address.h>
 
 #include "state.h"
 
@@ -23,7 +22,6 @@ __global__ void set_up_scheduler(scheduler_setup setup) {
     all.port.set_up(&setup.box->port);
     all.pool.set_up(setup, all.port);
     all.postponed.set_up(setup.tables.postponed_slabs);
-    platform::device_state<last_spoiling>() = {};
     reset_keeper();
     forget_spare_channel_ends();
     platform::device_state<fatal_election>().mailbox = &setup.box->fatal;

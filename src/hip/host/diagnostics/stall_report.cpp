@@ -191,15 +191,11 @@ std::string describe_polling() {
            " with all of its fibers in the library: the scheduler then leaves";
 }
 
-std::string describe_fault(hipError_t code, const fatal_mailbox& fatal) {
+std::string describe_fault(hipError_t code) {
     std::string advice = "it was stopped, and its threads are lost";
     if (code == hipErrorLaunchTimeOut)
         return advice + "; this GPU drives a display, and limits how long a kernel may run, so use another";
     if (code != hipErrorIllegalAddress) return advice;
-    if (__atomic_load_n(&fatal.spoiled.is_noted, __ATOMIC_ACQUIRE) != 0) {
-        advice += std::string("; the likely cause is private_address at ") + fatal.spoiled.file + ':' +
-                  std::to_string(fatal.spoiled.line) + ": " + spoiled_address_advice;
-    }
     return advice +
            "; a stack that is overrun faults in this way too, so if a thread recurses deeply or has large "
            "locals or arguments, raise HIPTHREADS_STACK_SIZE; and a thread cannot use extern __shared__";

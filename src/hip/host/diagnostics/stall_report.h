@@ -21,7 +21,7 @@ std::string describe_polling();
 std::string describe_endless_exit();
 
 /// Returns the advice for the error of a kernel that was stopped.
-std::string describe_fault(hipError_t code, const fatal_mailbox& fatal);
+std::string describe_fault(hipError_t code);
 
 // hip::print_threads uses these.
 

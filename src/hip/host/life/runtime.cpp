@@ -96,8 +96,7 @@ void device_runtime::check_kernel() {
     if (code != hipSuccess && code != hipErrorNotReady) {
         static_cast<void>(hipGetLastError());
         trace_buffer::write_before_death();  // If the exception is not caught, there is no later chance.
-        dispatcher_.fail(
-            error(code, "the scheduler's kernel", describe_fault(code, resources_->box().fatal)));
+        dispatcher_.fail(error(code, "the scheduler's kernel", describe_fault(code)));
     }
     dispatcher_.throw_if_failed();
 }

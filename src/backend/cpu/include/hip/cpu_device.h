@@ -129,9 +129,6 @@ std::optional<int> device_of(const void* memory) noexcept;
 /// Returns whether the address lies in memory from hipHostMalloc.
 bool is_pinned(const void* address) noexcept;
 
-/// Has that place and advice printed if a lane then faults.
-void note_spoiled_address(const char* file, unsigned line, const char* advice);
-
 /// Returns whether set_memory_size has given the devices a limit.
 bool has_memory_limit();
 
