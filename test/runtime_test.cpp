@@ -137,6 +137,28 @@ TEST_CASE("each device has its own scheduler, and a handle is joined from any", 
     CHECK(current == devices - 1);
 }
 
+TEST_CASE("a chain of events may go to another device and back", "[runtime]") {
+    int devices = 0;
+    HIPTHREADS_CHECK(hipGetDeviceCount(&devices));
+    const host_signals signals;
+    HIPTHREADS_CHECK(hipSetDevice(devices - 1));
+    const hip::unique_stream far(hipStreamNonBlocking);
+    const hip::unique_event back;
+    HIPTHREADS_CHECK(hipSetDevice(0));
+    const hip::unique_stream near(hipStreamNonBlocking);
+    const hip::unique_event there;
+    launch(1, 1, [release = signals.to_device()] __device__ { release->await(); }, near.get());
+    HIPTHREADS_CHECK(hipEventRecord(there.get(), near.get()));
+    HIPTHREADS_CHECK(hipStreamWaitEvent(far.get(), there.get(), 0));
+    HIPTHREADS_CHECK(hipEventRecord(back.get(), far.get()));
+    HIPTHREADS_CHECK(hipStreamWaitEvent(near.get(), back.get(), 0));
+    HIPTHREADS_CHECK(hipEventRecord(there.get(), near.get()));
+    CHECK(hipEventQuery(there.get()) == hipErrorNotReady);
+    signals.to_device()->set();
+    HIPTHREADS_CHECK(hipEventSynchronize(there.get()));
+    CHECK(hipEventQuery(back.get()) == hipSuccess);
+}
+
 TEST_CASE("ids differ across devices and across a shutdown", "[runtime]") {
     int devices = 0;
     HIPTHREADS_CHECK(hipGetDeviceCount(&devices));

@@ -21,6 +21,15 @@ namespace hipthreads::cpu {
 namespace {
 
 std::uint64_t launches = 0;
+std::uint64_t operations = 0;
+
+/// Returns the pending operations of all devices that wait for no earlier one, by number. Only these are
+/// looked at, so that a call does not get slower as the streams get longer.
+std::map<std::uint64_t, operation*>& startable() {
+    // It is never destroyed, since kernels may run while the program exits.
+    static auto* const instance = new std::map<std::uint64_t, operation*>;
+    return *instance;
+}
 
 /// Fresh pages at `address`, or anywhere if that is null.
 char* map_zeroes(void* address) {
@@ -93,11 +102,11 @@ stream& device::add_stream(bool is_blocking, bool is_private) {
     return added;
 }
 
-operation_pointer device::enqueue(stream& queue, std::function<void()> action, operation_pointer also_after) {
+operation_pointer device::enqueue(stream& queue, std::function<void()> action,
+                                  const operation_pointer& also_after) {
     auto added = std::make_shared<operation>();
     added->action = std::move(action);
-    added->after.push_back(std::move(also_after));
-    submit(queue, added);
+    submit(queue, added, also_after);
     return added;
 }
 
@@ -116,37 +125,58 @@ void device::launch(stream& queue, dim3 grid_size, dim3 block_size, std::size_t 
     submit(queue, added);
 }
 
-void device::submit(stream& queue, const operation_pointer& added) {
+void device::submit(stream& queue, const operation_pointer& added, const operation_pointer& also_after) {
+    const auto follow = [&](const operation_pointer& earlier) {
+        if (is_done(earlier)) return;
+        earlier->followers.push_back(added.get());
+        ++added->awaited;
+    };
+    follow(also_after);
     for (const stream& other : streams) {
         const bool is_default = &queue == &default_stream() || &other == &default_stream();
-        if (&other == &queue || (is_default && queue.is_blocking && other.is_blocking))
-            added->after.push_back(other.last);
+        if (&other == &queue || (is_default && queue.is_blocking && other.is_blocking)) follow(other.last);
     }
     // An empty mark on an idle stream needs no queue.
     const bool is_empty = added->kernel == nullptr && !added->action;
-    if (queue.shared_queue && !(is_empty && std::all_of(added->after.begin(), added->after.end(), is_done)))
-        added->after.push_back(std::exchange(last_in_queue_[*queue.shared_queue], added));
+    if (queue.shared_queue && !(is_empty && added->awaited == 0))
+        follow(std::exchange(last_in_queue_[*queue.shared_queue], added));
     queue.last = added;
-    pending_.push_back(added);
+    added->owner = this;
+    added->number = ++operations;
+    pending_.emplace(added->number, added);
+    if (added->awaited != 0) return;
+    startable().emplace(added->number, added.get());
     advance();
 }
 
-/// Starts whatever can start. An operation depends only on earlier ones, so one pass is enough.
+/// Starts whatever can start, on any device. An operation's followers come later, so one pass is enough.
 void device::advance() {
-    for (auto next = pending_.begin(); next != pending_.end();) {
-        operation& step = **next;
-        if (std::all_of(step.after.begin(), step.after.end(), is_done)) {
-            step.after.clear();
-            if (step.kernel != nullptr) start_runners(*next);
-            if (step.action && status() == hipSuccess) step.action();
-            step.is_done =
-                step.kernel == nullptr ||
-                (step.runners == 0 && (step.next_block == step.kernel->blocks() || status() != hipSuccess));
+    for (auto next = startable().begin(); next != startable().end();) {
+        operation& step = *next->second;
+        device& owner = *step.owner;
+        if (!owner.try_to_finish(step)) {
+            ++next;
+            continue;
         }
-        if (step.is_done) step.done_at = std::chrono::steady_clock::now();
-        next = step.is_done ? pending_.erase(next) : std::next(next);
+        step.is_done = true;
+        step.done_at = std::chrono::steady_clock::now();
+        for (operation* follower : std::exchange(step.followers, {})) {
+            if (--follower->awaited == 0) startable().emplace(follower->number, follower);
+        }
+        // This may destroy the operation.
+        owner.pending_.erase(next->first);
+        owner.changed_.notify_all();
+        next = startable().erase(next);
     }
-    changed_.notify_all();
+}
+
+bool device::try_to_finish(operation& step) {
+    if (step.kernel == nullptr) {
+        if (step.action && status() == hipSuccess) step.action();
+        return true;
+    }
+    start_runners(pending_.at(step.number));
+    return step.runners == 0 && (step.next_block == step.kernel->blocks() || status() != hipSuccess);
 }
 
 void device::start_runners(const operation_pointer& launched) {
@@ -174,10 +204,7 @@ void device::start_runners(const operation_pointer& launched) {
             is_occupied_[place] = false;
             --launched->runners;
             advance();
-            // Their streams may wait for an event of this one.
-            for (int index = 0; index < count; ++index) {
-                if (&at(index) != this) at(index).advance();
-            }
+            if (status() != hipSuccess) changed_.notify_all();
         };
         const auto number = static_cast<unsigned>(this - &at(0));
         blocks.push_back({launched->kernel.get(), launched->next_block++, turn,
@@ -196,7 +223,9 @@ hipError_t device::wait_for(operation_pointer awaited,
 }
 
 hipError_t device::wait_for_all(lock_type& lock) {
-    for (const operation_pointer& awaited : std::list<operation_pointer>(pending_)) wait_for(awaited, lock);
+    const std::uint64_t last = operations;
+    while (!pending_.empty() && pending_.begin()->first <= last && status() == hipSuccess)
+        wait_for(pending_.begin()->second, lock);
     return status();
 }
 

@@ -20,8 +20,11 @@ class device;
 
 /// A kernel, a copy or a mark in a stream.
 struct operation {
-    std::vector<std::shared_ptr<operation>> after;  ///< These must be done before it starts.
-    std::function<void()> action;                   ///< A kernel has none.
+    device* owner = nullptr;
+    std::uint64_t number = 0;           ///< The operations of all devices are counted as they come.
+    std::size_t awaited = 0;            ///< It starts once this many earlier ones are done.
+    std::vector<operation*> followers;  ///< Each of these counts it in `awaited`.
+    std::function<void()> action;       ///< A kernel has none.
     std::unique_ptr<grid> kernel;
     std::uint64_t next_block = 0;
     unsigned runners = 0;
@@ -85,7 +88,7 @@ public:
     stream& default_stream() { return streams.front(); }
 
     operation_pointer enqueue(stream& queue, std::function<void()> action,
-                              operation_pointer also_after = nullptr);
+                              const operation_pointer& also_after = nullptr);
     void launch(stream& queue, dim3 grid_size, dim3 block_size, std::size_t shared_bytes,
                 std::function<void()> kernel);
 
@@ -101,11 +104,12 @@ public:
     std::size_t most_kept_scratch = default_most_kept_scratch;  ///< It is only kept, for tests to read.
 
 private:
-    void submit(stream& queue, const operation_pointer& added);
-    void advance();
+    void submit(stream& queue, const operation_pointer& added, const operation_pointer& also_after = nullptr);
+    static void advance();
+    bool try_to_finish(operation& step);
     void start_runners(const operation_pointer& launched);
 
-    std::list<operation_pointer> pending_;
+    std::map<std::uint64_t, operation_pointer> pending_;  ///< The key is the operation's number.
     std::vector<operation_pointer> last_in_queue_;
     std::size_t streams_made_ = 0;
     std::bitset<most_resident> is_occupied_;  ///< Each place for a block has a bit.
