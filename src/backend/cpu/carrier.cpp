@@ -3,11 +3,10 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <condition_variable>
 #include <mutex>
-#include <optional>
 #include <system_error>
 
+#include "os_semaphore.h"
 #include "overflow_signal.h"
 #include "thread_storage.h"
 #include "timeline.h"
@@ -75,16 +74,13 @@ public:
     block_runner& runner() { return *runner_; }
 
     void give(residency place) {
-        const std::lock_guard<std::mutex> lock(mutex_);
         given_ = std::move(place);
-        has_place_.notify_one();
+        has_place_.release();
     }
 
     void await_place() {
-        std::unique_lock<std::mutex> lock(mutex_);
-        while (!given_.has_value()) has_place_.wait(lock);
-        runner_->move_in(std::move(*given_));
-        given_.reset();
+        has_place_.acquire();
+        runner_->move_in(std::exchange(given_, {}));
     }
 
 private:
@@ -114,9 +110,8 @@ private:
     std::unique_ptr<block_runner> runner_;
     const std::size_t stack_size_;
     void (*const work_)();
-    std::mutex mutex_;
-    std::condition_variable has_place_;
-    std::optional<residency> given_;
+    os_semaphore has_place_;
+    residency given_{};
 };
 
 void start_carrier(residency place) {

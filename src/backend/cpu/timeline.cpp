@@ -3,8 +3,6 @@
 #include <hip/cpu_atomics.h>
 #include <hip/cpu_device.h>
 
-#include <semaphore.h>
-
 #include <algorithm>
 #include <chrono>
 #include <list>
@@ -14,19 +12,15 @@
 #include <utility>
 
 #include "memory_model/stale_view.h"
+#include "os_semaphore.h"
 #include "sanitizer_calls.h"
 
 namespace hipthreads::cpu::timeline {
 
 struct turn {
-    turn() { sem_init(&has_come, 0, 0); }
-    turn(const turn&) = delete;
-    turn& operator=(const turn&) = delete;
-    ~turn() { sem_destroy(&has_come); }
-
     std::uint64_t wakes_at = 0;
     std::uint64_t last_pass = 0;
-    sem_t has_come{};
+    os_semaphore has_come;
 };
 
 namespace {
@@ -107,15 +101,13 @@ void pass_turn_and_unlock(simulation_lock& lock, const turn* may_go_on = nullptr
     all.pass_turn(may_go_on);
     turn* const next = all.running;
     lock.held.unlock();
-    if (next != nullptr) sem_post(&next->has_come);
+    if (next != nullptr) next->has_come.release();
 }
 
 void wait_for_turn(turn* own) {
     simulation& all = the_simulation();
     const unseen_section unseen;
-    // A signal may interrupt the wait.
-    while (sem_wait(&own->has_come) != 0) {
-    }
+    own->has_come.acquire();
     simulation_lock lock;
     // The simulated clock must not run far ahead of the host's, which may be timing a sleep or a stall.
     constexpr std::uint64_t most_ahead = 200'000;
