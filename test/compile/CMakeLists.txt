@@ -85,7 +85,8 @@ endforeach()
 file(CONFIGURE OUTPUT snippets.cpp CONTENT "@snippets@" @ONLY)
 must_compile(manual_snippets ${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp)
 set_target_properties(manual_snippets PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-target_compile_options(manual_snippets PRIVATE -w -O0)
+# With no warnings, the optimiser has nothing to find. nvcc complains of a second level.
+target_compile_options(manual_snippets PRIVATE -w $<$<NOT:$<COMPILE_LANGUAGE:CUDA>>:-O0>)
 
 if(backend STREQUAL "nvidia")
     must_compile(beside_cccl cccl_first.cpp cccl_last.cpp)
