@@ -61,6 +61,10 @@ TEST_CASE("a number that equals a local's address arrives unchanged, with a warn
     CHECK(occurrences(output, "WARNING") <= 10);
 }
 
+TEST_CASE("old addresses in the library's own memory cause no warning", "[fatal]") {
+    CHECK_THAT(succeeds("scenarios old_addresses_in_thread_storage"), !contains("WARNING"));
+}
+
 TEST_CASE("extern __shared__ in a thread is an error that says so", "[gpu_only]") {
     const std::string output = fails("scenarios extern_shared_in_a_thread");
     check_one_fatal_report(output, "not_a_block", "fatal.cpp");

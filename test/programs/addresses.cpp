@@ -118,7 +118,59 @@ template <class Word> void run(int rounds) {
     std::printf("arrived: %u, recorded: %zu\n", *arrived, recorder.count(hip::misuse::private_address));
 }
 
+/// Its copies leave the padding as they find it.
+struct flag {
+    flag() = default;
+    __device__ flag(const flag& other) : is_set(other.is_set) {}  // NOLINT(*-equals-default)
+    flag& operator=(const flag&) = delete;
+
+    __device__ void operator()() const {}
+
+    alignas(8) bool is_set = false;
+};
+
+/// Leaves an address all over the memory that the next threads, results and callbacks will get.
+__device__ inline void soil_thread_storage(const int* address) {
+    constexpr int blocks = 8;
+    constexpr std::size_t size = hip::detail::block_size;
+    void* soiled[blocks];
+    for (void*& block : soiled) {
+        block = hip::detail::device::allocate(size, hip::detail::source_location::current());
+        for (std::size_t word = 0; word < size / sizeof address; ++word)
+            static_cast<const int* volatile*>(block)[word] = address;
+    }
+    for (void* block : soiled) hip::detail::device::deallocate(block, size);
+}
+
+__device__ HIPTHREADS_OUTLINED inline void hand_over_flags(const int* address) {
+    soil_thread_storage(address);
+    hip::jthread{[](const flag&) {}, flag()};
+
+    soil_thread_storage(address);
+    hip::promise<flag> promise;
+    promise.set_value(flag());
+    hip::jthread{[](hip::future<flag> own) { own.get(); }, promise.get_future()};
+
+    soil_thread_storage(address);
+    hip::packaged_task<void()> task{flag()};
+    hip::jthread{std::move(task)};
+
+    const hip::stop_source source;
+    soil_thread_storage(address);
+    const hip::stop_callback callback(source.get_token(), flag());
+    hip::jthread{[source] { source.request_stop(); }};
+}
+
 }  // namespace hidden
+
+SCENARIO(old_addresses_in_thread_storage) {
+    in_thread([] __device__ {
+        // The address is in the middle, so that it stays in the array whatever its lowest byte becomes.
+        const int local[256] = {};
+        hidden::hand_over_flags(&local[128]);
+    });
+    HIPTHREADS_CHECK(hipDeviceSynchronize());
+}
 
 SCENARIO(hidden_pointers_to_a_local) { hidden::run<const int*>(1); }
 SCENARIO(hidden_numbers) { hidden::run<std::uintptr_t>(3); }

@@ -14,7 +14,7 @@ public:
     template <class Call> __device__ void fill(Call&& call) {
         // Through a local: for AMD, Clang 21 takes the place that a call returns into for a stack address.
         T value = call();
-        ::new (static_cast<void*>(bytes_)) T(static_cast<T&&>(value));
+        ::new (platform::clear_for_doubtful<T, T>(bytes_)) T(static_cast<T&&>(value));
     }
 
     __host__ __device__ T& get() { return *reinterpret_cast<T*>(bytes_); }

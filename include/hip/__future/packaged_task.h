@@ -26,7 +26,8 @@ public:
     template <class Fn, class = typename if_callable<Fn>::type>
     __device__ explicit packaged_task(Fn&& fn, place where = place::current()) : promise_(where) {
         using stored = callable<std::decay_t<Fn>>;
-        auto* const made = ::new (detail::device::allocate(detail::reserved_size<stored>(), where))
+        void* const memory = detail::device::allocate(detail::reserved_size<stored>(), where);
+        auto* const made = ::new (detail::platform::clear_for_doubtful<stored, std::decay_t<Fn>>(memory))
             stored{{stored::call, stored::destroy, {}, where}, std::forward<Fn>(fn)};
         made->callers = detail::reach::of_stored<std::decay_t<Fn>>(made->fn);
         callable_ = made;

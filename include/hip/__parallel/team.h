@@ -23,7 +23,8 @@ public:
     template <class... Arguments>
     __device__ static team& make(source_location where, Arguments&&... arguments) {
         static_assert(alignof(team) == 128, "hipthreads stores values that are aligned to at most 128 bytes");
-        return *::new (device::allocate(sizeof(team), where))
+        void* const memory = device::allocate(sizeof(team), where);
+        return *::new (platform::clear_for_doubtful<team, std::decay_t<Arguments>...>(memory))
             team(where, std::forward<Arguments>(arguments)...);
     }
 

@@ -189,6 +189,16 @@ __device__ bool any_doubtful_word([[maybe_unused]] const T& object, [[maybe_unus
     return is_found;
 }
 
+/// Memory that is used again often holds old addresses, which a constructor would leave in its padding.
+template <class Whole, class... Parts> __device__ void* clear_for_doubtful(void* memory) {
+    if constexpr (((insight_into<std::remove_cv_t<Parts>>() == insight::all_doubtful) || ...)) {
+        ::memset(__builtin_assume_aligned(memory, alignof(Whole)), 0, sizeof(Whole));
+        // The compiler would drop stores that come just before a constructor.
+        asm volatile("" : : : "memory");
+    }
+    return memory;
+}
+
 template <class T> __device__ bool may_point_to_stack(const T& object) {
     return platform::any_doubtful_word(object, [](const void* word) { return is_in_live_frame(word); });
 }

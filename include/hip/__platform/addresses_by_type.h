@@ -121,6 +121,7 @@ private:
 };
 
 inline constexpr bool has_doubtful_words = false;
+template <class Whole, class... Parts> __device__ void* clear_for_doubtful(void* memory) { return memory; }
 template <class T> __device__ bool may_point_to_stack(const T& /*object*/) { return false; }
 template <class T> __device__ bool may_point_to_shared(const T& /*object*/) { return false; }
 

@@ -50,14 +50,17 @@
 // refuse_host_clock<Clock>()   a compile error, where the device cannot call `Clock::now`
 // device_state<T>()            one zero-initialised T for each device
 // classify_addresses(object, classify)    ORs what `classify` returns for each address among its members
-// has_doubtful_words           whether the compiler can leave in doubt which of an object's words are
-// addresses may_point_to_stack(object), may_point_to_shared(object)    whether such a word equals a
-// variable's address launchable(kernel)           as hipLaunchKernel takes it launch(..., leaves_room)
-// hipLaunchKernel; with the flag, another kernel can have the rest of a unit allocate_from_pool(...)      for
-// the host: hipMallocAsync, but it never waits for other work allocate_workspace(...)      the same, from a
-// pool that keeps some memory for the next call free_to_pool(memory, stream) for either trim_pool() gives
-// back what that pool has cached failed_allocation_waits()    whether an allocation that finds no room waits
-// for the running kernels can_leave_host<T>            whether the host can hand a T to a kernel
+// has_doubtful_words           whether the compiler can leave in doubt which words of an object are addresses
+// may_point_to_stack(object), may_point_to_shared(object)    whether such a word equals a variable's address
+// clear_for_doubtful<Whole, Parts...>(memory)    zeroes the room for a Whole, if a part has only such words
+// launchable(kernel)           as hipLaunchKernel takes it
+// launch(..., leaves_room)     hipLaunchKernel; with the flag, another kernel can have the rest of a unit
+// allocate_from_pool(...)      for the host: hipMallocAsync, but it never waits for other work
+// allocate_workspace(...)      the same, from a pool that keeps some memory for the next call
+// free_to_pool(memory, stream) for either
+// trim_pool()                  gives back what that pool has cached
+// failed_allocation_waits()    whether an allocation that finds no room waits for the running kernels
+// can_leave_host<T>            whether the host can hand a T to a kernel
 // reject_callable()            if it cannot: a compile error, or on the CPU an exception
 // is_host_only<T, Given>       true if it is certain that device code cannot make a T from a Given
 // can_name_kernel<T>           whether a kernel template can be instantiated on a T

@@ -74,7 +74,8 @@ template <class Role, bool MayBeWide, class Fn, class... Args> struct HIPTHREADS
                                                    : device::create(run, size, fibers, width.where);
         if (thread == nullptr) return nullptr;
         constexpr bool is_inline = size <= thread_record::inline_capacity;
-        auto* const made = ::new (is_inline ? thread->inline_task : thread->task)
+        void* const memory = is_inline ? thread->inline_task : thread->task;
+        auto* const made = ::new (platform::clear_for_doubtful<task_type, Fn, Args...>(memory))
             task_type{std::move(role), {{Args(std::forward<A>(args))}..., Fn(std::forward<F>(fn))}};
         // The copies count, since an object may point into itself.
         if (!expect(made->call.can_leave_lane(), misuse::private_address,

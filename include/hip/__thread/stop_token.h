@@ -169,7 +169,8 @@ public:
         place where = place::current()) noexcept(std::is_nothrow_constructible_v<Callback, Given>)
         : token_(std::move(token)) {
         if (!token_.stop_possible()) return;
-        void* const memory = detail::device::allocate(detail::reserved_size<listener>(), where);
+        void* const memory = detail::platform::clear_for_doubtful<listener, Callback>(
+            detail::device::allocate(detail::reserved_size<listener>(), where));
         if constexpr (std::is_class_v<Callback> && !std::is_same_v<std::decay_t<Given>, Callback> &&
                       std::is_move_constructible_v<Callback>) {
             // Through a local, as in result_slot: a conversion function returns its result.
