@@ -19,11 +19,10 @@ public:
         spin_locked<scope::device>(own.is_text_taken_, [&] {
             text_writer text(own.text_);
             write_heading(text, "WARNING", "");
-            text
-                << "private_address: another lane is given bytes that equal the address of a local variable; "
-                   "if they are a pointer, pass the value or keep the variable in global memory, and if they "
-                   "are unused, zero them\n  at "
-                << source_location{end_of(where.file, longest_path), "", where.line} << "\n";
+            text << "private_address: another lane is given bytes that equal the address of a local "
+                    "variable; if they are a pointer, pass the value or keep the variable in global memory, "
+                    "and if they are unused, zero them\n  at "
+                 << source_location{end_of(where.file, longest_path), "", where.line} << "\n";
             platform::print_error(own.text_, sizeof own.text_ - 1 - text.room());
         });
     }
