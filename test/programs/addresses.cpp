@@ -51,6 +51,10 @@ template <class Word> __device__ HIPTHREADS_OUTLINED Word as_word(const int* add
     return reinterpret_cast<Word>(address);
 }
 
+__device__ inline void join_if_made(hip::wthread thread) {
+    if (thread.joinable()) thread.join();
+}
+
 template <class Word> __device__ void add_to_worklist(unsigned* arrived, const large<Word>* empty) {
     hip::parallel_for_each(
         empty, empty + 1, [arrived](const large<Word>& item, hip::feeder<large<Word>>& more) {
@@ -73,23 +77,24 @@ __device__ void hand_over(unsigned* arrived, hip::channel_port<large<Word>> port
     const receiver take{arrived, ~as_word<std::uintptr_t>(&local)};
     const large<Word> holder{word, {}};
 
-    hip::jthread{take, with_constructor<Word>(word)};
-    hip::jthread{take, packed<Word>{1, word, nullptr}};
-    hip::jthread{take, holder};
-    hip::jthread{[take, holder] { take(holder); }};
-    hip::jthread{[take](std::optional<packed<Word>> maybe) { take(*maybe); },
-                 std::optional(packed<Word>{1, word, nullptr})};
+    join_if_made(hip::wthread(take, with_constructor<Word>(word)));
+    join_if_made(hip::wthread(take, packed<Word>{1, word, nullptr}));
+    join_if_made(hip::wthread(take, holder));
+    join_if_made(hip::wthread([take, holder] { take(holder); }));
+    join_if_made(hip::wthread([take](std::optional<packed<Word>> maybe) { take(*maybe); },
+                              std::optional(packed<Word>{1, word, nullptr})));
 
     hip::promise<large<Word>> promise;
     promise.set_value(holder);
-    hip::jthread{[take](hip::future<large<Word>> own) { take(own.get()); }, promise.get_future()};
+    join_if_made(
+        hip::wthread([take](hip::future<large<Word>> own) { take(own.get()); }, promise.get_future()));
 
     hip::packaged_task<void()> task([take, holder] { take(holder); });
-    hip::jthread{std::move(task)};
+    join_if_made(hip::wthread(std::move(task)));
 
     const hip::stop_source source;
     const hip::stop_callback callback(source.get_token(), [take, holder] { take(holder); });
-    hip::jthread{[source] { source.request_stop(); }};
+    join_if_made(hip::wthread([source] { source.request_stop(); }));
 
     large<Word> received{};
     if (port.send(holder) && port.receive(received)) take(received);
@@ -102,7 +107,8 @@ __device__ inline void capture_beside_others(unsigned* arrived) {
     const int local = 0;
     const auto* const address = as_word<const int*>(&local);
     const unsigned count = *arrived;
-    hip::jthread{[arrived, address, count] { atomicAdd(arrived, address == nullptr ? count : 0); }};
+    join_if_made(
+        hip::wthread([arrived, address, count] { atomicAdd(arrived, address == nullptr ? count : 0); }));
 }
 
 template <class Word> void run(int rounds) {
@@ -144,21 +150,21 @@ __device__ inline void soil_thread_storage(const int* address) {
 
 __device__ HIPTHREADS_OUTLINED inline void hand_over_flags(const int* address) {
     soil_thread_storage(address);
-    hip::jthread{[](const flag&) {}, flag()};
+    join_if_made(hip::wthread([](const flag&) {}, flag()));
 
     soil_thread_storage(address);
     hip::promise<flag> promise;
     promise.set_value(flag());
-    hip::jthread{[](hip::future<flag> own) { own.get(); }, promise.get_future()};
+    join_if_made(hip::wthread([](hip::future<flag> own) { own.get(); }, promise.get_future()));
 
     soil_thread_storage(address);
     hip::packaged_task<void()> task{flag()};
-    hip::jthread{std::move(task)};
+    join_if_made(hip::wthread(std::move(task)));
 
     const hip::stop_source source;
     soil_thread_storage(address);
     const hip::stop_callback callback(source.get_token(), flag());
-    hip::jthread{[source] { source.request_stop(); }};
+    join_if_made(hip::wthread([source] { source.request_stop(); }));
 }
 
 }  // namespace hidden
