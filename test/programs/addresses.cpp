@@ -82,7 +82,7 @@ __device__ void hand_over(unsigned* arrived, hip::channel_port<large<Word>> port
     join_if_made(hip::wthread(take, holder));
     join_if_made(hip::wthread([take, holder] { take(holder); }));
     join_if_made(hip::wthread([take](std::optional<packed<Word>> maybe) { take(*maybe); },
-                              std::optional(packed<Word>{1, word, nullptr})));
+                              std::optional<packed<Word>>({1, word, nullptr})));
 
     hip::promise<large<Word>> promise;
     promise.set_value(holder);
